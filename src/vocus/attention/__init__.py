@@ -1,0 +1,1 @@
+"""From a Scene to maps to foci, one file per stage of the papers."""

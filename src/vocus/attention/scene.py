@@ -1,0 +1,77 @@
+"""Aligned planes of one view, and what has been computed from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vocus.arrays import Floats, Mask, Pixels, frozen
+from vocus.errors import InputError
+from vocus.imaging.pixels import as_pixels
+
+Value = TypeVar("Value")
+
+MODES = ("color", "range", "reflectance")
+
+
+class Scene:
+    """An image, or several aligned modes of one view, that shares feature work between searches.
+
+    `image` is the "color" mode, also when it is gray; `layout="bgr"` names OpenCV's order. Pass a
+    mapping from mode to image for several modes. `mask` is true where attention may look.
+    `pixels_per_meter` gives, per pixel, the size that a meter has at the surface seen there, or 0.
+    """
+
+    def __init__(
+        self,
+        image: Any,
+        *,
+        mask: ArrayLike | None = None,
+        layout: str = "rgb",
+        pixels_per_meter: ArrayLike | None = None,
+    ) -> None:
+        given = image if isinstance(image, Mapping) else {"color": image}
+        if not given or not set(given) <= set(MODES):
+            raise InputError(f"a Scene's modes are {', '.join(MODES)}, not {list(given)}.")
+        self.planes: Mapping[str, Pixels] = {
+            mode: as_pixels(given[mode], layout) for mode in MODES if mode in given
+        }
+        height, width = next(iter(self.planes.values())).shape[:2]
+        self.shape = (height, width)
+        for mode, plane in self.planes.items():
+            self._check_aligned(mode, plane.shape[:2])
+        self.mask: Mask | None = self._aligned("mask", mask, np.bool_)
+        self.pixels_per_meter: Floats | None = self._aligned("pixels_per_meter", pixels_per_meter, np.float32)
+        self._cache: dict[Hashable, Any] = {}
+
+    @property
+    def image(self) -> Pixels:
+        """The first plane: the picture to draw on, and what a one-mode classifier sees."""
+        return next(iter(self.planes.values()))
+
+    def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Return the value stored under `key`, computing it on first use."""
+        if key not in self._cache:
+            self._cache[key] = compute()  # two threads may both compute; the values are equal
+        return cast(Value, self._cache[key])
+
+    def _aligned(self, name: str, values: ArrayLike | None, dtype: type) -> Any:
+        if values is None:
+            return None
+        array = frozen(np.asarray(values, dtype))
+        self._check_aligned(name, array.shape)
+        return array
+
+    def _check_aligned(self, name: str, shape: tuple[int, ...]) -> None:
+        if shape != self.shape:
+            raise InputError(f"{name} has shape {shape}, but must match the image's {self.shape}.")
+
+
+def as_scene(image: Any) -> Scene:
+    """Accept a Scene, anything with a `to_scene` method (a Scan), or an image."""
+    if isinstance(image, Scene):
+        return image
+    return cast(Scene, image.to_scene()) if hasattr(image, "to_scene") else Scene(image)

@@ -1,0 +1,1 @@
+"""Classifiers that run only where attention points."""

@@ -1,0 +1,1 @@
+"""Many inputs: threads or a cluster, order and resuming."""

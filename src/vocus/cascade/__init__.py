@@ -1,0 +1,1 @@
+"""Viola-Jones cascades: model, scan, grouping and OpenCV's XML."""

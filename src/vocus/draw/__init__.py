@@ -1,0 +1,1 @@
+"""Overlays and plots, from arrays and Regions."""

@@ -1,0 +1,1 @@
+"""Hit numbers and detection counts over examples."""

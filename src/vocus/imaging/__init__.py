@@ -1,0 +1,1 @@
+"""Pixels to pixels: color spaces, pyramids, integral images, edges."""

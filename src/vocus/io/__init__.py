@@ -1,0 +1,1 @@
+"""Readers and writers: images, labels, video, clouds, bags and results."""

@@ -1,0 +1,62 @@
+"""The one decorator for compiled kernels."""
+
+import sys
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No assumptions about NaN or infinity: scans hold both.
+_RELAXED_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, exact: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, exact: bool = False, inline: bool = False) -> Any:
+    """Compile a serial function that releases the GIL, and cache it on disk where possible.
+
+    `exact` rounds each float operation by itself, in the order written. `inline` makes LLVM
+    inline a helper into every kernel that calls it.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        options = {
+            "nogil": True,
+            "error_model": "numpy",
+            "fastmath": False if exact else _RELAXED_MATH,
+            "forceinline": inline,
+            "no_cfunc_wrapper": True,
+        }
+        # Numba names the cache entry after the function, and misses changes in other files.
+        function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
+        try:
+            return cast(Function, numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # no cache folder is writable
+            return cast(Function, numba.njit(**options)(function))
+
+    return compile_lazily if function is None else compile_lazily(function)
+
+
+@cache
+def _imports_digest(module: str) -> int:
+    """Checksum the files whose compiled code `module` imports, directly or not."""
+    seen, waiting = {module}, [module]
+    while waiting:
+        for value in list(vars(sys.modules[waiting.pop()]).values()):
+            owner = value.__name__ if isinstance(value, type(sys)) else getattr(value, "__module__", None)
+            if isinstance(owner, str) and owner not in seen and _holds_compiled_code(owner):
+                seen.add(owner)
+                waiting.append(owner)
+    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(seen - {module}))
+    return zlib.crc32(b"".join(sources))
+
+
+def _holds_compiled_code(module: str) -> bool:
+    return module.startswith("vocus.") and not {"kernel", "intrinsic"}.isdisjoint(vars(sys.modules[module]))

@@ -1,0 +1,1 @@
+"""Points to Scenes, and Regions back to points."""

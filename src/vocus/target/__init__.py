@@ -1,0 +1,1 @@
+"""What is learned about an object, and the search for it."""
