@@ -31,4 +31,7 @@ def print_table(header, rows):
     print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
     for row in rows:
         cells = (f"{cell:.3g}" if isinstance(cell, float) and abs(cell) < 999 else cell for cell in row)
-        print("| " + " | ".join(f"{c:.0f}" if isinstance(c, float) else str(c) for c in cells) + " |", flush=True)
+        print(
+            "| " + " | ".join(f"{c:.0f}" if isinstance(c, float) else str(c) for c in cells) + " |",
+            flush=True,
+        )

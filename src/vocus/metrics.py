@@ -7,8 +7,7 @@ from vocus.arrays import Array, Boxes, Mask
 
 def contains(boxes: Boxes, points: Array) -> Mask:
     """(points, boxes): whether each x y point lies in each box, borders included."""
-    inside: Mask = ((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(2)
-    return inside
+    return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(2))
 
 
 def areas(boxes: Boxes) -> Array:
@@ -33,6 +32,6 @@ def iou(first: Boxes, second: Boxes) -> Array:
 
 def hit_number(peaks: Array, boxes: Boxes, ignore: Boxes) -> int:
     """The rank, from 1, of the first peak in a box, or 0 for none. Peaks in `ignore` take no rank."""
-    hits = contains(boxes, peaks).any(1)
+    hits = np.asarray(contains(boxes, peaks).any(1))
     hits = hits[hits | ~contains(ignore, peaks).any(1)]
     return int(hits.argmax()) + 1 if hits.any() else 0

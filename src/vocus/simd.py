@@ -1,0 +1,311 @@
+"""Fixed-width vectors for kernels, where the compiler's own vectorizer falls short.
+
+A vector is a value with the usual operators; a scalar beside it takes its element type, and
+nothing is promoted. LLVM splits vectors to fit whatever registers the processor has. Arrays must
+be contiguous and are indexed flat. `NUMBA_BOUNDSCHECK=1` checks those indices too.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16  # float32 values in a cache line
+
+_I32 = ir.IntType(32)
+_I64 = ir.IntType(64)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """The Numba type of `lanes` numbers or booleans."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
+
+
+def _typed(result: Any, given: tuple[Any, ...], emit: Callable[..., Any], like: Any = None) -> Any:
+    """An intrinsic's answer. With `like`, scalar arguments are first spread to that vector type."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if like is not None:
+            values = [_spread(context, builder, *pair, like) for pair in zip(values, given, strict=True)]
+        return emit(context, builder, *values)
+
+    return result(*given), generate
+
+
+def _indices(values: Any) -> Any:
+    return ir.Constant(ir.VectorType(_I32, len(values)), list(values))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, like: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(like), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, like.dtype), _I32(0))
+    return builder.shuffle_vector(first, empty, _indices([0] * like.lanes))
+
+
+def _common(*kinds: Any) -> Any:
+    vectors = {kind for kind in kinds if isinstance(kind, Vector)}
+    if len(vectors) != 1:
+        raise TypeError(f"operands must be vectors of one type, or scalars: {kinds}")
+    return vectors.pop()
+
+
+def _family(kind: Vector) -> int:
+    """0 for floats, 1 for signed integers, 2 for the rest."""
+    return 0 if isinstance(kind.dtype, types.Float) else 1 if getattr(kind.dtype, "signed", False) else 2
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call an LLVM intrinsic that is overloaded on its first vector argument."""
+    vector = next(value.type for value in values if isinstance(value.type, ir.VectorType))
+    signature = ir.FunctionType(result, [value.type for value in values])
+    full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), values)
+
+
+def _pointer(context: Any, builder: Any, kinds: Any, array: Any, index: Any, lanes: int) -> Any:
+    if kinds[0].layout != "C":
+        raise TypeError(f"vectors need a contiguous array, not {kinds[0]}")
+    fields = context.make_array(kinds[0])(context, builder, array)
+    start = context.cast(builder, index, kinds[1], types.int64)
+    if config.BOUNDSCHECK:
+        beyond = builder.icmp_signed(">", builder.add(start, _I64(lanes)), fields.nitems)
+        with cgutils.if_unlikely(builder, builder.or_(beyond, builder.icmp_signed("<", start, _I64(0)))):
+            context.call_conv.return_user_exc(builder, IndexError, ("vector is out of bounds",))
+    vector = ir.VectorType(context.get_data_type(kinds[0].dtype), lanes)
+    return builder.bitcast(builder.gep(fields.data, [start], inbounds=True), vector.as_pointer())
+
+
+@_operation
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`array.flat[index : index + lanes]`; `lanes` is a constant."""
+
+    def emit(context: Any, builder: Any, data: Any, start: Any, _: Any) -> Any:
+        return builder.load(
+            _pointer(context, builder, (array, index), data, start, lanes.literal_value), align=1
+        )
+
+    return _typed(Vector(array.dtype, lanes.literal_value), (array, index, lanes), emit)
+
+
+@_operation
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`array.flat[index : index + lanes] = vector`."""
+
+    def emit(context: Any, builder: Any, data: Any, start: Any, value: Any) -> Any:
+        builder.store(value, _pointer(context, builder, (array, index), data, start, vector.lanes), align=1)
+        return context.get_dummy_value()
+
+    return _typed(types.none, (array, index, vector), emit) if array.dtype == vector.dtype else None
+
+
+@_operation
+def gather(typing: Any, array: Any, indices: Any) -> Any:
+    """`array.flat[indices]`, lane by lane."""
+    result = Vector(array.dtype, indices.lanes)
+
+    def emit(context: Any, builder: Any, data: Any, where: Any) -> Any:
+        value = ir.Constant(context.get_value_type(result), ir.Undefined)
+        for lane in range(result.lanes):
+            index = builder.extract_element(where, _I32(lane))
+            one = builder.load(_pointer(context, builder, (array, indices.dtype), data, index, 1), align=1)
+            value = builder.insert_element(value, builder.extract_element(one, _I32(0)), _I32(lane))
+        return value
+
+    return _typed(result, (array, indices), emit)
+
+
+@_operation
+def splat(typing: Any, value: Any, lanes: Any) -> Any:
+    """A vector with `value`, of its own type, in every lane."""
+    result = Vector(types.unliteral(value), lanes.literal_value)
+    return _typed(result, (value, lanes), lambda context, builder, spread, _: spread, like=result)
+
+
+@_operation
+def convert(typing: Any, vector: Any, dtype: Any) -> Any:
+    """Convert each lane, as `astype` does."""
+    result = Vector(dtype.instance_type, vector.lanes)
+    source, goal = _family(vector), _family(result)
+
+    def emit(context: Any, builder: Any, value: Any, _: Any) -> Any:
+        grows = getattr(vector.dtype, "bitwidth", 1) < result.dtype.bitwidth
+        if source == 0:
+            name = (("fptrunc", "fpext")[grows], "fptosi", "fptoui")[goal]
+        elif goal == 0:
+            name = "sitofp" if source == 1 else "uitofp"
+        else:
+            name = ("sext" if source == 1 else "zext") if grows else "trunc"
+        return getattr(builder, name)(value, context.get_value_type(result))
+
+    return _typed(result, (vector, dtype), emit)
+
+
+@_operation
+def view(typing: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits as lanes of another type."""
+    goal = dtype.instance_type
+    result = Vector(goal, vector.lanes * vector.dtype.bitwidth // goal.bitwidth)
+
+    def emit(context: Any, builder: Any, value: Any, _: Any) -> Any:
+        return builder.bitcast(value, context.get_value_type(result))
+
+    return _typed(result, (vector, dtype), emit)
+
+
+@_operation
+def pick(typing: Any, vector: Any, start: Any, stop: Any, step: Any) -> Any:
+    """`vector[start:stop:step]`, with constant bounds."""
+    lanes = range(start.literal_value, stop.literal_value, step.literal_value)
+
+    def emit(context: Any, builder: Any, value: Any, *_: Any) -> Any:
+        return builder.shuffle_vector(value, value, _indices(lanes))
+
+    return _typed(Vector(vector.dtype, len(lanes)), (vector, start, stop, step), emit)
+
+
+@_operation
+def interleave(typing: Any, even: Any, odd: Any) -> Any:
+    """A vector twice as long, with lanes taken in turn."""
+    order = [lane // 2 + lane % 2 * even.lanes for lane in range(2 * even.lanes)]
+
+    def emit(context: Any, builder: Any, first: Any, second: Any) -> Any:
+        return builder.shuffle_vector(first, second, _indices(order))
+
+    return _typed(Vector(even.dtype, len(order)), (even, odd), emit)
+
+
+@_operation
+def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes where `mask` holds, else `no`. Two scalars take the type of `yes`."""
+    scalars = not isinstance(yes, Vector) and not isinstance(no, Vector)
+    result = Vector(types.unliteral(yes), mask.lanes) if scalars else _common(yes, no)
+    return _typed(result, (mask, yes, no), lambda context, builder, *all3: builder.select(*all3), like=result)
+
+
+@_operation
+def bits(typing: Any, mask: Any) -> Any:
+    """A mask of up to 64 lanes as an int64, lane 0 lowest."""
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), _I64)
+
+    return _typed(types.int64, (mask,), emit)
+
+
+@_operation
+def multiply_add(typing: Any, first: Any, second: Any, third: Any) -> Any:
+    """`first * second + third` for floats, fused where the processor can."""
+    result = _common(first, second, third)
+
+    def emit(context: Any, builder: Any, *values: Any) -> Any:
+        return _call(builder, "fmuladd", values[0].type, *values)
+
+    return _typed(result, (first, second, third), emit, like=result)
+
+
+@_operation
+def sqrt(typing: Any, vector: Any) -> Any:
+    """The square root of each float lane."""
+    return _typed(
+        vector, (vector,), lambda context, builder, value: _call(builder, "sqrt", value.type, value)
+    )
+
+
+@_operation
+def absolute(typing: Any, vector: Any) -> Any:
+    """The magnitude of each float lane."""
+    return _typed(
+        vector, (vector,), lambda context, builder, value: _call(builder, "fabs", value.type, value)
+    )
+
+
+def _compare(symbol: str, kind: Vector, builder: Any, first: Any, second: Any) -> Any:
+    compare = (builder.fcmp_ordered, builder.icmp_signed, builder.icmp_unsigned)[_family(kind)]
+    return compare(symbol, first, second)
+
+
+def _choosing(symbol: str) -> Callable[..., Any]:
+    return lambda kind, builder, a, b: builder.select(_compare(symbol, kind, builder, a, b), a, b)
+
+
+def _instruction(*names: str) -> Callable[..., Any]:
+    """One instruction for each family of element types."""
+    return lambda kind, builder, a, b: getattr(builder, names[_family(kind)])(a, b)
+
+
+def _binary(combine: Callable[..., Any], compares: bool = False) -> Callable[..., Any]:
+    def define(typing: Any, first: Any, second: Any) -> Any:
+        kind = _common(first, second)
+        result = Vector(types.boolean, kind.lanes) if compares else kind
+        return _typed(result, (first, second), lambda _, *rest: combine(kind, *rest), like=kind)
+
+    return _operation(define)
+
+
+def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def define(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, value: Any) -> Any:
+            while (half := value.type.count // 2) > 0:
+                low, high = (_indices(range(start, start + half)) for start in (0, half))
+                halves = (builder.shuffle_vector(value, value, part) for part in (low, high))
+                value = combine(vector, builder, *halves)
+            return builder.extract_element(value, _I32(0))
+
+        return _typed(vector.dtype, (vector,), emit) if vector.lanes.bit_count() == 1 else None
+
+    return _operation(define)
+
+
+minimum = _binary(_choosing("<"))
+maximum = _binary(_choosing(">"))
+total = _reduction(_instruction("fadd", "add", "add"))
+largest = _reduction(_choosing(">"))
+
+
+def _define_operator(symbols: tuple[Any, ...], operation: Callable[..., Any]) -> None:
+    def choose(first: Any, second: Any) -> Any:
+        if isinstance(first, Vector) or isinstance(second, Vector):
+            return lambda first, second: operation(first, second)
+        return None
+
+    for symbol in symbols:
+        overload(symbol, strict=False, jit_options={"forceinline": True})(choose)
+
+
+for _name, _instructions in {
+    "add": ("fadd", "add", "add"),
+    "sub": ("fsub", "sub", "sub"),
+    "mul": ("fmul", "mul", "mul"),
+    "truediv": ("fdiv", "", ""),
+    "and": ("", "and_", "and_"),
+    "or": ("", "or_", "or_"),
+    "xor": ("", "xor", "xor"),
+    "lshift": ("", "shl", "shl"),
+    "rshift": ("", "ashr", "lshr"),
+}.items():
+    _symbols = (getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__"))
+    _define_operator(_symbols, _binary(_instruction(*_instructions)))
+
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+    _test = _binary(lambda *rest, symbol=_symbol: _compare(symbol, *rest), compares=True)
+    _define_operator((getattr(operator, _name),), _test)
