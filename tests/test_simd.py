@@ -20,7 +20,7 @@ def _integers(pixels, table, out):
     red = simd.convert(simd.pick(wide, 0, 48, 3), np.int32)
     blue = simd.convert(simd.pick(wide, 2, 48, 3), np.int32)
     simd.store(out, 0, simd.interleave((red - blue) >> 1, red * 3))
-    simd.store(out, 32, simd.view(simd.convert(simd.gather(table, red), np.float32), np.int32))
+    simd.store(out, 32, simd.reinterpret(simd.convert(simd.gather(table, red), np.float32), np.int32))
 
 
 def test_float_operations_match_numpy():

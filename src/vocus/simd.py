@@ -161,7 +161,7 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @_operation
-def view(typing: Any, vector: Any, dtype: Any) -> Any:
+def reinterpret(typing: Any, vector: Any, dtype: Any) -> Any:
     """The same bits as lanes of another type."""
     goal = dtype.instance_type
     result = Vector(goal, vector.lanes * vector.dtype.bitwidth // goal.bitwidth)
