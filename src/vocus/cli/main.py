@@ -1,0 +1,68 @@
+"""The entry point: the table of commands, and how every command ends."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+from cyclopts import App, CycloptsError, Parameter
+
+from vocus.cli.output import Status, announce_compiling, complain, say
+from vocus.errors import VocusError
+
+# The command NAME is the function NAME in cli/NAME.py, which is imported only when it is used.
+COMMANDS = {
+    "demo": "See it work on generated scenes. Start here.",
+    "learn": "Learn a target from a few images with boxes.",
+    "search": "Find targets, or whatever stands out, in images, video and scans.",
+    "evaluate": "Measure a target or a classifier on labelled images.",
+    "detect": "Run classifiers where attention points.",
+}
+
+
+def build_app() -> App:
+    """The parser, with every command of the table."""
+    app = App(
+        name="vocus",
+        help="Show it an object in a few photos, and it finds that object within milliseconds.",
+        help_epilogue="Each command explains itself, as in: vocus search --help",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), show_default=_shown_default),
+    )
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"vocus.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def run(arguments: Iterable[str]) -> int:
+    """Run one command line and return its exit status. A command returns a `Status` or nothing."""
+    try:
+        command, bound, _ = build_app().parse_args(list(arguments), exit_on_error=False, print_error=False)
+        if command.__module__.startswith("vocus."):
+            announce_compiling()
+        status = command(*bound.args, **bound.kwargs)
+        sys.stdout.flush()
+        return int(status or Status.DONE)
+    except CycloptsError as error:
+        error.verbose = False
+        complain(str(error))
+        say(f"For the options, run: {' '.join(['vocus', *(error.command_chain or ()), '--help'])}")
+        return Status.USAGE
+    except VocusError as error:
+        complain(str(error))
+        return Status.FAILED
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return Status.INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Status.PIPE_CLOSED
+
+
+def main() -> None:
+    """The `vocus` program."""
+    sys.exit(run(sys.argv[1:]))
+
+
+def _shown_default(value: object) -> str | None:
+    return None if value is None or value is False or value == () else str(value)
