@@ -1,4 +1,5 @@
 from .attention.scene import Scene as Scene
+from .attention.settings import Settings as Settings
 from .attentive.detect import detect as detect
 from .attentive.verifier import learn_verifier as learn_verifier
 from .cascade.model import Cascade as Cascade
@@ -13,6 +14,7 @@ from .laser.scan import Scan as Scan
 from .regions import Regions as Regions
 from .target.learn import learn as learn
 from .target.model import Target as Target
+from .target.search import explain as explain
 from .target.search import saliency as saliency
 from .target.search import search as search
 from .threads import set_threads as set_threads

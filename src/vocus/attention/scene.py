@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vocus.arrays import Floats, Mask, Pixels, frozen
+from vocus.attention.settings import DEFAULTS, Settings
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_pixels
+
+if TYPE_CHECKING:
+    from vocus.attention.maps import Maps
 
 Value = TypeVar("Value")
 
@@ -23,6 +27,7 @@ class Scene:
     `image` is the "color" mode, also when it is gray; `layout="bgr"` names OpenCV's order. Pass a
     mapping from mode to image for several modes. `mask` is true where attention may look.
     `pixels_per_meter` gives, per pixel, the size that a meter has at the surface seen there, or 0.
+    `settings` holds the levels, radii and thresholds of attention.
     """
 
     def __init__(
@@ -32,7 +37,11 @@ class Scene:
         mask: ArrayLike | None = None,
         layout: str = "rgb",
         pixels_per_meter: ArrayLike | None = None,
+        settings: Settings = DEFAULTS,
     ) -> None:
+        if not isinstance(settings, Settings):
+            raise InputError(f"settings must be a vocus.Settings, not {settings!r}.")
+        self.settings = settings
         given = image if isinstance(image, Mapping) else {"color": image}
         if not given or not set(given) <= set(MODES):
             raise InputError(f"a Scene's modes are {', '.join(MODES)}, not {list(given)}.")
@@ -51,6 +60,26 @@ class Scene:
     def image(self) -> Pixels:
         """The first plane: the picture to draw on, and what a one-mode classifier sees."""
         return next(iter(self.planes.values()))
+
+    def attended(self, mode: str) -> Pixels:
+        """The plane as attention sees it. A scan's Scene fills its holes here."""
+        return self.planes[mode]
+
+    @property
+    def maps(self) -> Maps:
+        """The feature and conspicuity maps by name, float32 on a grid coarser than the image."""
+        return self.maps_at(self.settings.level_for(self.shape), self.settings)
+
+    def maps_at(self, level: int, settings: Settings) -> Maps:
+        """The maps whose cells are `2**level` pixels wide."""
+        key = ("maps", level, settings)
+        if key not in self._cache:
+            from vocus.attention.maps import Maps  # loads Numba
+
+            self._cache[key] = Maps(
+                {mode: self.attended(mode) for mode in self.planes}, self.mask, level, settings
+            )
+        return cast("Maps", self._cache[key])
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Return the value stored under `key`, computing it on first use."""

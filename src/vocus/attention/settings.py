@@ -1,0 +1,105 @@
+"""Everything about attention that can be set."""
+
+import math
+
+import msgspec
+
+from vocus.errors import InputError
+
+MAX_LEVEL = 8
+_LEAST_SIDE = 80  # cells along the side of a square map; a 400×300 image gets level 2
+_MOST_CELLS = 2**20  # bounds the memory of a search for small objects in a large image
+_OBJECT_CELLS = 6  # an object this many cells long fills the smaller surround
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Give these to `Scene(image, settings=...)`. Lengths are in cells of a pyramid level.
+
+    `level`: the finest pyramid level, whose cells are `2**level` pixels wide. `None` follows the
+    size of the image and of the target.
+    `scales`: how many levels are added up.
+    `radii`: of the surrounds.
+    `peak_threshold`: uniqueness counts the maxima above this share of a map's largest value.
+    `region_threshold`: a focus grows over the cells above this share of its peak.
+    `margin`: how far inhibition of return reaches beyond a focus's region.
+    `peaks_only`: only local maxima become foci, never the slope of an inhibited region.
+    `gaussian_levels`: how many of the halvings down to `level` use a Gaussian, after the color
+    conversion. The others average blocks of pixels before it. `None` is all of them.
+    `weight_limit`: learned weights stay between this and its inverse.
+    """
+
+    level: int | None = None
+    scales: int = 3
+    radii: tuple[int, ...] = (3, 7)
+    peak_threshold: float = 0.5
+    region_threshold: float = 0.75
+    margin: int = 1
+    peaks_only: bool = True
+    gaussian_levels: int | None = 0
+    weight_limit: float = 100.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.radii, tuple) or not 1 <= len(self.radii) <= 8:
+            raise InputError(f"radii must be a tuple of 1 to 8 radii, such as (3, 7), not {self.radii!r}.")
+        for radius in self.radii:
+            _check("a radius", radius, int, 1, 100)
+        _check("level", self.level or 0, int, 0, MAX_LEVEL)
+        _check("gaussian_levels", self.gaussian_levels or 0, int, 0, MAX_LEVEL)
+        _check("scales", self.scales, int, 1, 8)
+        _check("margin", self.margin, int, 0, 32)
+        _check("peak_threshold", self.peak_threshold, float, 0, 0.99)
+        _check("region_threshold", self.region_threshold, float, 0.01, 1)
+        _check("weight_limit", self.weight_limit, float, 1, 1e6)
+
+    @classmethod
+    def published(cls) -> "Settings":
+        """The papers' equations, without any of the defaults' departures."""
+        return cls(level=2, peaks_only=False, gaussian_levels=None)
+
+    def replace(self, **changes: object) -> "Settings":
+        """A copy with some values changed."""
+        return Settings(**(msgspec.structs.asdict(self) | changes))
+
+    def level_for(
+        self, shape: tuple[int, int], shift: int = 0, size: tuple[float, float] | None = None
+    ) -> int:
+        """The finest level for an image of this (height, width).
+
+        `shift` is a target's preference, in levels. `size` overrides it with the least and most
+        pixels of the object's longer side.
+        """
+        level, area = self.level, shape[0] * shape[1]
+        if level is None:
+            level = (
+                level_of_image(area) + shift
+                if size is None
+                else round(level_of_object(math.sqrt(size[0] * size[1])))
+            )
+            level = max(level, 0, math.ceil(math.log2(area / _MOST_CELLS) / 2))
+        return min(level, MAX_LEVEL, min(shape).bit_length() - 1)
+
+    def reduction(self, shape: tuple[int, int], shift: int = 0) -> int:
+        """By what power of two an image may shrink and still give maps of the same grid."""
+        if self.level is not None or self.gaussian_levels is None:
+            return 1
+        level = min(self.level_for(shape, shift), level_of_image(shape[0] * shape[1]))
+        return 1 << max(level - self.gaussian_levels - 1, 0)
+
+
+def level_of_image(area: int) -> int:
+    """The level that suits an image of this many pixels."""
+    return max(math.floor(math.log2(area / _LEAST_SIDE**2) / 2), 0)
+
+
+def level_of_object(side: float) -> float:
+    """The level, unrounded, that suits an object this many pixels long."""
+    return math.log2(side / _OBJECT_CELLS)
+
+
+def _check(name: str, value: object, kind: type, least: float, most: float) -> None:
+    if not (isinstance(value, int | float) and isinstance(value, (int, kind)) and least <= value <= most):
+        number = "a whole number" if kind is int else "a number"
+        raise InputError(f"{name} must be {number} from {least:g} to {most:g}, not {value!r}.")
+
+
+DEFAULTS = Settings()
