@@ -239,6 +239,20 @@ def absolute(typing: Any, vector: Any) -> Any:
     )
 
 
+@_operation
+def running_total(typing: Any, vector: Any) -> Any:
+    """`cumsum` across integer lanes."""
+    lanes = vector.lanes
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        for power in range((lanes - 1).bit_length()):
+            later = _indices(range(lanes - 2**power, 2 * lanes - 2**power))
+            value = builder.add(value, builder.shuffle_vector(ir.Constant(value.type, None), value, later))
+        return value
+
+    return _typed(vector, (vector,), emit)
+
+
 def _compare(symbol: str, kind: Vector, builder: Any, first: Any, second: Any) -> Any:
     compare = (builder.fcmp_ordered, builder.icmp_signed, builder.icmp_unsigned)[_family(kind)]
     return compare(symbol, first, second)
