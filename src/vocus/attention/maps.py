@@ -1,40 +1,107 @@
 """The feature and conspicuity maps of a scene, and its bottom-up saliency."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
 
 import numpy as np
 
-from vocus.arrays import Floats, Mask, Pixels
-from vocus.attention import plain
+from vocus.arrays import Floats, Mask, Pixels, frozen
+from vocus.attention.features import GRAY_FEATURES, fill_features, finest_planes, grid_of
+from vocus.attention.fusion import uniqueness, weighted_sum
 from vocus.attention.settings import Settings
+from vocus.imaging.planes import as_planes, empty_planes
+from vocus.imaging.resample import at_cell_centers
+from vocus.simd import LANES
 
-NAMES = (
+FEATURES = (
     *("intensity_on", "intensity_off"),
     *("orientation_0", "orientation_45", "orientation_90", "orientation_135"),
     *("green", "blue", "red", "yellow"),
-    *("intensity", "orientation", "color"),
 )
+CONSPICUITIES = ("intensity", "orientation", "color")
+_GROUPS = (slice(0, 2), slice(2, 6), slice(6, 10))  # the features of each conspicuity map
 
 
 class Maps(Mapping[str, Floats]):
-    """Read-only maps by name, on a grid that spans the scene evenly."""
+    """Maps by name, as (h, w) arrays on a grid that spans the scene evenly.
 
-    def __init__(self, planes: Mapping[str, Pixels], mask: Mask | None, level: int, settings: Settings):
+    The color mode has 13. Range and reflectance have 8 each, without colors, named as in
+    "range.intensity_on". `saliency` is the bottom-up map that they fuse into.
+    """
+
+    def __init__(
+        self, planes: Mapping[str, Pixels], mask: Mask | None, level: int, settings: Settings
+    ) -> None:
         self.settings = settings
-        parts = [plain.all_maps(pixels, level, settings) for pixels in planes.values()]
-        self.names = tuple(name if mode == "color" else f"{mode}.{name}" for mode in planes for name in NAMES)
-        self.stack = np.concatenate([part[0] for part in parts]).astype(np.float32)
-        self.saliency = sum(part[1] for part in parts).astype(np.float32)
+        self.names = _names(tuple(planes))
+        self._grid = grid_of(next(iter(planes.values())).shape, level)
+        self._stack = empty_planes(len(self.names), *self._grid)
+        allowed = (
+            _everywhere(self._grid) if mask is None else as_planes(at_cell_centers(mask, self._grid)[None])
+        )
+        saliencies, start = [], 0
+        for mode, pixels in planes.items():
+            stack = self._stack[start : (start := start + len(_names((mode,))))]
+            saliencies.append(self._fill_mode(finest_planes(pixels, mask, level, settings), allowed, stack))
+        self.saliency = saliencies[0] if len(planes) == 1 else self._fuse_modes(saliencies, allowed)
 
     def weighted_sum(self, gains: Floats) -> Floats:
         """The sum of the maps times their `gains`, clipped at 0."""
-        return np.tensordot(gains, self.stack, 1).clip(0)
+        return self._sum(self._stack, gains)
 
     def __getitem__(self, name: str) -> Floats:
-        return self.stack[self.names.index(name)]
+        if name not in self.names:
+            raise KeyError(f"{name!r} is not a map of this scene. Its maps are {', '.join(self.names)}.")
+        return frozen(self._stack[self.names.index(name), :, : self._grid[1]])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def _fill_mode(self, planes: Floats, allowed: Floats, stack: Floats) -> Floats:
+        """Fill one mode's maps, and return its saliency: W(I) + W(O) + W(C)."""
+        settings, groups = self.settings, 3 if len(stack) > len(FEATURES) else 2
+        features, conspicuities = stack[:-groups], stack[-groups:]
+        if len(planes) == 1 or groups == 2:
+            features, groups = stack[:GRAY_FEATURES], 2
+            stack[GRAY_FEATURES:] = 0
+        fill_features(planes, self._grid[1], settings.scales, settings, features)
+        threshold = float(settings.peak_threshold)
+        peaks, weights, fused = np.zeros((3, len(FEATURES)), np.float32)
+        uniqueness(features, 1.0, allowed, threshold, peaks, weights)
+        highest = peaks.tolist()
+        for index, group in enumerate(_GROUPS[:groups]):
+            total = conspicuities[index : index + 1]
+            peak = weighted_sum(features[group], weights[group], stack.shape[2], total)
+            uniqueness(total, peak and max(highest[group]) / peak, allowed, threshold, peaks, fused[index:])
+        return self._sum(conspicuities, fused)
+
+    def _fuse_modes(self, saliencies: list[Floats], allowed: Floats) -> Floats:
+        """Modes share no unit, so each is scaled to 1, and uniqueness alone weighs it."""
+        stack = as_planes(np.array(saliencies))
+        peaks, weights = np.zeros((2, len(stack)), np.float32)
+        uniqueness(stack, 1.0, allowed, float(self.settings.peak_threshold), peaks, weights)
+        return self._sum(stack, weights / peaks.clip(1e-9))
+
+    def _sum(self, stack: Floats, gains: Floats) -> Floats:
+        rows, columns = self._grid
+        flat = np.empty((1, 1, rows * columns + LANES), np.float32)
+        weighted_sum(stack, gains, columns, flat)
+        flat.flags.writeable = False
+        return flat[0, 0, :-LANES].reshape(rows, columns)
+
+
+@cache
+def _names(modes: tuple[str, ...]) -> tuple[str, ...]:
+    gray = FEATURES[:GRAY_FEATURES] + CONSPICUITIES[:2]
+    parts = (
+        FEATURES + CONSPICUITIES if mode == "color" else (f"{mode}.{name}" for name in gray) for mode in modes
+    )
+    return tuple(name for part in parts for name in part)
+
+
+@lru_cache(maxsize=4)
+def _everywhere(grid: tuple[int, int]) -> Floats:
+    return as_planes(np.ones((1, *grid), np.float32))
