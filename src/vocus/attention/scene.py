@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -39,9 +40,7 @@ class Scene:
         pixels_per_meter: ArrayLike | None = None,
         settings: Settings = DEFAULTS,
     ) -> None:
-        if not isinstance(settings, Settings):
-            raise InputError(f"settings must be a vocus.Settings, not {settings!r}.")
-        self.settings = settings
+        self.settings = _checked(settings)
         given = image if isinstance(image, Mapping) else {"color": image}
         if not given or not set(given) <= set(MODES):
             raise InputError(f"a Scene's modes are {', '.join(MODES)}, not {list(given)}.")
@@ -60,6 +59,16 @@ class Scene:
     def image(self) -> Pixels:
         """The first plane: the picture to draw on, and what a one-mode classifier sees."""
         return next(iter(self.planes.values()))
+
+    def with_options(self, mask: ArrayLike | None = None, settings: Settings | None = None) -> Scene:
+        """The same view with a further mask or other settings, and nothing computed yet."""
+        scene = copy.copy(self)
+        scene._cache = {}
+        scene.settings = self.settings if settings is None else _checked(settings)
+        if mask is not None:
+            given = self._aligned("mask", mask, np.bool_)
+            scene.mask = given if self.mask is None else frozen(given & self.mask)
+        return scene
 
     def attended(self, mode: str) -> Pixels:
         """The plane as attention sees it. A scan's Scene fills its holes here."""
@@ -97,6 +106,12 @@ class Scene:
     def _check_aligned(self, name: str, shape: tuple[int, ...]) -> None:
         if shape != self.shape:
             raise InputError(f"{name} has shape {shape}, but must match the image's {self.shape}.")
+
+
+def _checked(settings: Settings) -> Settings:
+    if not isinstance(settings, Settings):
+        raise InputError(f"settings must be a vocus.Settings, not {settings!r}.")
+    return settings
 
 
 def as_scene(image: Any) -> Scene:

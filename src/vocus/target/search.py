@@ -56,7 +56,7 @@ def search(
     compete with the target. Scores are then the blend's, from 0 to 1; otherwise they are the
     method's own and compare across images. `min_score` always means the method's own.
     """
-    targets, count = _checked(target, foci, top_down, min_score, size)
+    targets, count = checked_options(target, foci, top_down, min_score, size)
     scene = as_scene(image)
     parts = [_attend(scene, one, count, top_down, min_score, size)[0] for one in targets]
     return parts[0] if len(parts) == 1 else Regions.concatenate(parts)
@@ -67,7 +67,7 @@ def saliency(image: Any, target: Targets = None, *, top_down: float = 1.0, size:
 
     For several targets it is the maximum of their maps.
     """
-    targets, _ = _checked(target, 1, top_down, None, size)
+    targets, _ = checked_options(target, 1, top_down, None, size)
     scene = as_scene(image)
     maps = (resize_map(_normalized(_blend(scene, one, top_down, size)[0]), scene.shape) for one in targets)
     result = next(maps)
@@ -91,7 +91,7 @@ def explain(
     size: Size = None,
 ) -> Attention:
     """`search` for one target or none, with the maps behind it and each focus's region."""
-    targets, count = _checked(target, foci, top_down, min_score, size)
+    targets, count = checked_options(target, foci, top_down, min_score, size)
     if len(targets) > 1:
         raise InputError("explain takes one target. Call it for each, on one Scene.")
     scene = as_scene(image)
@@ -113,7 +113,7 @@ def reduction(
     shape: tuple[int, ...], target: Targets = None, *, top_down: float = 1.0, size: Size = None
 ) -> int:
     """By what power of two an image of this (height, width) may be decoded smaller for a search."""
-    targets, _ = _checked(target, 1, top_down, None, size)
+    targets, _ = checked_options(target, 1, top_down, None, size)
     if size is not None:  # sizes are in the full image's pixels
         return 1
     sides = (int(shape[0]), int(shape[1]))
@@ -200,7 +200,7 @@ def _normalized(values: Floats) -> Floats:
     return values / (values.max() or np.float32(1))
 
 
-def _checked(
+def checked_options(
     target: Any, foci: Any, top_down: Any, min_score: Any, size: Any
 ) -> tuple[Sequence[Target | None], int]:
     """The targets as a list, and how many foci each may get."""
