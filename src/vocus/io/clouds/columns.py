@@ -1,0 +1,138 @@
+"""Formats that are plain columns of numbers: raw floats and text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from vocus.arrays import Array
+from vocus.errors import InputError
+from vocus.laser.options import ScanOptions, option
+from vocus.laser.scan import MAX_POINTS, Scan, check_count
+
+_XYZ = ("x", "y", "z")
+_KITTI = (*_XYZ, "intensity")
+_NUSCENES = (*_KITTI, "ring")
+_RGB = ("red", "green", "blue")
+_NORMAL = ("nx", "ny", "nz")
+_NUSCENES_OWN_CAR = 1.0  # meters; missing returns are stored within this range too
+_KURT_NO_RETURN = 3276.7
+_TITLE_LINES = 100
+_NAMING = f"Name them with {option('columns')}, as in x,y,z,intensity, with _ for a column to skip."
+
+
+def read_bin(path: Path, options: ScanOptions) -> Scan:
+    """Rows of float32: four columns as in KITTI, five as in nuScenes, or those that `columns` names."""
+    size = path.stat().st_size
+    check_count(size // (4 * len(options.columns or _NUSCENES)))
+    values = np.fromfile(path, "<f4")
+    layouts = [options.columns] if options.columns else [_KITTI, _NUSCENES]
+    tables = {names: values.reshape(-1, len(names)) for names in layouts if size % (4 * len(names)) == 0}
+    if not options.columns:
+        tables = {names: table for names, table in tables.items() if _is_sensor_layout(table)}
+    if len(tables) != 1:
+        expected = (
+            f"{len(options.columns)} columns" if options.columns else "KITTI's 4 or nuScenes' 5 columns"
+        )
+        raise InputError(f"its {size:,} bytes are not clearly rows of float32 in {expected}. {_NAMING}")
+    ((names, table),) = tables.items()
+    if not options.columns:
+        if names == _NUSCENES and table[:, 4].any():
+            options = options.with_defaults(axes="rfu", min_range=_NUSCENES_OWN_CAR)
+        options = options.with_defaults(origin=(0, 0, 0), axes="flu", unit="m")
+    if names[:4] == _KITTI and not options.fields and len(names) <= len(_NUSCENES) and table[:, 3].any():
+        return Scan(table, options=options)  # without a copy
+    return _named(table, names, options)
+
+
+def read_3dtk(path: Path, options: ScanOptions) -> Scan:
+    """3DTK's text: centimeters from the scanner, with x right, y up and z forward."""
+    table, header = _read_rows(path)
+    table[abs(np.linalg.norm(table[:, :3], axis=1) - _KURT_NO_RETURN) < 0.5, :3] = np.nan
+    options = options.with_defaults(origin=(0, 0, 0), axes="ruf", unit="cm")
+    return _named(table, options.columns or header or _usual_columns(table), options)
+
+
+def read_text(path: Path, options: ScanOptions) -> Scan:
+    """XYZ, PTS and the like: a point on each line."""
+    table, header = _read_rows(path)
+    return _named(table, options.columns or header or _usual_columns(table), options)
+
+
+def _named(table: Array, names: Sequence[str], options: ScanOptions) -> Scan:
+    if len(names) != table.shape[1]:
+        raise InputError(f"the file has {table.shape[1]} columns, not {len(names)}. {_NAMING}")
+    return Scan.from_fields(dict(zip(names, table.T, strict=True)), options)
+
+
+def _is_sensor_layout(table: Array) -> bool:
+    """With the wrong width, coordinates land in the later columns, where they show by sign or fraction."""
+    extra = np.nan_to_num(table[:, 3:])
+    return bool(len(table) and (extra >= 0).all() and (extra[:, 1:] % 1 == 0).all() and extra.max() < 2**16)
+
+
+def _usual_columns(table: Array) -> tuple[str, ...]:
+    """After x y z come reflectance, color and normals, each optional; values tell the last two apart."""
+    names: tuple[str, ...] = _KITTI if table.shape[1] % 3 == 1 else _XYZ
+    rows = np.nan_to_num(table[:: len(table) // 1000 + 1])
+    while len(names) + 3 <= table.shape[1]:
+        triple = rows[:, len(names) : len(names) + 3]
+        lengths = np.linalg.norm(triple, axis=1)
+        if _NORMAL[0] not in names and np.allclose(lengths[lengths > 0], 1, atol=0.02):
+            names += _NORMAL
+        elif _RGB[0] not in names and triple.min() >= 0 and (triple.max() <= 1 or (triple % 1 == 0).all()):
+            names += _RGB
+        else:
+            break
+    if len(names) != table.shape[1]:
+        raise InputError(f"the meaning of its {table.shape[1]} columns is unknown. {_NAMING}")
+    return names
+
+
+def _read_rows(path: Path) -> tuple[Array, tuple[str, ...]]:
+    """The numbers, and the columns' names if a header gives them. Titles and point counts are skipped."""
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        header: list[str] = []
+        for line in islice(lines, _TITLE_LINES):
+            table = _translation(line)
+            cells = line.translate(table).split()
+            if len(cells) >= 3 and all(map(_is_number, cells)):
+                break
+            words = re.findall(r"[a-z_]\w*", re.sub(r"\(.*?\)|\[.*?\]", "", line.lower()))
+            header = words if set(_XYZ) <= set(words) else header
+        else:
+            raise InputError(
+                f"none of its first {_TITLE_LINES} lines is a point. Save it as UTF-8 rows of x y z."
+            )
+        try:
+            rows = np.loadtxt(islice(_point_lines(chain([line], lines), table), MAX_POINTS + 1), ndmin=2)
+        except ValueError as error:
+            cause = str(error).split(";")[0].rstrip(".")
+            raise InputError(
+                f"a line is not a point like the first ({cause}). Correct or remove it."
+            ) from error
+    check_count(len(rows))
+    return rows, tuple(header) if len(header) == rows.shape[1] else ()
+
+
+def _translation(line: str) -> dict[int, int]:
+    """Turn separators into spaces. A comma is the decimal sign if something else parts the numbers."""
+    decimal = "." not in line and re.search(r"[\d\"][\s;|]+[-+\d\"]", line.strip()) is not None
+    return str.maketrans(',;|"', ".   " if decimal else "    ")
+
+
+def _point_lines(lines: Iterable[str], table: dict[int, int]) -> Iterator[str]:
+    for line in lines:
+        plain = line.translate(table).strip()
+        if not plain.isdigit():  # PTS writes a count before each block of points
+            yield plain
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True

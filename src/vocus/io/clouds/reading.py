@@ -1,0 +1,80 @@
+"""Choose the reader for a scan file, and name the file in whatever goes wrong."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vocus.errors import FileError, InputError, MissingExtraError
+from vocus.files import PathLike
+from vocus.laser.options import ScanOptions, merged
+
+if TYPE_CHECKING:
+    from vocus.laser.scan import Scan
+
+# Suffix: module and function. They load on first use, so that reading photos does not wait for them.
+_CLOUDS = {
+    ".pcd": "formats.read_pcd",
+    ".ply": "formats.read_ply",
+    ".las": "formats.read_las",
+    ".laz": "formats.read_las",
+    ".e57": "formats.read_e57",
+    ".bin": "columns.read_bin",
+    ".3d": "columns.read_3dtk",
+    ".xyz": "columns.read_text",
+    ".pts": "columns.read_text",
+}
+_TEXT = dict.fromkeys((".txt", ".csv", ".asc", ".xyzrgb", ".xyzi"), "columns.read_text")
+_DEPTH = dict.fromkeys((".png", ".tif", ".tiff", ".pgm", ".pfm"), "depth.read_depth")
+_READERS = _CLOUDS | _TEXT | _DEPTH | {".npy": "depth.read_array"}
+
+SCAN_SUFFIXES = frozenset(_CLOUDS)
+
+
+def is_scan(path: PathLike, options: ScanOptions | None = None) -> bool:
+    """Whether a file is a scan by its suffix, or is one because of the options."""
+    suffix = Path(path).suffix.lower()
+    if suffix in _CLOUDS or options is None:
+        return suffix in _CLOUDS
+    as_depth = options.depth or options.camera or options.elevation or options.color or options.reflectance
+    return bool((as_depth and suffix in (*_DEPTH, ".npy")) or (options.columns and suffix in _TEXT))
+
+
+def read_scan(path: PathLike, options: ScanOptions | None = None, **overrides: Any) -> Scan:
+    """Read a point cloud or a depth image, and render it.
+
+    Formats are PCD, PLY, LAS, LAZ, E57, KITTI and nuScenes .bin, 3DTK .3d, XYZ and PTS text, NumPy
+    .npy, and 16-bit or float PNG, TIFF and PGM. Keywords are those of `ScanOptions`, such as `axes`,
+    `unit`, `origin`, `view` and, for a depth image, `color` and `camera`.
+
+    Raises
+    ------
+    FileError
+        If the file is damaged, or a default would give a wrong picture. It names the option to set.
+    """
+    file, options = Path(path), merged(options, overrides)
+    if file.suffix.lower() not in _READERS:
+        raise FileError(f"{path}: not a scan format that vocus reads. It reads: {' '.join(_READERS)}.")
+    module, function = _READERS[file.suffix.lower()].split(".")
+    reader = getattr(import_module(f"{__package__}.{module}"), function)
+    try:
+        file.open("rb").close()
+    except OSError as error:
+        raise FileError(f"{path}: cannot read the scan ({error.strerror}). Check the path.") from error
+    try:
+        scan: Scan = reader(file, options)
+    except (FileError, MissingExtraError):
+        raise
+    except InputError as error:
+        raise FileError(f"{path}: {error}") from error
+    except Exception as error:  # each library reports damage with types of its own
+        cause = next(iter(str(error).splitlines()), type(error).__name__)
+        raise FileError(
+            f"{path}: the file is damaged or of another format ({cause}). Export it again."
+        ) from error
+    try:
+        scan.to_scene()
+    except InputError as error:
+        raise FileError(f"{path}: {error}") from error
+    return scan

@@ -1,0 +1,70 @@
+"""Signs that a default for the scanner's position, the axes or the unit would give a wrong picture."""
+
+import math
+
+import numpy as np
+
+from vocus.arrays import Array, Floats
+from vocus.errors import InputError
+from vocus.laser.camera import Camera
+from vocus.laser.framing import is_vertical, mean_direction
+from vocus.laser.options import ScanOptions, option
+
+_NARROWEST = math.radians(10)  # no scanner sees so little
+_MOST_HIDDEN = 0.25
+_FARTHEST_MEDIAN = 150.0  # meters
+_AXES_HELP = "flu is x forward, y left, z up; rdf is a depth camera; rub has y up"
+
+
+def check_directions(scanner: Camera, sample: Array, seen: Floats, options: ScanOptions) -> None:
+    """Refuse points that no scanner at the origin, with z up and meters as the unit, would give."""
+    if options.origin is None and _is_narrow(seen):
+        raise _unknown_origin(scanner, sample, "all points lie in one narrow direction from 0,0,0")
+    if options.axes is None and (is_vertical(seen) or _spins_on_its_side(seen)):
+        raise InputError(
+            "z does not seem to point up: the points lie along the z axis, not around it. "
+            f"Set {option('axes')} to where x, y and z point ({_AXES_HELP})."
+        )
+    if options.unit is None and np.count_nonzero(seen[2] < 1 / _FARTHEST_MEDIAN) > len(sample) / 2:
+        raise InputError(
+            f"half of the points are {1 / np.median(seen[2]):.0f} or more from the scanner, which is "
+            f"far for meters. Set {option('unit')} to mm, cm, ft or m."
+        )
+
+
+def check_hidden(scanner: Camera, sample: Array, share: float, options: ScanOptions) -> None:
+    """Refuse points that hide each other: a scanner sees one surface in each direction."""
+    if options.origin is None and share > _MOST_HIDDEN:
+        raise _unknown_origin(scanner, sample, f"from 0,0,0, {share:.0%} of the points are hidden by others")
+
+
+def _is_narrow(seen: Floats) -> bool:
+    if np.ptp(seen[0] % math.tau) < _NARROWEST or np.ptp(seen[0]) < _NARROWEST:
+        return True
+    return bool(np.ptp(seen[1]) < _NARROWEST and mean_direction(seen)[2] > math.cos(_NARROWEST / 2))
+
+
+def _spins_on_its_side(seen: Floats) -> bool:
+    """Whether the points form a ring through both poles, as a spinning scanner with y up gives."""
+    if min(-seen[1].min(), seen[1].max()) < math.radians(80):
+        return False
+    level = np.cos(seen[1])
+    sideways = (abs(np.sin(seen[0]) * level).max(), abs(np.cos(seen[0]) * level).max())
+    return bool(min(sideways) < math.sin(math.radians(50)))
+
+
+def _unknown_origin(scanner: Camera, sample: Array, sign: str) -> InputError:
+    low, high = sample.min(0).astype(np.float64), sample.max(0).astype(np.float64)
+    size = max(float(np.linalg.norm(high - low)), 1e-3)
+    forward = scanner.matrix[2] / np.linalg.norm(scanner.matrix[2])
+    decimals = max(2 - math.floor(math.log10(size)), 0)
+
+    def text(point: Array) -> str:
+        return ",".join(f"{value:.{decimals}f}" for value in point)
+
+    return InputError(
+        f"the scanner's position is unknown: {sign}. Set {option('origin')} to its position. The points "
+        f"reach from {text(low)} to {text(high)}; --origin={text((low + high) / 2 - forward * size)} looks at "
+        f"them from outside, and --origin=0,0,0 confirms the default. If z is not up, set {option('axes')} "
+        f"too ({_AXES_HELP})."
+    )
