@@ -1,0 +1,61 @@
+"""What the readers deliver: frames that decode where they are first used."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Shape = tuple[int, int]  # height, width
+Reduction = Callable[[Shape], float]  # from the full shape to the largest factor to shrink it by
+
+
+class Decoded(NamedTuple):
+    """Pixels or a Scan. Reduced pixels come with the full image's shape, and a way to get it."""
+
+    image: Any
+    full_shape: Shape | None = None
+    decode_full: Callable[[], Any] | None = None
+
+
+class Frame:
+    """One image or scan of a source.
+
+    `source` is its name, `index` counts from 0, and `time` is in seconds, or None. The rest is decoded
+    on first use and may raise FileError, so one thread can list frames while others decode them.
+    """
+
+    __slots__ = ("_content", "index", "source", "time")
+
+    def __init__(self, source: str, index: int, time: float | None, decode: Callable[[], Decoded]) -> None:
+        self.source, self.index, self.time = source, index, time
+        self._content: Decoded | Callable[[], Decoded] = decode
+
+    @property
+    def image(self) -> Any:
+        """Upright uint8 pixels, gray (H, W) or RGB (H, W, 3), or a Scan."""
+        return self._decoded().image
+
+    @property
+    def full_image(self) -> Any:
+        """`image` at full size, to draw on. If that was reduced, each use decodes it again."""
+        image, _, decode_full = self._decoded()
+        return decode_full() if decode_full else image
+
+    @property
+    def shape(self) -> Shape | None:
+        """Height and width of the full image. A Scan has none."""
+        image, full_shape, _ = self._decoded()
+        return None if hasattr(image, "to_scene") else full_shape or image.shape[:2]
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The factors, x and y, from pixels of `image` to pixels of the full image."""
+        image, full_shape, _ = self._decoded()
+        return (full_shape[1] / image.shape[1], full_shape[0] / image.shape[0]) if full_shape else (1.0, 1.0)
+
+    def __repr__(self) -> str:
+        return f"Frame(source={self.source!r}, index={self.index}, time={self.time})"
+
+    def _decoded(self) -> Decoded:
+        content = self._content
+        if not isinstance(content, Decoded):
+            content = self._content = content()
+        return content

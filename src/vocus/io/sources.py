@@ -1,0 +1,219 @@
+"""The one lazy reader: what users name, to sources, and sources to frames."""
+
+import glob
+import os
+import re
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+from vocus.errors import FileError, InputError, VocusError, needs_extra
+from vocus.files import PathLike
+from vocus.io.clouds import is_scan, read_scan
+from vocus.io.folders import is_stray, natural_order, suffix_of, walk
+from vocus.io.frames import Decoded, Frame, Reduction
+from vocus.io.images import IMAGE_SUFFIXES, PAGED_SUFFIXES, count_pages, decode_image, decode_pages
+from vocus.laser.options import ScanOptions
+
+Kind = Literal["image", "scan", "video", "bag", "camera", "stream", "missing"]
+
+BAG_SUFFIXES = frozenset({".bag", ".mcap", ".db3"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv"}
+    | {".ogv", ".3gp", ".mxf", ".y4m", ".h264", ".264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
+)
+_PLAYLIST_SUFFIXES = (".m3u", ".m3u8", ".mpd", ".sdp", ".ffconcat")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(IMAGE_SUFFIXES, "image"),
+    **dict.fromkeys(VIDEO_SUFFIXES, "video"),
+    **dict.fromkeys(BAG_SUFFIXES, "bag"),
+}
+_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_CAMERA = re.compile(r"camera(?::(.+))?|([0-9]{1,2})|(/dev/video[0-9]+|/dev/v4l/.+)")
+_LOGIN = re.compile(r"(?<=://).*@")
+_SECRET = re.compile(r"(?i)((?:pass\w*|pwd?|token|key|secret|auth\w*|sig\w*|credential)=)[^&;]*")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Something that gives frames. It holds nothing open, so it can be sent to another process.
+
+    `name` is what the user typed, without passwords. `location` is an absolute path, a device or an
+    address. A source of kind "missing" stands for an input that names nothing; `problem` says why.
+    """
+
+    name: str
+    location: str = field(repr=False)
+    kind: Kind
+    topic: str | None = None
+    scan: ScanOptions | None = None
+    problem: str = ""
+
+    @property
+    def live(self) -> bool:
+        """Whether frames arrive in their own time, and cannot be read again."""
+        return self.kind in ("camera", "stream")
+
+
+def find_sources(
+    inputs: Iterable[PathLike] | PathLike,
+    *,
+    topic: str | None = None,
+    scan: ScanOptions | None = None,
+    skip: Iterable[PathLike] = (),
+) -> Iterator[Source]:
+    """Lazily list the sources in files, folders, patterns, cameras and stream addresses.
+
+    Folders are searched in depth and in natural order, leaving out the paths in `skip`. `topic` picks
+    a topic of bags, and `scan` says how to read scans. An input that names nothing gives a source that
+    fails when it is read, so that a batch can report it and go on.
+    """
+    skipped = {os.path.realpath(path) for path in skip}
+    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        text = str(given)
+        camera = _CAMERA.fullmatch(text)
+        if _ADDRESS.match(text):
+            yield Source(_SECRET.sub(r"\1***", _LOGIN.sub("", text)), text, "stream")
+        elif camera and (camera[3] or not os.path.exists(text)):
+            yield Source(text, camera[1] or camera[2] or camera[3] or "0", "camera")
+        else:
+            yield from _on_disk(os.path.expanduser(text), topic, scan, skipped)
+
+
+def read_frames(
+    source: Source,
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    reduction: Reduction | None = None,
+    threads: int | None = None,
+) -> Generator[Frame, None, None]:
+    """Lazily yield a source's frames with `start <= index < stop`. Close it to release the source.
+
+    `reduction` takes the full (height, width) and returns the largest factor by which the image may
+    shrink; JPEG data then decode faster. `threads` decode video. A live source yields its newest frame
+    each time, so its frame numbers have gaps when the reader is slow.
+    """
+    if start < 0:
+        raise InputError(f"start must be 0 or more, not {start}.")
+    if stop is not None and stop <= start:
+        return
+    with closing(_frames_from(source, start, reduction, threads)) as frames:
+        for frame in frames:
+            if start <= frame.index and (stop is None or frame.index < stop):
+                yield frame
+            if stop is not None and frame.index + 1 >= stop:
+                return
+
+
+def estimated_frames(source: Source) -> int | None:
+    """The number of frames by the header or index. None if it is live, unknown or unreadable."""
+    with suppress(VocusError, ImportError):  # reading the frames will report it
+        if source.kind == "video":
+            from vocus.io.video import estimate_frames
+
+            return estimate_frames(source.name, source.location)
+        if source.kind == "bag":
+            from vocus.io.bags import count_messages
+
+            return count_messages(source.name, source.location, source.topic)
+        if source.kind in ("image", "scan"):
+            return _pages(source)
+    return None
+
+
+def _pages(source: Source) -> int:
+    is_paged = source.kind == "image" and suffix_of(source.location) in PAGED_SUFFIXES
+    return count_pages(source.location, source.name) if is_paged else 1
+
+
+def _frames_from(
+    source: Source, start: int, reduction: Reduction | None, threads: int | None
+) -> Generator[Frame, None, None]:
+    name, location = source.name, source.location
+    if source.kind == "missing":
+        raise FileError(f"{name}: {source.problem}")
+    if source.kind == "scan":
+        yield Frame(name, 0, None, lambda: Decoded(read_scan(location, source.scan)))
+    elif _pages(source) > 1:
+        for index, page in enumerate(decode_pages(location, start, name), start):
+            yield Frame(name, index, None, partial(Decoded, page))
+    elif source.kind == "image":
+        yield Frame(name, 0, None, partial(decode_image, location, reduction, name))
+    elif source.kind == "bag":
+        with needs_extra("ros", f"{name}: reading bags"):
+            from vocus.io.bags import bag_frames
+        yield from bag_frames(name, location, source.topic, start, reduction, source.scan)
+    else:
+        with needs_extra("video", f"{name}: reading video"):
+            from vocus.io.live import camera_frames, stream_frames
+            from vocus.io.video import video_frames
+        if source.kind == "video":
+            yield from video_frames(name, location, start, threads)
+        else:
+            yield from (camera_frames if source.kind == "camera" else stream_frames)(name, location)
+
+
+def _on_disk(text: str, topic: str | None, scan: ScanOptions | None, skipped: set[str]) -> Iterator[Source]:
+    if os.path.isdir(text):
+        paths, problem = _in_folder(text, skipped), "the folder holds no images, videos, scans or bags."
+    elif os.path.exists(text):
+        yield _source(text, topic, scan)
+        return
+    elif any(mark in text for mark in "*?["):
+        paths, problem = _matching(text, skipped), "no image, video, scan or bag matches the pattern."
+    else:
+        paths, problem = iter(()), "there is no such file or folder."
+    found = False
+    for path in paths:
+        found = True
+        yield _source(path, topic, scan)
+    if not found:
+        yield Source(text, os.path.abspath(text), "missing", problem=f"{problem} Check the path.")
+
+
+def _matching(pattern: str, skipped: set[str]) -> Iterator[str]:
+    entered: tuple[str, ...] = ()
+    for path in sorted(glob.glob(pattern, recursive=True), key=lambda path: natural_order(path + os.sep)):
+        real = os.path.realpath(path) if skipped else ""
+        is_output = any(real == output or real.startswith(output + os.sep) for output in skipped)
+        if is_output or path.startswith(entered) or is_stray(os.path.basename(path)):
+            continue
+        if os.path.isdir(path):
+            entered = (os.path.join(path, ""),)  # "**" matches what is inside it as well
+            yield from _in_folder(path, skipped)
+        elif _is_media(path):
+            yield path
+
+
+def _in_folder(folder: str, skipped: set[str]) -> Iterator[str]:
+    def is_output(path: str) -> bool:
+        return bool(skipped) and path != folder and os.path.realpath(path) in skipped
+
+    for path in walk(folder, lambda path: not is_output(path) and not _is_bag_folder(path)):
+        if (_is_media(path) or os.path.isdir(path)) and not is_output(path):
+            yield path
+
+
+def _is_media(path: str) -> bool:
+    return suffix_of(path) in _KINDS or is_scan(path)
+
+
+def _is_bag_folder(folder: str) -> bool:
+    if not os.path.isfile(os.path.join(folder, "metadata.yaml")):
+        return False
+    return any(name.removesuffix(".zstd").endswith((".db3", ".mcap")) for name in os.listdir(folder))
+
+
+def _source(path: str, topic: str | None, scan: ScanOptions | None) -> Source:
+    location = os.path.abspath(path)
+    if os.path.isdir(path) and not _is_bag_folder(path):
+        return Source(path, location, "missing", problem="cannot list the folder. Check its permissions.")
+    if suffix_of(path) in _PLAYLIST_SUFFIXES:
+        return Source(path, location, "missing", problem="playlists are not followed. Name the videos.")
+    kind = "bag" if os.path.isdir(path) else _KINDS.get(suffix_of(path), "image")
+    if kind == "image" and is_scan(path, scan):
+        kind = "scan"
+    return Source(path, location, kind, topic if kind == "bag" else None, scan)
