@@ -1,7 +1,7 @@
 from .attention.scene import Scene as Scene
 from .attention.settings import Settings as Settings
 from .attentive.detect import detect as detect
-from .attentive.verifier import learn_verifier as learn_verifier
+from .attentive.verifier_training import learn_verifier as learn_verifier
 from .cascade.model import Cascade as Cascade
 from .cascade.training.train import train_cascade as train_cascade
 from .errors import VocusError as VocusError
@@ -10,6 +10,8 @@ from .examples import Example as Example
 from .io.clouds import read_scan as read_scan
 from .io.images import read_image as read_image
 from .io.labels import read_examples as read_examples
+from .laser.boxes import example_from_3d_boxes as example_from_3d_boxes
+from .laser.options import ScanOptions as ScanOptions
 from .laser.scan import Scan as Scan
 from .regions import Regions as Regions
 from .target.learn import learn as learn

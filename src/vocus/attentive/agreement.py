@@ -1,0 +1,129 @@
+"""One classifier per mode, and a detection needs them all (section 6.1 of the paper)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from vocus.arrays import Boxes
+from vocus.attention.scene import MODES, Scene, as_scene
+from vocus.attentive import protocol
+from vocus.attentive.protocol import Classifier
+from vocus.attentive.stored import Format
+from vocus.cascade.model import Cascade
+from vocus.errors import FileError, InputError
+from vocus.files import PathLike
+from vocus.metrics import iou
+from vocus.regions import Regions
+
+FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
+
+
+class _File(msgspec.Struct):
+    min_iou: float
+    cascades: dict[str, str]  # mode: XML
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Reports an object only where every mode's classifier finds it.
+
+    Each of `classifiers` sees the plane of its mode alone. Their boxes must overlap by `min_iou`.
+    The box and the score reported are the means of theirs.
+    """
+
+    classifiers: Mapping[str, Classifier]
+    min_iou: float = 0.3
+
+    def __post_init__(self) -> None:
+        if not self.classifiers or not set(self.classifiers) <= set(MODES):
+            raise InputError(f"the modes are {', '.join(MODES)}, not {list(self.classifiers)}.")
+        if not 0 < self.min_iou <= 1:
+            raise InputError(f"min_iou must lie above 0 and at most at 1, not {self.min_iou}.")
+        vars(self).update(classifiers=dict(self.classifiers))
+
+    @property
+    def label(self) -> str:
+        """The label of the first classifier."""
+        return str(getattr(next(iter(self.classifiers.values())), "label", ""))
+
+    def classify(self, scene: Scene, regions: Regions) -> Regions:
+        """What all modes find around the foci."""
+        return self._agreed(scene, lambda classifier, view: classifier.classify(view, regions))
+
+    def scan(self, scene: Scene, areas: Boxes) -> Regions:
+        """What all modes find in these rectangles."""
+        return self._agreed(scene, lambda classifier, view: protocol.scan(classifier, view, areas))
+
+    def detect(self, image: Any) -> Regions:
+        """What all modes find in the whole of a Scene or Scan."""
+        scene = as_scene(image)
+        return self.scan(scene, np.array([[0, 0, *scene.shape[::-1]]], float))
+
+    def with_settings(self, **settings: Any) -> Agreement:
+        """A copy whose cascades scan with other settings, as in `Cascade.with_settings`."""
+        changed = {mode: cascade.with_settings(**settings) for mode, cascade in self._cascades().items()}
+        return replace(self, classifiers=changed)
+
+    def save(self, path: PathLike) -> None:
+        """Write one JSON file that holds each mode's cascade as XML."""
+        texts = {mode: cascade.to_xml().decode() for mode, cascade in self._cascades().items()}
+        FORMAT.write(path, _File(self.min_iou, texts))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Agreement:
+        """Read and check a file that `save` wrote."""
+        stored = FORMAT.read(path, _File)
+        cascades = {
+            mode: Cascade.from_xml(xml.encode(), name=str(path)) for mode, xml in stored.cascades.items()
+        }
+        try:
+            return cls(cascades, stored.min_iou)
+        except InputError as error:
+            raise FileError(f"{path}: the file is damaged: {error} {FORMAT.remedy}") from error
+
+    def _cascades(self) -> dict[str, Cascade]:
+        cascades = {mode: one for mode, one in self.classifiers.items() if isinstance(one, Cascade)}
+        if len(cascades) < len(self.classifiers):
+            raise InputError("only an Agreement of cascades can be saved or given scan settings.")
+        return cascades
+
+    def _agreed(self, scene: Scene, run: Callable[[Classifier, Scene], Regions]) -> Regions:
+        first, *others = [(one, one_mode(scene, mode)) for mode, one in self.classifiers.items()]
+        agreed = run(*first)
+        for votes, other in enumerate(others, 1):
+            if len(agreed):
+                agreed = _confirmed(agreed, votes, run(*other), self.min_iou)
+        return agreed.best_first()
+
+
+def one_mode(scene: Scene, mode: str) -> Scene:
+    """The scene with only this mode's plane."""
+    if mode not in scene.planes:
+        raise InputError(
+            f"the classifier needs {mode}, but this input has only {' and '.join(scene.planes)}. "
+            "Use a classifier trained on those."
+        )
+    plane = {mode: scene.planes[mode]}
+    return scene.cached(
+        ("one mode", mode), lambda: Scene(plane, mask=scene.mask, pixels_per_meter=scene.pixels_per_meter)
+    )
+
+
+def _confirmed(agreed: Regions, votes: int, found: Regions, min_iou: float) -> Regions:
+    """Pair the means of `votes` modes one to one with another's detections, and update the means."""
+    agreed = agreed.best_first()
+    overlap = iou(agreed.xyxy, found.xyxy)
+    rows, columns = [], []
+    for row, fit in enumerate(overlap):
+        if fit.max(initial=0) >= min_iou:
+            rows.append(row)
+            columns.append(int(fit.argmax()))
+            overlap[:, columns[-1]] = 0
+    boxes = (votes * agreed.xyxy[rows] + found.xyxy[columns]) / (votes + 1)
+    scores = (votes * agreed.score[rows] + found.score[columns]) / (votes + 1)
+    return Regions(boxes, score=scores, label=agreed.label[rows])

@@ -1,0 +1,52 @@
+"""Windows around foci, and their pixels as one batch."""
+
+import numpy as np
+from PIL import Image
+
+from vocus.arrays import Array, Boxes, Pixels
+
+
+def centers(boxes: Boxes) -> Array:
+    """(n, 2): the middle of each box."""
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def sides(boxes: Boxes) -> Array:
+    """(n, 2): the width and height of each box."""
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def around(middles: Array, sizes: Array) -> Boxes:
+    """Boxes around (n, 2) points. `sizes` is (n, 2) as width and height, or (n, 1) for squares."""
+    return np.hstack([middles - sizes / 2, middles + sizes / 2])
+
+
+def squares(boxes: Boxes, context: float = 1.0) -> Boxes:
+    """The square around each box, `context` times its longer side."""
+    return around(centers(boxes), context * sides(boxes).max(1, keepdims=True))
+
+
+def cut_crops(image: Pixels, windows: Boxes, width: int, height: int) -> Pixels:
+    """(n, height, width, 3): each window resized, as RGB. Past the image's border, the border repeats."""
+    crops = np.empty((len(windows), height, width, 3), np.uint8)
+    for crop, window in zip(crops, windows, strict=True):
+        crop[...] = _cut(image, window, np.array([width, height]))
+    return crops
+
+
+def _cut(image: Pixels, window: Array, size: Array) -> Array:
+    """Resize the part of the window that lies in the image, then pad the result."""
+    limit = np.array(image.shape[1::-1])
+    step = (window[2:] - window[:2]) / size
+    first = np.round(-window[:2] / step).clip(0, size - 1).astype(int)
+    last = np.round((limit - window[:2]) / step).clip(first + 1, size).astype(int)
+    low = (window[:2] + first * step).clip(0, limit - 0.5)
+    high = (window[:2] + last * step).clip(low + 1e-3, limit)
+    # Pillow copies what it is given, so it gets only the pixels that its filter reaches.
+    start = np.floor(low - step - 1).clip(0).astype(int)
+    stop = np.ceil(high + step + 1).astype(int)
+    part = Image.fromarray(image[start[1] : stop[1], start[0] : stop[0]])
+    x1, y1, x2, y2 = *(low - start), *(high - start)
+    inner = part.resize(tuple(last - first), Image.Resampling.BILINEAR, (x1, y1, x2, y2))
+    after = size - last
+    return np.pad(np.atleast_3d(inner), [(first[1], after[1]), (first[0], after[0]), (0, 0)], "edge")

@@ -1,0 +1,73 @@
+"""Tiles of a large image: all of them, or those that hold the most attention."""
+
+import heapq
+
+import numpy as np
+
+from vocus.arrays import Array, Boxes
+from vocus.attentive.cropping import around, centers, sides
+from vocus.regions import Regions
+
+_OVERLAP = 0.2  # between neighbors in the full grid
+_MARGIN = 0.1  # room around a focus's box, on each side, for an imperfect fit
+_LARGEST_OBJECT = 0.8  # of the tile's side: a larger focus counts by its middle
+
+
+def all_tiles(shape: tuple[int, int], side: int) -> Boxes:
+    """Overlapping tiles that cover an image of this (height, width), row by row."""
+    size = np.minimum(shape[::-1], side)
+    stride = max(1, round(side * (1 - _OVERLAP)))
+    xs, ys = (np.append(np.arange(0, room, stride), room) for room in shape[::-1] - size)
+    corners = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2).astype(float)
+    return np.hstack([corners, corners + size])
+
+
+def choose_tiles(foci: Regions, shape: tuple[int, int], side: int, count: int) -> Regions:
+    """Up to `count` tiles, each holding as much as it can of the foci that none before it holds.
+
+    `foci` come best first. A tile's score is its share of their weight. Tiles lie on whole pixels
+    inside the image; there are fewer than `count` when they hold every focus.
+    """
+    limit = np.array(shape[::-1])
+    size = np.minimum(limit, side)
+    room = np.minimum(sides(foci.xyxy) * (1 + 2 * _MARGIN), _LARGEST_OBJECT * size)
+    boxes = around(centers(foci.xyxy), room).clip(0, np.tile(limit, 2))
+    weights = _weights(len(foci))
+    # A gain can only fall as tiles are taken, so a stale one is an upper bound.
+    queue = [(-np.inf, index) for index in range(len(foci))]
+    corners: list[Array] = []
+    gains = []
+    while queue and len(corners) < count:
+        _, anchor = heapq.heappop(queue)
+        if not weights[anchor]:
+            continue
+        held = _best_group(boxes, weights, anchor, size)
+        gain = weights[held].sum()
+        if queue and gain < -queue[0][0]:
+            heapq.heappush(queue, (-gain, anchor))
+            continue
+        middle = (boxes[held, :2].min(0) + boxes[held, 2:].max(0)) / 2
+        corners.append((middle - size / 2).round().clip(0, limit - size))
+        gains.append(gain)
+        weights[held] = 0
+    first = np.reshape(corners, (-1, 2))
+    return Regions(np.hstack([first, first + size]), score=gains)
+
+
+def _weights(count: int) -> Array:
+    """Weights by rank, since raw scores have no common unit across methods."""
+    weights = 1 / (np.arange(count) + 1 + count / 10) ** 2
+    return np.asarray(weights / weights.sum())
+
+
+def _best_group(boxes: Boxes, weights: Array, anchor: int, size: Array) -> Array:
+    """The positions of the heaviest set of boxes that fit into one tile with the anchor."""
+    joint = np.maximum(boxes[:, 2:], boxes[anchor, 2:]) - np.minimum(boxes[:, :2], boxes[anchor, :2])
+    near = np.flatnonzero((joint <= size).all(1) & (weights > 0))
+    low, high = boxes[near, :2], boxes[near, 2:]
+    # Some best tile has a box at its left border and one at its top.
+    starts = np.minimum(low, boxes[anchor, :2])[:, None]
+    inside = (starts <= low) & (high <= starts + size + 1e-6)
+    column, row = divmod(((inside[..., 0] * weights[near]) @ inside[..., 1].T).argmax(), len(near))
+    held: Array = near[inside[column, :, 0] & inside[row, :, 1]]
+    return held
