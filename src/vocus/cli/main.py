@@ -16,6 +16,7 @@ COMMANDS = {
     "search": "Find targets, or whatever stands out, in images, video and scans.",
     "evaluate": "Measure a target or a classifier on labelled images.",
     "detect": "Run classifiers where attention points.",
+    "render": "Write the range and reflectance pictures of laser scans.",
 }
 
 

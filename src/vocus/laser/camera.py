@@ -23,13 +23,15 @@ f32 = np.float32
 class Camera:
     """A view of points. Pixel (0, 0) covers x and y from 0 to 1.
 
-    `matrix` takes a point minus `origin` to meters right, down and forward. `focal` is pixels per
-    radian in the middle of the view, as x y, and `center` is where the forward direction lands.
+    `matrix` takes a point minus `origin` to meters right, down and forward, and `up` is the points'
+    axis that rises. `limits` are the distances seen. `focal` is pixels per radian in the middle of
+    the view, as x y, and `center` is where the forward direction lands.
     Nearness is 1 / distance in a panorama and 1 / depth in a perspective view.
     """
 
     origin: Array
     matrix: Array
+    up: Array
     limits: tuple[float, float]
     perspective: bool = False
     focal: tuple[float, float] = (1.0, 1.0)
@@ -44,7 +46,8 @@ class Camera:
             max(options.min_range or _MIN_RANGE, 1e-6),
             min(options.max_range or _MAX_RANGE, _MAX_RANGE),
         )
-        return cls(np.array(options.origin or (0.0, 0.0, 0.0)), axes * options.meters_per_unit, limits)
+        origin = np.array(options.origin or (0.0, 0.0, 0.0))
+        return cls(origin, axes * options.meters_per_unit, -axes[1], limits)
 
     def turned(self, right: float, down: float = 0.0) -> Camera:
         """Look to the right and then down, by these radians."""

@@ -11,7 +11,7 @@ from vocus.laser.framing import is_vertical, mean_direction
 from vocus.laser.options import ScanOptions, option
 
 _NARROWEST = math.radians(10)  # no scanner sees so little
-_MOST_HIDDEN = 0.25
+_MOST_HIDDEN = 0.15  # real scans reach 0.05
 _FARTHEST_MEDIAN = 150.0  # meters
 _AXES_HELP = "flu is x forward, y left, z up; rdf is a depth camera; rub has y up"
 

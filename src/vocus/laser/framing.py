@@ -152,7 +152,7 @@ def _focal_for(density: float, sides: Array) -> float:
     """Pixels per radian, such that a full turn has 2^k or 1.5 × 2^k columns."""
     usual, finest = math.sqrt(density * _PIXELS_PER_POINT), math.sqrt(density * _MOST_PIXELS_PER_POINT)
     focal = min(max(usual, _WANTED_ROWS / float(sides[1])), finest)
-    rung = round(2 * math.log2(focal * math.tau))
+    rung = round(2 * math.log2(focal * math.tau) + 0.35)  # in doubt, the finer one
     while True:
         focal = 2.0 ** (rung // 2) * (1.5 if rung % 2 else 1) / math.tau
         if focal * focal * sides[0] * sides[1] <= _USUAL_PIXELS:
