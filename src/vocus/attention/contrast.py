@@ -27,7 +27,7 @@ def color_nearness(planes: Floats, prototype: tuple[int, int], out: Floats) -> N
 
 
 @kernel
-def add_contrast(plane: Floats, width: int, radii: Array, out: Floats) -> None:
+def add_contrast(plane: Floats, width: int, radii: Array, gain: float, out: Floats) -> None:
     """Add each radius's on-center contrast to `out[0]`, and the off-center one to any `out[1]`."""
     height, stride = plane.shape
     margin = 0
@@ -50,7 +50,7 @@ def add_contrast(plane: Floats, width: int, radii: Array, out: Floats) -> None:
                 contrast = simd.load(plane, cell, LANES) - surround
                 for _ in range(len(out)):
                     clipped = simd.maximum(contrast - _ROUNDING, 0)
-                    simd.store(out, cell, simd.multiply_add(clipped, 1 / 255, simd.load(out, cell, LANES)))
+                    simd.store(out, cell, simd.multiply_add(clipped, gain / 255, simd.load(out, cell, LANES)))
                     cell, contrast = cell + plane.size, 0 - contrast
 
 

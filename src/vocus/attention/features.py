@@ -6,7 +6,7 @@ import numpy as np
 
 from vocus.arrays import Array, Floats, Mask, Pixels
 from vocus.attention.contrast import PROTOTYPES, add_contrast, color_nearness
-from vocus.attention.orientation import add_orientations
+from vocus.attention.orientation import add_orientations, inhibit_across
 from vocus.attention.settings import Settings
 from vocus.imaging.color import rgb_to_gray_a_b
 from vocus.imaging.planes import empty_planes
@@ -35,21 +35,26 @@ def finest_planes(pixels: Pixels, mask: Mask | None, level: int, settings: Setti
     return planes
 
 
-def fill_features(planes: Floats, width: int, scales: int, settings: Settings, out: Floats) -> None:
-    """Write the feature maps of `planes`, and of the levels above them, to `out`."""
+def fill_features(planes: Floats, width: int, settings: Settings, out: Floats) -> None:
+    """Write the 6 or 10 feature maps of `planes` to `out`. The gray plane is used up."""
+    _add_across_scales(planes, width, settings.scales, settings, out)
+    inhibit_across(out[2:GRAY_FEATURES], float(settings.cross_inhibition))
+
+
+def _add_across_scales(planes: Floats, width: int, scales: int, settings: Settings, out: Floats) -> None:
     if scales > 1:
         half, half_width = halve(planes, width), (width + 1) // 2
         coarser = empty_planes(len(out), half.shape[1], half_width)
-        fill_features(half, half_width, scales - 1, settings, coarser)
+        _add_across_scales(half, half_width, scales - 1, settings, coarser)
         double(coarser, half_width, out)
     else:
         out.fill(0)
     gray, radii = planes[0], _as_array(settings.radii)
-    add_contrast(gray, width, radii, out[:2])
+    add_contrast(gray, width, radii, 1.0, out[:2])
     add_orientations(gray, width, out[2:GRAY_FEATURES])
     for index in range(GRAY_FEATURES, len(out)):  # gray's plane is free now
         color_nearness(planes, PROTOTYPES[index - GRAY_FEATURES], gray)
-        add_contrast(gray, width, radii, out[index : index + 1])
+        add_contrast(gray, width, radii, float(settings.color_gain), out[index : index + 1])
 
 
 @cache

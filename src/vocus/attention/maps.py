@@ -20,6 +20,7 @@ FEATURES = (
 )
 CONSPICUITIES = ("intensity", "orientation", "color")
 _GROUPS = (slice(0, 2), slice(2, 6), slice(6, 10))  # the features of each conspicuity map
+_FAINT = 0.1  # a map this weak, about 5 gray levels, is scaled to half the range: noise stays small
 
 
 class Maps(Mapping[str, Floats]):
@@ -43,7 +44,9 @@ class Maps(Mapping[str, Floats]):
         for mode, pixels in planes.items():
             stack = self._stack[start : (start := start + len(_names((mode,))))]
             saliencies.append(self._fill_mode(finest_planes(pixels, mask, level, settings), allowed, stack))
-        self.saliency = saliencies[0] if len(planes) == 1 else self._fuse_modes(saliencies, allowed)
+        fused = saliencies[0] if len(planes) == 1 else self._fuse_modes(saliencies, allowed)
+        fused *= _border_fade(self._grid, settings.border)
+        self.saliency = frozen(fused)
 
     def weighted_sum(self, gains: Floats) -> Floats:
         """The sum of the maps times their `gains`, clipped at 0."""
@@ -67,7 +70,7 @@ class Maps(Mapping[str, Floats]):
         if len(planes) == 1 or groups == 2:
             features, groups = stack[:GRAY_FEATURES], 2
             stack[GRAY_FEATURES:] = 0
-        fill_features(planes, self._grid[1], settings.scales, settings, features)
+        fill_features(planes, self._grid[1], settings, features)
         threshold = float(settings.peak_threshold)
         peaks, weights, fused = np.zeros((3, len(FEATURES)), np.float32)
         uniqueness(features, 1.0, allowed, threshold, peaks, weights)
@@ -75,21 +78,22 @@ class Maps(Mapping[str, Floats]):
         for index, group in enumerate(_GROUPS[:groups]):
             total = conspicuities[index : index + 1]
             peak = weighted_sum(features[group], weights[group], stack.shape[2], total)
-            uniqueness(total, peak and max(highest[group]) / peak, allowed, threshold, peaks, fused[index:])
+            strongest = max(highest[group])
+            goal = strongest / (strongest + _FAINT) if settings.equalize else strongest
+            uniqueness(total, peak and goal / peak, allowed, threshold, peaks, fused[index:])
         return self._sum(conspicuities, fused)
 
     def _fuse_modes(self, saliencies: list[Floats], allowed: Floats) -> Floats:
-        """Modes share no unit, so each is scaled to 1, and uniqueness alone weighs it."""
+        """Modes share no unit, so they are scaled to one range, and uniqueness weighs them."""
         stack = as_planes(np.array(saliencies))
         peaks, weights = np.zeros((2, len(stack)), np.float32)
         uniqueness(stack, 1.0, allowed, float(self.settings.peak_threshold), peaks, weights)
-        return self._sum(stack, weights / peaks.clip(1e-9))
+        return self._sum(stack, weights / (peaks + np.float32(_FAINT)))
 
     def _sum(self, stack: Floats, gains: Floats) -> Floats:
         rows, columns = self._grid
         flat = np.empty((1, 1, rows * columns + LANES), np.float32)
         weighted_sum(stack, gains, columns, flat)
-        flat.flags.writeable = False
         return flat[0, 0, :-LANES].reshape(rows, columns)
 
 
@@ -100,6 +104,14 @@ def _names(modes: tuple[str, ...]) -> tuple[str, ...]:
         FEATURES + CONSPICUITIES if mode == "color" else (f"{mode}.{name}" for name in gray) for mode in modes
     )
     return tuple(name for part in parts for name in part)
+
+
+@lru_cache(maxsize=4)
+def _border_fade(grid: tuple[int, int], border: int) -> Floats:
+    """What is cut by the frame looks like a small, separate thing, and would be overrated."""
+    distances = (np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5 for count in grid)
+    ramps = (np.minimum(0.5 + 0.5 * distance / max(border, 0.5), 1) for distance in distances)
+    return np.outer(*ramps).astype(np.float32)
 
 
 @lru_cache(maxsize=4)

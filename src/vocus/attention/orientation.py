@@ -68,6 +68,16 @@ def add_orientations(gray: Floats, width: int, out: Floats) -> None:
             _add_energy(out, cell + 3 * gray.size, cos_cos + sin_sin, sin_cos - cos_sin)
 
 
+@kernel
+def inhibit_across(energies: Floats, share: float) -> None:
+    """Take `share` of the perpendicular map from each of the four, down to 0."""
+    half = energies.size // 2
+    for x in range(0, half, LANES):
+        one, other = simd.load(energies, x, LANES), simd.load(energies, half + x, LANES)
+        simd.store(energies, x, simd.maximum(one - other * share, 0))
+        simd.store(energies, half + x, simd.maximum(other - one * share, 0))
+
+
 @kernel(inline=True)
 def _column_taps(gray: Floats, y: int, x: int) -> Any:
     last, stride = gray.shape[0] - 1, gray.shape[1]

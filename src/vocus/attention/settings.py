@@ -9,7 +9,7 @@ from vocus.errors import InputError
 MAX_LEVEL = 8
 _LEAST_SIDE = 80  # cells along the side of a square map; a 400×300 image gets level 2
 _MOST_CELLS = 2**20  # bounds the memory of a search for small objects in a large image
-_OBJECT_CELLS = 6  # an object this many cells long fills the smaller surround
+_OBJECT_CELLS = (3, 6, 32)  # the shortest, best and longest object that three levels show
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,17 +25,26 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     `peaks_only`: only local maxima become foci, never the slope of an inhibited region.
     `gaussian_levels`: how many of the halvings down to `level` use a Gaussian, after the color
     conversion. The others average blocks of pixels before it. `None` is all of them.
+    `cross_inhibition`: the share of the perpendicular orientation map that is taken from each, so
+    that blobs and corners count for less than bars.
+    `color_gain`: the color maps' factor. At 2.55, a Lab unit of color equals one of lightness.
+    `equalize`: scale the conspicuity maps to one range, and not to their largest feature map.
+    `border`: over this distance, bottom-up saliency falls to half at the edge of the image.
     `weight_limit`: learned weights stay between this and its inverse.
     """
 
     level: int | None = None
     scales: int = 3
     radii: tuple[int, ...] = (3, 7)
-    peak_threshold: float = 0.5
+    peak_threshold: float = 0.75
     region_threshold: float = 0.75
     margin: int = 1
     peaks_only: bool = True
     gaussian_levels: int | None = 0
+    cross_inhibition: float = 0.5
+    color_gain: float = 2.55
+    equalize: bool = True
+    border: int = 7
     weight_limit: float = 100.0
 
     def __post_init__(self) -> None:
@@ -49,12 +58,25 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         _check("margin", self.margin, int, 0, 32)
         _check("peak_threshold", self.peak_threshold, float, 0, 0.99)
         _check("region_threshold", self.region_threshold, float, 0.01, 1)
+        _check("cross_inhibition", self.cross_inhibition, float, 0, 1)
+        _check("color_gain", self.color_gain, float, 0, 100)
+        _check("border", self.border, int, 0, 1000)
         _check("weight_limit", self.weight_limit, float, 1, 1e6)
 
     @classmethod
     def published(cls) -> "Settings":
         """The papers' equations, without any of the defaults' departures."""
-        return cls(level=2, peaks_only=False, gaussian_levels=None)
+        return cls(
+            level=2,
+            peak_threshold=0.5,
+            peaks_only=False,
+            gaussian_levels=None,
+            cross_inhibition=0.0,
+            color_gain=1.0,
+            equalize=False,
+            border=0,
+            weight_limit=10_000.0,
+        )
 
     def replace(self, **changes: object) -> "Settings":
         """A copy with some values changed."""
@@ -70,11 +92,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         """
         level, area = self.level, shape[0] * shape[1]
         if level is None:
-            level = (
-                level_of_image(area) + shift
-                if size is None
-                else round(level_of_object(math.sqrt(size[0] * size[1])))
-            )
+            level = _level_of_image(area) + shift if size is None else _level_of_objects(*size)
             level = max(level, 0, math.ceil(math.log2(area / _MOST_CELLS) / 2))
         return min(level, MAX_LEVEL, min(shape).bit_length() - 1)
 
@@ -82,18 +100,33 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         """By what power of two an image may shrink and still give maps of the same grid."""
         if self.level is not None or self.gaussian_levels is None:
             return 1
-        level = min(self.level_for(shape, shift), level_of_image(shape[0] * shape[1]))
+        level = min(self.level_for(shape, shift), _level_of_image(shape[0] * shape[1]))
         return 1 << max(level - self.gaussian_levels - 1, 0)
 
 
-def level_of_image(area: int) -> int:
-    """The level that suits an image of this many pixels."""
+def shift_for(shape: tuple[int, int], side: float) -> int:
+    """By how many levels to leave the image's own, so that an object this many pixels long shows.
+
+    It is 0 for most objects, which lets their targets share one set of maps.
+    """
+    own = _level_of_image(shape[0] * shape[1])
+    least, most = (
+        math.ceil(math.log2(side / _OBJECT_CELLS[2])),
+        math.floor(math.log2(side / _OBJECT_CELLS[0])),
+    )
+    return max(min(own, most), least, 0) - own
+
+
+def _level_of_image(area: int) -> int:
     return max(math.floor(math.log2(area / _LEAST_SIDE**2) / 2), 0)
 
 
-def level_of_object(side: float) -> float:
-    """The level, unrounded, that suits an object this many pixels long."""
-    return math.log2(side / _OBJECT_CELLS)
+def _level_of_objects(least: float, most: float) -> int:
+    middle = (math.log2(least) + math.log2(most)) / 2
+    return min(
+        round(middle - math.log2(_OBJECT_CELLS[1])),
+        math.floor(math.log2(least) - math.log2(_OBJECT_CELLS[0])),
+    )
 
 
 def _check(name: str, value: object, kind: type, least: float, most: float) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,14 +15,12 @@ from vocus.arrays import Array, Boxes, Floats, Mask
 from vocus.attention.foci import Fixations
 from vocus.attention.maps import Maps
 from vocus.attention.scene import Scene, as_scene
-from vocus.attention.settings import DEFAULTS, Settings, level_of_image, level_of_object
+from vocus.attention.settings import DEFAULTS, Settings, shift_for
 from vocus.errors import InputError
 from vocus.examples import Example
 from vocus.imaging.resample import at_cell_centers
 from vocus.progress import Progress
 from vocus.target.method import Fit
-
-_SHIFTS = (-1, 1)
 
 
 class Weights(msgspec.Struct, frozen=True, tag="paper", tag_field="name", forbid_unknown_fields=True):
@@ -145,8 +144,8 @@ def _preferred_shift(examples: Sequence[Example]) -> int:
         shape = as_scene(example.image).shape
         boxes = example.boxes_within(shape)
         side = float(np.median((boxes[:, 2:] - boxes[:, :2]).max(1)))
-        shifts.append(level_of_object(side) - level_of_image(shape[0] * shape[1]))
-    return int(np.clip(round(float(np.median(shifts))), *_SHIFTS))
+        shifts.append(shift_for(shape, side))
+    return min(statistics.median_low(shifts), statistics.median_high(shifts), key=abs)
 
 
 class PaperLessons:
