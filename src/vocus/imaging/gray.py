@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Pixels, frozen
+from vocus.arrays import Array, Mask, Pixels, frozen
 from vocus.jit import kernel
+
+_STEEPEST = 1443  # no Sobel gradient is longer
 
 
 def to_gray(image: Pixels, edge_threshold: float | None = None) -> Pixels:
@@ -12,72 +14,71 @@ def to_gray(image: Pixels, edge_threshold: float | None = None) -> Pixels:
     The edge image is 255 where any channel's 3×3 Sobel gradient is longer than `edge_threshold`,
     else 0. A sharp step of d gray levels has a gradient of 4d. Borders repeat their pixels.
     """
-    if image.ndim == 2 and edge_threshold is None:
-        return frozen(image)
-    out = np.empty(image.shape[:2], np.uint8)
-    fill_gray(image, edge_threshold, np.array([[0, 0, out.shape[1], out.shape[0]]], np.int64), out)
-    return frozen(out)
+    return LazyGray(image, edge_threshold).with_rows(np.ones(len(image), np.bool_))
 
 
-def fill_gray(image: Pixels, edge_threshold: float | None, boxes: Array, out: Pixels) -> None:
-    """Compute only the int64 `boxes` (x1 y1 x2 y2, inside the image) of what `to_gray` gives."""
-    rows = frozen(image).reshape(len(image), -1)
-    if edge_threshold is None:
-        _fill_luma(rows, boxes, out)
-    else:
-        _fill_edges(rows, int(min(edge_threshold, 2000) ** 2), boxes, out)
+class LazyGray:
+    """What `to_gray` gives, computed only in the rows that are asked for."""
 
+    def __init__(self, image: Pixels, edge_threshold: float | None = None) -> None:
+        self.shape = image.shape[:2]
+        self._edge_threshold = edge_threshold
+        self._source = frozen(image).reshape(len(image), image[:1].size)
+        is_ready = image.ndim == 2 and edge_threshold is None
+        self._plane = self._source if is_ready else np.empty(self.shape, np.uint8)
+        self._ready = np.full(len(image), is_ready)
 
-@kernel
-def _fill_luma(rows: Pixels, boxes: Array, out: Pixels) -> None:
-    for box in range(len(boxes)):
-        left, right = boxes[box, 0], boxes[box, 2]
-        for y in range(boxes[box, 1], boxes[box, 3]):
-            rgb, gray = rows[y, 3 * left :], out[y, left:right]
-            for x in range(len(gray)):
-                gray[x] = (
-                    np.int32(9798 * rgb[3 * x] + 19235 * rgb[3 * x + 1] + 3735 * rgb[3 * x + 2] + 16384) >> 15
+    def with_rows(self, rows: Mask) -> Pixels:
+        """The whole plane, in which at least the marked `rows` are valid."""
+        missing = rows > self._ready
+        if missing.any():  # two threads may both fill a row; they write the same values
+            if self._edge_threshold is None:
+                _fill_luma(self._source, missing, self._plane)
+            else:
+                _fill_edges(
+                    self._source, int(min(self._edge_threshold, _STEEPEST) ** 2), missing, self._plane
                 )
+            self._ready = self._ready | missing
+        return frozen(self._plane)
 
 
 @kernel
-def _fill_edges(rows: Pixels, squared_threshold: int, boxes: Array, out: Pixels) -> None:
+def _fill_luma(source: Pixels, rows: Mask, out: Pixels) -> None:
+    for y in range(len(out)):
+        if rows[y]:
+            rgb, gray = source[y], out[y]
+            for x in range(len(gray)):
+                weighted = 9798 * rgb[3 * x] + 19235 * rgb[3 * x + 1] + 3735 * rgb[3 * x + 2]
+                gray[x] = np.int32(weighted + 16384) >> 15
+
+
+@kernel
+def _fill_edges(source: Pixels, squared_threshold: int, rows: Mask, out: Pixels) -> None:
     height, width = out.shape
-    channels = rows.shape[1] // width
+    channels = 1 if source.shape[1] == width else 3
     smooth = np.empty((width + 2) * channels, np.int16)
     slope = np.empty((width + 2) * channels, np.int16)
     steep = np.empty(width * channels, np.uint8)
-    for box in range(len(boxes)):
-        left, right = boxes[box, 0], boxes[box, 2]
-        for y in range(boxes[box, 1], boxes[box, 3]):
-            _filter_columns(rows, y, left * channels, right * channels, channels, smooth, slope)
-            _mark_steep(smooth, slope, channels, squared_threshold, steep[: (right - left) * channels])
-            edges = out[y, left:right]
-            if channels == 1:
-                for x in range(len(edges)):
-                    edges[x] = steep[x]
-            else:
-                for x in range(len(edges)):
-                    edges[x] = steep[3 * x] | steep[3 * x + 1] | steep[3 * x + 2]
+    for y in range(height):
+        if rows[y]:
+            edges = out[y]
+            _filter_columns(source, y, channels, smooth, slope)
+            _mark_steep(smooth, slope, channels, squared_threshold, edges if channels == 1 else steep)
+            for x in range(width if channels == 3 else 0):
+                edges[x] = steep[3 * x] | steep[3 * x + 1] | steep[3 * x + 2]
 
 
 @kernel(inline=True)
-def _filter_columns(
-    rows: Pixels, y: int, start: int, stop: int, pad: int, smooth: Array, slope: Array
-) -> None:
-    """Sobel's vertical half for the values from `start - pad` to `stop + pad` of row `y`."""
-    first, last = max(start - pad, 0), min(stop + pad, rows.shape[1])
-    above, here, below = rows[max(y - 1, 0), first:], rows[y, first:], rows[min(y + 1, len(rows) - 1), first:]
-    sums, differences = smooth[first - start + pad :], slope[first - start + pad :]
-    for x in range(last - first):
+def _filter_columns(source: Pixels, y: int, pad: int, smooth: Array, slope: Array) -> None:
+    """Sobel's vertical half for row `y`, with `pad` values repeated at both ends."""
+    above, here, below = source[max(y - 1, 0)], source[y], source[min(y + 1, len(source) - 1)]
+    sums, differences, end = smooth[pad:], slope[pad:], len(here)
+    for x in range(end):
         sums[x] = above[x] + 2 * here[x] + below[x]
         differences[x] = np.int16(below[x]) - np.int16(above[x])
     for x in range(pad):
-        if start == 0:
-            smooth[x], slope[x] = smooth[x + pad], slope[x + pad]
-        if stop == rows.shape[1]:
-            end = stop - start + x
-            smooth[end + pad], slope[end + pad] = smooth[end], slope[end]
+        smooth[x], slope[x] = sums[x], differences[x]
+        sums[end + x], differences[end + x] = smooth[end + x], slope[end + x]
 
 
 @kernel(inline=True)

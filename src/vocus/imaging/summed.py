@@ -9,6 +9,8 @@ from vocus.arrays import Array, Pixels
 from vocus.jit import kernel
 from vocus.simd import LANES
 
+UPRIGHT, TILTED, SQUARES = range(3)  # the planes that `integrate` fills
+
 
 def integrals(gray: Pixels) -> Array:
     """The upright and the tilted integral image of (H, W) pixels, as int32 (2, H + 1, W + 1).
@@ -18,68 +20,60 @@ def integrals(gray: Pixels) -> Array:
     """
     height, width = gray.shape
     stride = (width + LANES) // LANES * LANES
-    pixels = np.zeros((height, stride), np.int32)
+    pixels = np.zeros((height, stride), np.uint8)
     pixels[:, 1 : width + 1] = gray
     tables = np.empty((3, height + 1, stride), np.int32)
-    integrate(pixels, height, width, tables[0], tables[2])
-    integrate_tilted(pixels, tables[0], height, width, np.empty(2 * (height + stride), np.int32), tables[1])
-    return tables[:2, :, : width + 1]
+    integrate(pixels, height, width, True, 0, tables)
+    return tables[:SQUARES, :, : width + 1]
+
+
+@kernel
+def integrate(pixels: Pixels, height: int, width: int, tilted: bool, odd_start: int, tables: Array) -> None:
+    """Fill the three planes of `tables` from an image that begins in column 1 of `pixels`.
+
+    Rows of both arrays are padded to whole vectors; column 0 of `pixels` may hold anything.
+    With an `odd_start`, a table's row holds its even columns first and the odd ones from there.
+    """
+    stride = tables.shape[2]
+    plane = tables.shape[1] * stride
+    above = np.zeros(4 * stride + 2 * height, np.int32)  # sums, squares, and the two diagonals
+    zero = simd.splat(np.int32(0), LANES)
+    for x in range(0, width + 1, LANES):
+        for table in range(3):
+            _put(tables, table * plane, x, odd_start, zero)
+    for y in range(height):
+        left, left_squares, start = zero, zero, (y + 1) * stride
+        for x in range(0, width + 1, LANES):
+            values = simd.convert(simd.load(pixels, y * pixels.shape[1] + x, LANES), np.int32)
+            row, row_squares = (
+                left + simd.running_total(values),
+                left_squares + simd.running_total(values * values),
+            )
+            left, left_squares = _last(row), _last(row_squares)
+            _put(tables, UPRIGHT * plane + start, x, odd_start, _add(above, x, row))
+            _put(tables, SQUARES * plane + start, x, odd_start, _add(above, stride + x, row_squares))
+            if tilted:  # the triangle above a point: the rows' running sums along its two sides
+                right_side = _add(above, 2 * stride + x + y, row)
+                left_side = _add(above, 3 * stride + 2 * height + x - y - 1, row - values)
+                _put(tables, TILTED * plane + start, x, odd_start, right_side - left_side)
 
 
 @kernel(inline=True)
-def _running_sum(values: Any) -> Any:
-    lane = simd.load(_LANE_NUMBERS, 0, LANES)
-    values += simd.where(lane >= 1, simd.pick(values, 15, 31, 1), 0)
-    values += simd.where(lane >= 2, simd.pick(values, 14, 30, 1), 0)
-    values += simd.where(lane >= 4, simd.pick(values, 12, 28, 1), 0)
-    return values + simd.where(lane >= 8, simd.pick(values, 8, 24, 1), 0)
+def _last(values: Any) -> Any:
+    return simd.splat(simd.total(simd.pick(values, 15, 16, 1)), LANES)
 
 
-_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+@kernel(inline=True)
+def _add(totals: Array, at: int, values: Any) -> Any:
+    values += simd.load(totals, at, LANES)
+    simd.store(totals, at, values)
+    return values
 
 
-@kernel
-def integrate(pixels: Array, height: int, width: int, sums: Array, squares: Array) -> None:
-    """Fill `sums` and `squares` from int32 `pixels`, whose image begins in column 1.
-
-    All three have one row length, a multiple of the vector's. Column 0 of `pixels` may hold anything.
-    """
-    stride = pixels.shape[1]
-    zero = simd.splat(np.int32(0), LANES)
-    for x in range(0, width + 1, LANES):
-        simd.store(sums, x, zero)
-        simd.store(squares, x, zero)
-    for y in range(height):
-        left = left_squares = zero
-        for at in range(y * stride, y * stride + width + 1, LANES):
-            values = simd.load(pixels, at, LANES)
-            squared = values * values
-            simd.store(sums, at + stride, simd.load(sums, at, LANES) + left + _running_sum(values))
-            above = simd.load(squares, at, LANES)
-            simd.store(squares, at + stride, above + left_squares + _running_sum(squared))
-            left += simd.total(values)
-            left_squares += simd.total(squared)
-
-
-@kernel
-def integrate_tilted(
-    pixels: Array, sums: Array, height: int, width: int, diagonals: Array, out: Array
-) -> None:
-    """Fill `out` from what `integrate` took and made. `diagonals` has room for 2 × (height + row length).
-
-    The triangle above a point is the difference of the rows' running sums, added along its two sides.
-    """
-    stride, half = pixels.shape[1], len(diagonals) // 2
-    for at in range(len(diagonals)):
-        diagonals[at] = 0
-    for x in range(0, width + 1, LANES):
-        simd.store(out, x, simd.splat(np.int32(0), LANES))
-    for y in range(height):
-        for x in range(0, width + 1, LANES):
-            at, rising, falling = y * stride + x, x + y, half + height + x - y
-            row = simd.load(sums, at + stride, LANES) - simd.load(sums, at, LANES)
-            right = simd.load(diagonals, rising, LANES) + row
-            left = simd.load(diagonals, falling, LANES) + row - simd.load(pixels, at, LANES)
-            simd.store(diagonals, rising, right)
-            simd.store(diagonals, falling, left)
-            simd.store(out, at + stride, right - left)
+@kernel(inline=True)
+def _put(tables: Array, row: int, x: int, odd_start: int, values: Any) -> None:
+    if odd_start:
+        simd.store(tables, row + (x >> 1), simd.pick(values, 0, LANES, 2))
+        simd.store(tables, row + (x >> 1) + odd_start, simd.pick(values, 1, LANES, 2))
+    else:
+        simd.store(tables, row + x, values)

@@ -1,0 +1,64 @@
+"""From a scene to detections: choose the plane, scan, group."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vocus.arrays import Array
+from vocus.attention.scene import Scene
+from vocus.cascade.grouping import group
+from vocus.cascade.levels import levels_for
+from vocus.cascade.scan import find_windows
+from vocus.cascade.settings import ScanSettings
+from vocus.errors import InputError
+from vocus.imaging.gray import LazyGray
+from vocus.regions import Regions
+
+if TYPE_CHECKING:
+    from vocus.cascade.model import Cascade
+
+_LARGEST_MARGIN = 1e6  # keeps a score's fraction below 1
+
+
+def detect_in(
+    cascade: Cascade, scene: Scene, areas: Array, settings: ScanSettings, threads: int | None
+) -> Regions:
+    """The grouped detections among the windows of `areas`, best first."""
+    program = cascade.program
+    if settings.stages is not None:
+        program = program._replace(stages=program.stages[: settings.stages])
+    levels = levels_for(
+        cascade.window, scene.shape, settings.scale_factor, settings.min_size, settings.max_size
+    )
+    hits = find_windows(program, _plane(cascade, scene), levels, areas, threads)
+    if not len(hits):
+        return Regions(label=cascade.label)
+    threshold = program.stages["threshold"][-1] if len(program.stages) else 0
+    margins = np.minimum(hits[:, 3] - threshold, _LARGEST_MARGIN)
+    boxes, scores = group(_boxes(hits, levels), margins, settings.min_neighbors)
+    boxes[:, 2:] = np.minimum(boxes[:, 2:] + boxes[:, :2], scene.shape[::-1])
+    order = np.argsort(-scores, kind="stable")
+    return Regions(boxes[order], score=scores[order], label=cascade.label)
+
+
+def _plane(cascade: Cascade, scene: Scene) -> LazyGray:
+    mode = cascade.mode or next(iter(scene.planes))
+    if mode not in scene.planes:
+        if list(scene.planes) != ["color"]:
+            raise InputError(
+                f"the cascade {cascade.label!r} looks at {mode}, but this scene has only {', '.join(scene.planes)}."
+            )
+        mode = "color"  # a plain image, such as a rendering, is taken for what the cascade needs
+    threshold = cascade.edge_threshold
+    return scene.cached(("gray", mode, threshold), lambda: LazyGray(scene.planes[mode], threshold))
+
+
+def _boxes(hits: Array, levels: Array) -> Array:
+    """x y w h in the image."""
+    own = levels[hits[:, 0].astype(np.intp)]
+    boxes = np.empty((len(hits), 4), np.int64)
+    boxes[:, :2] = np.rint(hits[:, 1:3].astype(np.float32) * own["scale"][:, None])
+    boxes[:, 2], boxes[:, 3] = own["box_width"], own["box_height"]
+    return boxes

@@ -1,0 +1,65 @@
+"""How a cascade scans, apart from what it has learned."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from vocus.errors import InputError
+
+SizeLike = float | tuple[float, float]  # one number stands for both width and height
+
+_LARGEST = 2**30
+
+
+@dataclass(frozen=True)
+class ScanSettings:
+    """The options of `Cascade.detect`, checked. Sizes are (width, height), and None sets no limit."""
+
+    scale_factor: float = 1.1
+    min_neighbors: int = 3
+    min_size: tuple[int, int] | None = None
+    max_size: tuple[int, int] | None = None
+    stages: int | None = None
+
+    def __post_init__(self) -> None:
+        least, most = _size("min_size", self.min_size), _size("max_size", self.max_size)
+        most = most if most and min(most) > 0 else None  # OpenCV's way to say "no limit"
+        if least and most and (least[0] > most[0] or least[1] > most[1]):
+            raise InputError(f"min_size {least} must not be larger than max_size {most}.")
+        vars(self).update(
+            scale_factor=number("scale_factor", self.scale_factor, 1.001, 1000),
+            min_neighbors=whole_number("min_neighbors", self.min_neighbors, 0, _LARGEST),
+            min_size=least,
+            max_size=most,
+            stages=None if self.stages is None else whole_number("stages", self.stages, 1, _LARGEST),
+        )
+
+
+def number(name: str, value: Any, least: float, most: float) -> float:
+    """`value` as a float, if it lies from `least` to `most`."""
+    if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:
+        raise InputError(f"{name} must be a number from {least} to {most}, not {value!r}.")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """`value` as an int, if it lies from `least` to `most`."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
+    return int(value)
+
+
+def pair(name: str, value: Any) -> tuple[Any, Any]:
+    """The width and height in `value`."""
+    try:
+        width, height = value
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be (width, height) in pixels, not {value!r}.") from None
+    return width, height
+
+
+def _size(name: str, value: Any) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    width, height = (value, value) if isinstance(value, Real) else pair(name, value)
+    return round(number(name, width, 0, _LARGEST)), round(number(name, height, 0, _LARGEST))

@@ -1,0 +1,168 @@
+"""Which windows a scan visits, cut into tiles that fit the processor's cache.
+
+An area is a row of float64: x1 y1 x2 y2, then how many windows it reaches out from there, then the
+least and the most pixels that a window may cover. It holds the windows whose center has x1 ≤ x < x2
+and y1 ≤ y < y2. A block is first column, first row, last column + 1, last row + 1 of a level's grid.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from vocus.arrays import Array, Boxes, Mask, frozen
+from vocus.imaging.bilinear import tap
+from vocus.jit import kernel
+
+TILE_WIDTH, TILE_HEIGHT = 256, 128  # level pixels over which a tile's windows begin
+SIZE_TOLERANCE = 1.6  # how far a window's size may be from a fitted box's, either way
+
+EVERYWHERE = frozen(np.array([[-np.inf, -np.inf, np.inf, np.inf, 0, 0, np.inf]]))
+
+
+def areas_within(boxes: Boxes) -> Array:
+    """The windows of any size that are centered in `boxes`."""
+    areas = EVERYWHERE.repeat(len(boxes), axis=0)
+    areas[:, :4] = boxes
+    return frozen(areas)
+
+
+def areas_around(foci: Boxes) -> Array:
+    """The regions to classify: twice the expected object's width and height around each focus.
+
+    A fitted box gives the expected size. An empty one expects each scale's own window.
+    """
+    areas = np.empty((len(foci), EVERYWHERE.shape[1]))
+    _widen(frozen(foci), areas)
+    return frozen(areas)
+
+
+@kernel(exact=True)
+def _widen(foci: Boxes, areas: Array) -> None:
+    for index in range(len(foci)):
+        focus, area = foci[index], areas[index]
+        width, height = focus[2] - focus[0], focus[3] - focus[1]
+        fitted = width > 0 and height > 0
+        for axis in range(2):
+            center, reach = (focus[axis] + focus[axis + 2]) / 2, (focus[axis + 2] - focus[axis]) * fitted
+            area[axis], area[axis + 2] = center - reach, center + reach
+        area[4] = not fitted
+        area[5] = width * height / SIZE_TOLERANCE**2 if fitted else 0.0
+        area[6] = width * height * SIZE_TOLERANCE**2 if fitted else np.inf
+
+
+def plan(
+    levels: Array, areas: Array, window: tuple[int, int], shape: tuple[int, ...]
+) -> tuple[Array, Array, Mask]:
+    """The blocks (levels, areas, 4), the tiles (n, 5) as level and block, and the image rows they read."""
+    blocks = np.zeros((len(levels), len(areas), 4), np.int64)
+    rows = np.zeros(shape[0], np.bool_)
+    return blocks, _plan(levels, areas, window, shape[1], blocks, rows), rows
+
+
+@kernel(inline=True)
+def with_room(rows: Array, needed: int) -> Array:
+    """`rows`, or a longer copy if it has fewer than `needed`."""
+    if needed <= len(rows):
+        return rows
+    longer = np.empty((2 * needed, rows.shape[1]), rows.dtype)
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            longer[row, column] = rows[row, column]
+    return longer
+
+
+@kernel(exact=True)
+def _plan(
+    levels: Array, areas: Array, window: tuple[int, int], width: int, blocks: Array, rows: Mask
+) -> Array:
+    tiles, count = np.empty((64, 5), np.int64), 0
+    extents = np.empty((width, 2), np.int64)
+    for index in range(len(levels)):
+        level = levels[index]
+        top, bottom = _find_blocks(level, areas, width, len(rows), blocks[index])
+        bands = -((top - bottom) // (TILE_HEIGHT // level.step))
+        for band in range(bands):
+            first, last = top + (bottom - top) * band // bands, top + (bottom - top) * (band + 1) // bands
+            left, right = _find_extents(blocks[index], first, last, extents)
+            while left < right:
+                tiles = with_room(tiles, count + 1)
+                tiles[count, 0] = index
+                left = _cut_tile(extents, left, right, level.step, window[0], tiles[count])
+                _mark_rows(level, tiles[count], window[1], rows)
+                count += 1
+    return tiles[:count]
+
+
+@kernel(exact=True, inline=True)
+def _find_blocks(level: Any, areas: Array, width: int, height: int, blocks: Array) -> tuple[int, int]:
+    """Put each area on the level's grid, and return the rows that they span."""
+    top, bottom = level.rows, 0
+    for index in range(len(areas)):
+        area, block = areas[index], blocks[index]
+        if area[5] <= level.box_width * level.box_height <= area[6]:
+            for edge in range(4):
+                size, count, end = (
+                    (level.box_height, level.rows, height)
+                    if edge & 1
+                    else (level.box_width, level.columns, width)
+                )
+                bound = area[edge] + area[4] * (size if edge >= 2 else -size)
+                block[edge] = _first_centered_from(bound, level, size, count, end)
+            if block[0] < block[2] and block[1] < block[3]:
+                top, bottom = min(top, block[1]), max(bottom, block[3])
+    return top, bottom
+
+
+@kernel(exact=True, inline=True)
+def _first_centered_from(bound: float, level: Any, size: int, count: int, end: int) -> int:
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) >> 1
+        start = float(np.rint(np.float32(middle * level.step) * level.scale))
+        if (start + min(start + size, end)) / 2 < bound:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel(inline=True)
+def _find_extents(blocks: Array, first: int, last: int, extents: Array) -> tuple[int, int]:
+    """For each column, the rows wanted between `first` and `last`. Returns the columns that they span."""
+    left, right = len(extents), 0
+    for block in range(len(blocks)):
+        if max(blocks[block, 1], first) < min(blocks[block, 3], last) and blocks[block, 0] < blocks[block, 2]:
+            left, right = min(left, blocks[block, 0]), max(right, blocks[block, 2])
+    for column in range(left, right):
+        extents[column, 0], extents[column, 1] = last, first
+    for block in range(len(blocks)):
+        top, bottom = max(blocks[block, 1], first), min(blocks[block, 3], last)
+        for column in range(blocks[block, 0], blocks[block, 2] if top < bottom else 0):
+            extents[column, 0], extents[column, 1] = (
+                min(extents[column, 0], top),
+                max(extents[column, 1], bottom),
+            )
+    return left, right
+
+
+@kernel(inline=True)
+def _cut_tile(extents: Array, left: int, right: int, step: int, gap: int, tile: Array) -> int:
+    """Take wanted columns from `left` up to a tile's width or a `gap` in pixels. Returns the next one."""
+    top, bottom, end, column = extents[left, 0], extents[left, 1], left, left
+    while column < right:
+        if extents[column, 0] < extents[column, 1]:
+            if (column - left) * step >= TILE_WIDTH or (column - end) * step > gap:
+                break
+            top, bottom, end = min(top, extents[column, 0]), max(bottom, extents[column, 1]), column + 1
+        column += 1
+    tile[1], tile[2], tile[3], tile[4] = left, top, end, bottom
+    return column
+
+
+@kernel(exact=True, inline=True)
+def _mark_rows(level: Any, tile: Array, window_height: int, rows: Mask) -> None:
+    first = tap(tile[2] * level.step, level.height, len(rows))[0]
+    last = tap((tile[4] - 1) * level.step + window_height - 1, level.height, len(rows))[0] + 1
+    marked = rows[first : last + 1]
+    for row in range(len(marked)):
+        marked[row] = True
