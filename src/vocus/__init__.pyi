@@ -2,6 +2,8 @@ from .attention.scene import Scene as Scene
 from .attention.settings import Settings as Settings
 from .attentive.detect import detect as detect
 from .attentive.verifier_training import learn_verifier as learn_verifier
+from .batch.run import detect_all as detect_all
+from .batch.run import search_all as search_all
 from .cascade.model import Cascade as Cascade
 from .cascade.training.train import train_cascade as train_cascade
 from .errors import VocusError as VocusError

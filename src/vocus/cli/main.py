@@ -2,11 +2,12 @@
 
 import os
 import sys
-from collections.abc import Iterable
+import warnings
+from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from vocus.cli.output import Status, announce_compiling, complain, say
+from vocus.cli.output import Status, announce_compiling, complain, say, warn
 from vocus.errors import VocusError
 
 # The command NAME is the function NAME in cli/NAME.py, which is imported only when it is used.
@@ -20,27 +21,34 @@ COMMANDS = {
 }
 
 
-def build_app() -> App:
-    """The parser, with every command of the table."""
+def build_app(chosen: str = "") -> App:
+    """The parser, with every command of the table. The `chosen` one explains itself in full."""
     app = App(
         name="vocus",
         help="Show it an object in a few photos, and it finds that object within milliseconds.",
-        help_epilogue="Each command explains itself, as in: vocus search --help",
+        help_epilogue=None
+        if chosen in COMMANDS
+        else "Each command explains itself, as in: vocus search --help\n",
         help_format="plaintext",
         default_parameter=Parameter(negative=(), show_default=_shown_default),
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"vocus.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+        app.command(
+            f"vocus.cli.{name}:{name}", name=name, help=None if name == chosen else summary, sort_key=place
+        )
     return app
 
 
-def run(arguments: Iterable[str]) -> int:
+def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status. A command returns a `Status` or nothing."""
     try:
-        command, bound, _ = build_app().parse_args(list(arguments), exit_on_error=False, print_error=False)
+        app = build_app(*arguments[:1])
+        command, bound, _ = app.parse_args(list(arguments), exit_on_error=False, print_error=False)
         if command.__module__.startswith("vocus."):
             announce_compiling()
-        status = command(*bound.args, **bound.kwargs)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            status = command(*bound.args, **bound.kwargs)
         sys.stdout.flush()
         return int(status or Status.DONE)
     except CycloptsError as error:

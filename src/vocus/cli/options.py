@@ -2,16 +2,21 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
+from cyclopts.validators import Number
 
 from vocus.errors import FileError, InputError
 
 Force = Annotated[bool, Parameter(alias="-f", help="Replace results that are already there.")]
 Json = Annotated[bool, Parameter(help="Print JSON instead of text.")]
-Threads = Annotated[int | None, Parameter(help="Threads to use. By default, one per core.")]
+Count = Annotated[int, Parameter(validator=Number(gte=1))]
+Threads = Annotated[Count | None, Parameter(help="Threads to use. By default, one per core.")]
+
+ATTENTION = Group("Attention", sort_key=2)
 
 
 def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
@@ -21,7 +26,7 @@ def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     except ValueError:
         values = ()
     if len(values) != len(form.split(",")):
-        raise InputError(f"{option} takes numbers in the form {form}, not '{text}'.")
+        raise InputError(f"{option} takes the form {form}, not '{text}'.")
     return values
 
 
@@ -38,3 +43,54 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[str | Path] = ()) 
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise FileError(f"{path}: cannot write in {folder}. Choose another place.")
+
+
+@Parameter(name="*", group=ATTENTION)
+@dataclass(kw_only=True)
+class AttentionFlags:
+    """What `search`, `detect` and `evaluate` tell attention.
+
+    Parameters
+    ----------
+    min_score
+        Keep only foci with at least this score. 'auto' is the target's own suggestion.
+    size
+        The object's longer side in pixels, as in 20,80. It narrows the search and speeds it up.
+    top_down
+        From 0 to 1. Below 1, other things that stand out compete with the target.
+    mask
+        A picture that is white where attention may look and black elsewhere.
+    as_published
+        Compute attention exactly as the papers do.
+    """
+
+    min_score: Annotated[str | None, Parameter(metavar="NUMBER|auto")] = None
+    size: Annotated[str | None, Parameter(metavar="LEAST,MOST")] = None
+    top_down: float = 1.0
+    mask: Path | None = None
+    as_published: bool = False
+
+    def search_options(self) -> dict[str, Any]:
+        """The arguments for a search."""
+        least: object = self.min_score
+        if self.min_score is not None:
+            auto = self.min_score.lower() == "auto"
+            least = "auto" if auto else numbers(self.min_score, "--min-score", "NUMBER")[0]
+        size = None if self.size is None else numbers(self.size, "--size", "LEAST,MOST")
+        return {"top_down": self.top_down, "min_score": least, "size": size}
+
+    def scene_options(self) -> dict[str, Any]:
+        """The mask and the settings for each scene."""
+        from vocus.attention.settings import Settings
+
+        mask = None if self.mask is None else _read_mask(self.mask)
+        return {"mask": mask, "settings": Settings.published() if self.as_published else None}
+
+
+def _read_mask(path: Path) -> Any:
+    from vocus.io.images import read_image
+
+    brightness = read_image(path).max(2)
+    if not brightness.any():
+        raise FileError(f"{path}: the mask is all black, so it hides everything. Paint white where to look.")
+    return brightness > brightness.max() // 2  # also right for masks of 0 and 1

@@ -24,12 +24,14 @@ def scene(
     size: tuple[float, float] = (40, 60),
     shape: tuple[int, int] = (480, 640),
     clutter: int = 45,
+    lookalikes: int = 0,
     desk: str | None = None,
 ) -> Example:
     """Draw a scene with `count` targets, which may be 0, and return it with their boxes.
 
     `size` is the range of the target's longer side in pixels and `shape` is (height, width).
-    `clutter` is the number of other toys, as far as they fit. `desk` is random unless named.
+    `clutter` is the number of other toys, as far as they fit, and `lookalikes` adds some in the
+    target's color. `desk` is random unless named.
     """
     if target not in TARGETS or (desk is not None and desk not in DESKS):
         raise InputError(f"targets are {', '.join(TARGETS)}, and desks are {', '.join(DESKS)}.")
@@ -45,10 +47,11 @@ def scene(
         if box is None:
             raise InputError(f"{count} targets of size {size} do not fit in a scene of shape {shape}.")
         boxes.append(box)
-    for _ in range(clutter):
+    for number in range(lookalikes + clutter):
         kind = str(random.choice(_DISTRACTORS))
         side = random.uniform(0.6 * size[0], 1.15 * size[1]) * (2.2 if kind == "pencil" else 1)
-        layout.put(_turned(kind, _any_color(random), side, random.uniform(0, 360)))
+        color = TARGETS[target] if number < lookalikes else _any_color(random)
+        layout.put(_turned(kind, color, side, random.uniform(0, 360)))
     return Example(_photographed(layout.picture, random), boxes, name=f"scene-{seed}", label=target)
 
 

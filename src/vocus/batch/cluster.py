@@ -1,0 +1,138 @@
+"""A batch on Dask distributed. Workers read the files, so all must see them at the same paths."""
+
+import logging
+import pickle
+import uuid
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from vocus.batch.job import Failure, Job, Outcome, Part
+from vocus.batch.pictures import is_recording
+from vocus.errors import InputError, VocusError, needs_extra
+from vocus.io.sources import estimated_frames
+
+with needs_extra("cluster", "running on a cluster"):
+    import cloudpickle
+    import distributed
+
+_FILES_PER_TASK = 32  # enough to hide the scheduler's few milliseconds
+_FRAMES_PER_TASK = 500  # enough to hide a seek to the last key frame
+_CONNECT_SECONDS = 10
+
+Task = list[Part]
+
+
+def run_on_cluster(
+    job: Job, parts: Iterable[Part], cluster: Any, workers: int
+) -> Generator[Outcome, None, None]:
+    """Yield what `job.run` would. `cluster` is an address, a Dask client, or "local" for new `workers`."""
+    broken = None
+    with _connected(cluster, workers) as client:
+        for outcome in _gathered(client, job, _tasks(parts)):
+            ends_source = isinstance(outcome, Failure) and outcome.frame is None
+            if not (ends_source and outcome.source == broken):  # each later range would say it again
+                yield outcome
+            broken = outcome.source if ends_source else None
+
+
+@contextmanager
+def _connected(cluster: Any, workers: int) -> Iterator[Any]:
+    with ExitStack() as stack:
+        if cluster == "local":
+            cluster = stack.enter_context(_local_cluster(workers))
+        if not isinstance(cluster, distributed.Client):
+            try:
+                client = distributed.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError, TypeError) as error:
+                raise VocusError(
+                    f"cannot reach a Dask scheduler at {cluster} ({error}). Give the address that "
+                    "`dask scheduler` prints, as in tcp://HOST:8786, or 'local'."
+                ) from error
+            cluster = stack.enter_context(client)
+        yield cluster
+
+
+def _local_cluster(workers: int) -> Any:
+    """Worker processes that only this machine can reach."""
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=None,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _tasks(parts: Iterable[Part]) -> Iterator[Task]:
+    """Bundle files and split recordings. The first bundles are small, so a short batch spreads too."""
+    bundle: Task = []
+    sent = 0
+    for part in parts:
+        if part.source.live:
+            raise InputError(f"{part.source.name} is live, and a cluster reads only files. Run it locally.")
+        if is_recording(part.source):
+            yield from [bundle] if bundle else []
+            yield from ([piece] for piece in _ranges(part))
+            bundle = []
+            continue
+        bundle.append(part)
+        if len(bundle) >= min(_FILES_PER_TASK, 1 + sent // 4):
+            yield bundle
+            bundle, sent = [], sent + 1
+    yield from [bundle] if bundle else []
+
+
+def _ranges(part: Part) -> list[Part]:
+    """The last range is open, since a header's count may be wrong. One video needs one writer."""
+    frames = 0 if part.filmed else estimated_frames(part.source) or 0
+    cuts = range(part.start + _FRAMES_PER_TASK, min(frames, part.stop or frames), _FRAMES_PER_TASK)
+    return [
+        part._replace(start=start, stop=stop)
+        for start, stop in zip([part.start, *cuts], [*cuts, part.stop], strict=True)
+    ]
+
+
+def _gathered(client: Any, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
+    """Keep every worker busy, with few tasks ahead of the results that were handed on."""
+    run = uuid.uuid4().hex
+    # As a task and not as scattered data, the job outlives the workers that hold it.
+    shared = client.submit(pickle.loads, cloudpickle.dumps(job), key=f"vocus-job-{run}")
+    pending: deque[tuple[Task, Any]] = deque()
+    ahead = 0
+
+    def submit(task: Task) -> tuple[Task, Any]:
+        return task, client.submit(partial(_work, task), shared, key=f"vocus-{uuid.uuid4().hex}")
+
+    def oldest() -> Iterator[Outcome]:
+        task, future = pending.popleft()
+        try:
+            yield from future.result()
+        except distributed.KilledWorker:
+            if len(task) == 1:
+                name = task[0].source.name
+                yield Failure(
+                    name, None, VocusError(f"{name}: every worker that took it died. Is it too large?")
+                )
+            else:  # only the file that kills workers is to be skipped
+                pending.extendleft(submit([part]) for part in reversed(task))
+
+    try:
+        for place, task in enumerate(tasks):
+            if place % 16 == 0:  # workers come and go
+                ahead = 3 * sum(client.nthreads().values()) + 4
+            pending.append(submit(task))
+            while pending and (len(pending) > ahead or pending[0][1].done()):
+                yield from oldest()
+        while pending:
+            yield from oldest()
+    except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
+        raise VocusError(f"lost the cluster ({error}). The results so far are kept.") from error
+
+
+def _work(task: Task, job: Job) -> list[Outcome]:
+    return list(job.run(task, threads=1))

@@ -1,0 +1,126 @@
+"""Where the drawings and maps of each source go, so that none replaces another or an input."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from vocus.arrays import Floats, Pixels
+from vocus.draw import draw_sheet
+from vocus.draw.overlays import heat_levels
+from vocus.errors import FileError
+from vocus.files import PathLike, write_atomically
+from vocus.io.images import write_image
+from vocus.io.sources import Source
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The outputs of one source, as absolute paths."""
+
+    drawing: str | None = None  # a picture, or a video for a recording
+    maps: str | None = None  # a folder
+
+    def page(self, frame: int) -> str:
+        """The picture of one page of an image file."""
+        return f"{self.drawing}.pages/{frame:06}.jpg" if frame else str(self.drawing)
+
+    def paths(self) -> list[str]:
+        """Every file or folder that may be written."""
+        return [
+            *([self.drawing, f"{self.drawing}.pages"] if self.drawing else ()),
+            *filter(None, [self.maps]),
+        ]
+
+
+def is_recording(source: Source) -> bool:
+    """Whether a source's drawings make a video."""
+    return source.kind not in ("image", "scan", "missing")
+
+
+def plan_destinations(
+    inputs: Sequence[PathLike],
+    sources: Sequence[Source],
+    *,
+    draw: PathLike | None,
+    maps: PathLike | None,
+    force: bool,
+    keep: Iterable[PathLike] = (),
+) -> list[Destination]:
+    """Name each source's outputs after its path below the inputs' common folder.
+
+    It refuses, before any work, to replace a source, a file in `keep` or, without `force`, anything.
+    """
+    root = _common_folder(inputs)
+    taken: set[str] = set()
+    plan = []
+    for source in sources:
+        options = (_destination(source, name, draw, maps) for name in _names(source, root))
+        plan.append(next(one for one in options if taken.isdisjoint(map(str.casefold, one.paths()))))
+        taken.update(map(str.casefold, plan[-1].paths()))
+    existing = [path for destination in plan for path in destination.paths() if os.path.exists(path)]
+    if existing:
+        _refuse_inputs(existing, [*(source.location for source in sources), *keep])
+        if not force:
+            raise FileError(
+                f"{existing[0]} already exists. Choose another folder, or add --force to replace it."
+            )
+    return plan
+
+
+def save_maps(folder: str, picture: Pixels, maps: Mapping[str, Floats]) -> None:
+    """Write an overview, each map as a gray picture of the image's size, and the raw values."""
+    write_image(Path(folder, "overview.jpg"), draw_sheet({"image": picture, **maps}, columns=5))
+    for name, values in maps.items():
+        write_image(Path(folder, f"{name}.png"), np.asarray(heat_levels(values, picture.shape[1::-1])))
+    archive = io.BytesIO()
+    np.savez(archive, **maps)  # type: ignore[arg-type]
+    write_atomically(Path(folder, "maps.npz"), archive.getvalue())
+
+
+def _common_folder(inputs: Sequence[PathLike]) -> str:
+    """The deepest folder that holds all inputs, whether they are files, folders or patterns."""
+    paths = [Path(os.path.abspath(os.path.expanduser(given))) for given in inputs]
+    folders = [next((part for part in (path, *path.parents) if os.path.isdir(part)), path) for path in paths]
+    return os.path.commonpath([folder for folder in folders if folder.anchor == folders[0].anchor] or ["."])
+
+
+def _names(source: Source, root: str) -> Iterator[str]:
+    """The best name for a source's outputs, and then numbered ones."""
+    path = Path(source.location)
+    if source.live:
+        name = re.sub(r"\W+", "-", source.name).strip("-")[:100]
+    else:
+        name = str(path.relative_to(root)) if path.parent.is_relative_to(root) else path.name
+    yield name
+    stem, suffix = os.path.splitext(name)
+    yield from (f"{stem}-{number}{suffix}" for number in count(2))
+
+
+def _destination(source: Source, name: str, draw: PathLike | None, maps: PathLike | None) -> Destination:
+    if source.kind == "missing":
+        return Destination()
+    suffixes = (".mp4",) if is_recording(source) else (".jpg", ".jpeg", ".png")
+    drawing = name if name.lower().endswith(suffixes) else name + suffixes[0]
+    return Destination(
+        None if draw is None else os.path.abspath(Path(draw, drawing)),
+        None if maps is None else os.path.abspath(Path(maps, f"{name}.maps")),
+    )
+
+
+def _refuse_inputs(outputs: list[str], inputs: list[PathLike]) -> None:
+    resolved = {Path(os.path.realpath(output)) for output in outputs}
+    files = {_identity(output) for output in outputs}
+    for given in filter(os.path.exists, inputs):
+        if _identity(given) in files or not resolved.isdisjoint(Path(os.path.realpath(given)).parents):
+            raise FileError(f"{given} is an input, and a picture would replace it. Choose another folder.")
+
+
+def _identity(path: PathLike) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,31 @@
+"""One mask and one set of settings, for images of any size."""
+
+import math
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from vocus.arrays import Mask
+from vocus.attention.scene import Scene, as_scene
+from vocus.attention.settings import Settings
+from vocus.errors import InputError
+
+
+def prepared(image: Any, mask: Mask | None, settings: Settings | None) -> Scene:
+    """The scene of an image or a scan, with the mask scaled to it."""
+    scene = as_scene(image)
+    if mask is None and settings is None:
+        return scene
+    return scene.with_options(mask=None if mask is None else _fitted(mask, scene.shape), settings=settings)
+
+
+def _fitted(mask: Mask, shape: tuple[int, int]) -> Mask:
+    if mask.shape == shape:
+        return mask
+    if not math.isclose(mask.shape[1] / mask.shape[0], shape[1] / shape[0], rel_tol=0.02):
+        raise InputError(
+            f"the mask is {mask.shape[1]}×{mask.shape[0]}, which does not scale to {shape[1]}×{shape[0]}. "
+            "Give a mask with the image's proportions."
+        )
+    return np.asarray(Image.fromarray(mask).resize(shape[::-1], Image.Resampling.NEAREST))

@@ -1,0 +1,85 @@
+"""`vocus demo`."""
+
+import shlex
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from vocus.cli.options import Force
+from vocus.cli.output import say, show, show_table
+from vocus.errors import FileError
+
+_TAUGHT, _SEARCHED = 5, 12
+
+
+def demo(
+    folder: Annotated[Path | None, Parameter(name="--output", alias="-o", metavar="DIR")] = None,
+    *,
+    seed: Annotated[int, Parameter(validator=Number(gte=0))] = 0,
+    force: Force = False,
+) -> None:
+    """See it work on generated scenes. Start here.
+
+    Parameters
+    ----------
+    folder
+        Where the scenes, the target and the pictures go. By default a new folder, vocus-demo.
+    seed
+        Another seed gives other scenes.
+    """
+    import vocus
+    from vocus.demo.scenes import scenes
+    from vocus.demo.tour import overview, save_examples
+    from vocus.io.images import write_image
+
+    folder = _free_folder(folder, force)
+    say(f"Drawing {_TAUGHT + _SEARCHED} cluttered desks, each with one red ball that has a star.")
+    drawn = scenes(_TAUGHT + _SEARCHED, seed * (_TAUGHT + _SEARCHED), lookalikes=5)
+    taught = vocus.read_examples(save_examples(drawn[:_TAUGHT], folder / "teach"))
+    tests = vocus.read_examples(save_examples(drawn[_TAUGHT:], folder / "test"))
+
+    say(f"Learning the ball from {_TAUGHT} of them, and searching the other {_SEARCHED}.")
+    target = vocus.learn(taught)
+    target.save(folder / "ball.json")
+    write_image(folder / "overview.jpg", overview(taught[0], tests[0].image, target))
+    for _ in vocus.search_all(folder / "test", target, foci=1, draw=folder / "found", force=True):
+        pass
+    rows = []
+    for name, sought in (("Untaught", None), (f"Taught from {_TAUGHT} photos", target)):
+        result = vocus.evaluate(tests, sought)
+        rates = (f"{result.detection_rate(within):.0%}" for within in (1, 10))
+        rows.append([name, *rates, f"{1000 * result.seconds:.1f} ms"])
+    show()
+    show_table(["Is the ball found?", "First focus", "Within ten", "Time per photo"], rows)
+    _show_next_steps(folder)
+
+
+def _free_folder(asked: Path | None, force: bool) -> Path:
+    def free(folder: Path) -> bool:
+        return not folder.exists() or (folder.is_dir() and (force or not any(folder.iterdir())))
+
+    if asked is None:
+        return next(filter(free, (Path("vocus-demo" if n == 1 else f"vocus-demo-{n}") for n in count(1))))
+    if not free(asked):
+        raise FileError(f"{asked} is not an empty folder. Choose another, or add --force to write in it.")
+    return asked
+
+
+def _show_next_steps(folder: Path) -> None:
+    teach, test, labels = (shlex.quote(str(folder / name)) for name in ("teach.json", "test", "test.json"))
+    show(f"""
+Look at {folder / "overview.jpg"}, and at the pictures in {folder / "found"}.
+
+The same, step by step:
+  vocus learn {teach} -o ball.json
+  vocus search {test} --target ball.json --foci 1 --draw found
+  vocus evaluate {labels} --target ball.json
+
+With photos of your own, give a label file or the object's corners:
+  vocus learn photo.jpg --box X1,Y1,X2,Y2 -o thing.json
+  vocus search photos/ --target thing.json --draw found-things
+Or draw the boxes in a browser:
+  vocus ui photos/""")

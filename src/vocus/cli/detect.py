@@ -1,0 +1,63 @@
+"""`vocus detect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from vocus.cli.batches import BatchFlags, OutputFlags, Sources, run_batch
+from vocus.cli.classifiers import ClassifierFlags, Classifiers, PlaceFlags, paired
+from vocus.cli.options import AttentionFlags, Count
+from vocus.cli.output import Status
+from vocus.cli.render import ScanFlags
+
+
+def detect(
+    sources: Sources,
+    /,
+    *,
+    classifier: Classifiers,
+    target: Annotated[tuple[Path, ...], Parameter(alias="-t", metavar="FILE")] = (),
+    foci: Annotated[Count | None, Parameter(alias="-n")] = None,
+    exhaustive: bool = False,
+    attention: AttentionFlags | None = None,
+    places: PlaceFlags | None = None,
+    settings: ClassifierFlags | None = None,
+    output: OutputFlags | None = None,
+    reading: BatchFlags | None = None,
+    scan: ScanFlags | None = None,
+) -> Status:
+    """Run classifiers where attention points.
+
+    Examples:
+      vocus detect photos/ -c ball.xml -t ball.json --draw found
+      vocus detect photo.jpg -c face.xml --exhaustive --min-neighbors 5
+      vocus detect camera:0 -c chair.xml -c robot.xml --budget 0.02 --json
+      vocus detect aerial.tif -c facebook/detr-resnet-50 -t plane.json --tile 320
+
+    Parameters
+    ----------
+    target
+        What attention looks for. Several targets pair up with several classifiers in the order given.
+        Without one, the classifiers look at whatever stands out.
+    foci
+        How many places to examine for each target: 5, with --budget 30, and with --min-score all that
+        reach it.
+    exhaustive
+        Use no attention, and examine the whole image.
+    """
+    from vocus.batch.finders import Detecting
+
+    attention, settings = attention or AttentionFlags(), settings or ClassifierFlags()
+    options = {"foci": foci, "exhaustive": exhaustive, **vars(places or PlaceFlags())}
+    finder = Detecting(paired(classifier, target, settings), None, **options, **attention.search_options())
+    return run_batch(
+        sources,
+        finder,
+        models=[*classifier, *target],
+        options=("detect", options, settings),
+        attention=attention,
+        output=output or OutputFlags(),
+        reading=reading or BatchFlags(),
+        scan=scan.options() if scan else None,
+    )

@@ -1,0 +1,182 @@
+"""`vocus learn`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from vocus.cli.options import AttentionFlags, Force, check_output, numbers
+from vocus.cli.output import counted, progress_bar, say, show
+from vocus.cli.reading import labelled, with_scene_options
+from vocus.cli.render import ScanFlags
+from vocus.errors import FileError, InputError
+
+if TYPE_CHECKING:
+    from vocus.examples import Example
+    from vocus.io.sources import Source
+    from vocus.laser.options import ScanOptions
+
+_METHOD = Parameter(group=Group("Method", sort_key=2))
+_VERIFIER = Parameter(group=Group("Verifier (needs the 'models' extra)", sort_key=3))
+
+
+def learn(
+    examples: Annotated[list[str], Parameter(metavar="EXAMPLES...")],
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    box: Annotated[tuple[str, ...], Parameter(metavar="X1,Y1,X2,Y2", allow_leading_hyphen=True)] = (),
+    crops: bool = False,
+    label: str | None = None,
+    background: Annotated[tuple[str, ...], Parameter(metavar="IMAGES")] = (),
+    force: Force = False,
+    method: Annotated[Literal["appearance", "paper"] | None, _METHOD] = None,
+    rotate: Annotated[bool, _METHOD] = False,
+    no_mirror: Annotated[bool, _METHOD] = False,
+    select: Annotated[bool | None, _METHOD, Parameter(negative="--no-select")] = None,
+    start: Annotated[str | None, _METHOD, Parameter(metavar="IMAGE")] = None,
+    seed: Annotated[int, _METHOD] = 0,
+    mask: Annotated[Path | None, _METHOD] = None,
+    as_published: Annotated[bool, _METHOD] = False,
+    verifier: Annotated[Path | None, _VERIFIER] = None,
+    model: Annotated[str, _VERIFIER] = "facebook/dinov2-small",
+    device: Annotated[str | None, _VERIFIER] = None,
+    scan: ScanFlags | None = None,
+) -> None:
+    """Learn a target from a few images with boxes.
+
+    Examples:
+      vocus learn labels.json -o ball.json
+      vocus learn dataset/ --label ball -o ball.json
+      vocus learn photo.jpg --box 310,180,362,231 -o ball.json
+
+    Parameters
+    ----------
+    examples
+        Labels as COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV, in a file or a folder. Or images,
+        with --box or --crops.
+    output
+        The target file to write, such as ball.json.
+    box
+        The object's corners in pixels. Repeat it: once for each image, or for each object in one image.
+    crops
+        Each image shows the object and little else.
+    label
+        The class to learn, where the labels have several. With --box or --crops, the object's name.
+    background
+        Images, or a folder of them, without the object. They teach what to pass over.
+    method
+        'appearance', the default, learns shape and color and fits boxes. 'paper' learns 13 weights.
+    rotate
+        The object may turn in the image, as seen from the air.
+    no_mirror
+        The object's mirror image is something else, as with arrows and letters.
+    select
+        Keep only the images that improve the search. By default the paper method does.
+    start
+        The name or number, from 0, of the image that this choice begins with.
+    seed
+        Fixes everything that is random.
+    mask
+        A picture that is white where attention may look and black elsewhere.
+    as_published
+        The paper method, with attention exactly as the papers compute it.
+    verifier
+        Also write a verifier to this file: a slower second opinion, for 'vocus detect --classifier'.
+    model
+        The pretrained model whose features the verifier uses.
+    device
+        cpu, cuda or mps. By default a GPU, if there is one.
+    """
+    import vocus
+
+    if as_published and method == "appearance":
+        raise InputError("--as-published is the paper method. Leave out --method appearance.")
+    if verifier is not None and os.path.realpath(verifier) == os.path.realpath(output):
+        raise InputError("--verifier and --output name one file. Give each its own.")
+    for path in filter(None, [output, verifier]):
+        check_output(path, force=force, inputs=[*examples, *background, *filter(None, [mask])])
+        _check_replaceable(path)
+    options = scan.options() if scan else None
+    given = (
+        _boxed(examples, box, label or output.stem, options)
+        if box or crops
+        else labelled(examples, label, options)
+    )
+    given += [_example(source, []) for source in _images(background, options)]
+    given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published))
+    by_number = start is not None and start.isdecimal() and all(one.name != start for one in given)
+    with progress_bar() as progress:
+        target = vocus.learn(
+            given,
+            method=method or ("paper" if as_published else "appearance"),
+            select=select,
+            start=int(start) if start and by_number else start,
+            seed=seed,
+            rotate=rotate,
+            mirror=not no_mirror,
+            progress=progress,
+        )
+        if verifier is not None:
+            vocus.learn_verifier(
+                given, target, model=model, device=device, seed=seed, progress=progress
+            ).save(verifier)
+    target.save(output)
+    show(target)
+    boxes = counted(sum(len(one.boxes) for one in given), "box", "boxes")
+    say(f"\nLearned from {boxes} in {counted(len(given), 'image')}. Try it on others:")
+    say(f"  vocus search IMAGES --target {shlex.quote(str(output))} --draw found", "bold")
+    if verifier is not None:
+        say(f"  vocus detect IMAGES --classifier {shlex.quote(str(verifier))} --draw verified", "bold")
+
+
+def _check_replaceable(path: Path) -> None:
+    """A label file or photo among the examples' folders must survive a slip, even with --force."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if b'"vocus' not in file.read(200):
+                raise FileError(f"{path} holds something other than a target. Choose another name.")
+
+
+def _boxed(inputs: list[str], texts: tuple[str, ...], label: str, scan: ScanOptions | None) -> list[Example]:
+    """Images with boxes from the command line or, without any, images that are all object."""
+    from vocus.attention.scene import as_scene
+
+    sources = _images(inputs, scan)
+    boxes = [numbers(text, "--box", "X1,Y1,X2,Y2") for text in texts]
+    if not boxes:
+        shapes = (as_scene(_first_image(source)).shape for source in sources)
+        boxes = [(0, 0, width, height) for height, width in shapes]
+    if len(sources) == 1:
+        return [_example(sources[0], boxes, label)]
+    if len(boxes) != len(sources):
+        raise InputError(
+            f"{counted(len(sources), 'image')} and {counted(len(boxes), 'box', 'boxes')} do not pair up. "
+            "Give one --box for each image, in the same order."
+        )
+    return [_example(source, [one], label) for source, one in zip(sources, boxes, strict=True)]
+
+
+def _images(inputs: list[str] | tuple[str, ...], scan: ScanOptions | None) -> list[Source]:
+    from vocus.io.sources import find_sources
+
+    return list(find_sources(inputs, scan=scan))
+
+
+def _example(source: Source, boxes: list[tuple[float, ...]], label: str = "") -> Example:
+    from vocus.examples import Example
+
+    return Example(partial(_first_image, source), boxes, name=source.name, label=label)
+
+
+def _first_image(source: Source) -> object:
+    from vocus.io.sources import read_frames
+
+    for frame in read_frames(source, stop=1):
+        return frame.image
+    raise FileError(f"{source.name}: it holds no image.")

@@ -1,0 +1,50 @@
+"""Labelled examples, as the commands that learn and evaluate get them."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vocus.errors import InputError
+
+if TYPE_CHECKING:
+    from vocus.cli.options import AttentionFlags
+    from vocus.examples import Example
+    from vocus.laser.options import ScanOptions
+
+
+def labelled(inputs: list[str], label: str | None, scan: ScanOptions | None) -> list[Example]:
+    """Read label files or folders."""
+    from vocus.io.images import IMAGE_SUFFIXES
+    from vocus.io.labels import read_examples
+
+    for name in inputs:
+        if Path(name).suffix.lower() in IMAGE_SUFFIXES and not Path(name).is_dir():
+            raise InputError(
+                f"{name} is an image, and does not say where the object is. Give a file of labels. "
+                "To learn, you can also add --box X1,Y1,X2,Y2, or draw boxes with: vocus ui FOLDER"
+            )
+    return read_examples(inputs[0] if len(inputs) == 1 else inputs, label=label, scan=scan)
+
+
+def with_scene_options(examples: list[Example], attention: AttentionFlags) -> list[Example]:
+    """The same examples, whose images load with the mask and settings that were asked for."""
+    from vocus.examples import Example
+
+    options = attention.scene_options()
+    if all(option is None for option in options.values()):
+        return examples
+    return [
+        Example(partial(_scene, one, **options), one.boxes, ignore=one.ignore, name=one.name, label=one.label)
+        for one in examples
+    ]
+
+
+def _scene(example: Example, mask: Any, settings: Any) -> Any:
+    from vocus.batch.scenes import prepared
+
+    try:
+        return prepared(example.image, mask, settings)
+    except InputError as error:
+        raise InputError(f"{example.name}: {error}") from error
