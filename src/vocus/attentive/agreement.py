@@ -13,12 +13,12 @@ from vocus.arrays import Boxes
 from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.attentive import protocol
 from vocus.attentive.protocol import Classifier
-from vocus.attentive.stored import Format
 from vocus.cascade.model import Cascade
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike
 from vocus.metrics import iou
 from vocus.regions import Regions
+from vocus.stored import Format
 
 FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
 

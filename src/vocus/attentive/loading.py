@@ -10,10 +10,10 @@ from typing import Any
 from vocus.attentive import agreement, verifier
 from vocus.attentive.detector import load_detector
 from vocus.attentive.protocol import Classifier
-from vocus.attentive.stored import SIZE_LIMIT, format_name
 from vocus.cascade.model import Cascade
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike, read_bytes
+from vocus.stored import SIZE_LIMIT, format_name
 from vocus.target import format as target_format
 
 _KINDS = (

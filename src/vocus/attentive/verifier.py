@@ -13,10 +13,10 @@ from vocus.attention.scene import Scene
 from vocus.attentive.cropping import around
 from vocus.attentive.features import describe, object_crops
 from vocus.attentive.protocol import has_size
-from vocus.attentive.stored import Format
 from vocus.errors import InputError
 from vocus.files import PathLike
 from vocus.regions import Regions
+from vocus.stored import Format
 from vocus.target.model import Target
 
 FORMAT = Format("vocus-verifier", 1, "verifier file", "Make one with `vocus learn --verifier`.")
