@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from vocus.arrays import Array, Floats, Mask
+from vocus import simd
+from vocus.arrays import Array, Floats, Mask, frozen
 from vocus.jit import kernel
 from vocus.laser.options import DIRECTIONS, ScanOptions
+from vocus.simd import LANES
 
-CHUNK = 8192  # points per step: their working arrays stay in the cache
+CHUNK = 16384  # points per step: their working arrays stay in the cache
 _MIN_RANGE = 0.01  # drivers write a missing return as a point at the scanner
 _MAX_RANGE = 1e9
 
@@ -59,14 +63,15 @@ class Camera:
 
     def project(self, points: Array) -> Floats:
         """(3, n): x, y and nearness of (n, 3) points. All are 0 for a point that cannot be seen."""
-        return self._project_into(np.empty((3, len(points)), f32), points)
+        return self._project_into(np.empty((3, len(points)), f32), *_flattened(points))
 
     def project_in_chunks(self, points: Array) -> Iterator[tuple[slice, Floats]]:
         """Like `project`, a part at a time. Each part overwrites the one before."""
-        buffer = np.empty(3 * CHUNK, f32)
+        buffer, (values, stride) = np.empty(3 * CHUNK, f32), _flattened(points)
         for start in range(0, len(points), CHUNK):
-            part = slice(start, min(start + CHUNK, len(points)))
-            yield part, self._project_into(buffer[: 3 * (part.stop - start)].reshape(3, -1), points[part])
+            count = min(CHUNK, len(points) - start)
+            out = buffer[: 3 * count].reshape(3, count)
+            yield slice(start, start + count), self._project_into(out, values[start * stride :], stride)
 
     def sees(self, projected: Floats) -> Mask:
         """Which projected points lie in the picture."""
@@ -83,20 +88,41 @@ class Camera:
             parts = (np.sin(across) * level, np.sin(down) * distance, np.cos(across) * level)
         return np.asarray(np.stack(parts, -1) @ np.linalg.inv(self.matrix).T + self.origin)
 
-    def _project_into(self, out: Floats, points: Array) -> Floats:
-        _center(points, self.origin, out)
+    def _project_into(self, out: Floats, values: Array, stride: int) -> Floats:
+        _center(values, stride, self.origin, out)
         _project(out, self.matrix, self.perspective, *self.focal, *self.center, *self.limits)
         return out
 
 
+def _flattened(points: Array) -> tuple[Array, int]:
+    """The points' memory as one line, and the step from row to row: they may be columns of a wider table."""
+    stride, rest = divmod(points.strides[0], points.itemsize)
+    if rest or stride < 3 or points.strides[1] != points.itemsize or not len(points):
+        return frozen(points).reshape(-1), 3
+    return as_strided(points, (stride * (len(points) - 1) + 3,), (points.itemsize,), writeable=False), stride
+
+
 @kernel(exact=True)
-def _center(points: Array, origin: Array, out: Floats) -> None:
+def _center(values: Array, stride: int, origin: Array, out: Floats) -> None:
     """Subtract in double precision: map coordinates do not fit a float32."""
+    count, done = out.shape[1], 0
+    if stride == 4:  # x y z and reflectance, as most scanners give them
+        done = (count - 1) // LANES * LANES if count else 0
+        for start in range(0, done, LANES):
+            rows = simd.load(values, 4 * start, 64)
+            _store_centered(out, start, simd.pick(rows, 0, 64, 4), origin[0])
+            _store_centered(out, count + start, simd.pick(rows, 1, 64, 4), origin[1])
+            _store_centered(out, 2 * count + start, simd.pick(rows, 2, 64, 4), origin[2])
     x, y, z = origin[0], origin[1], origin[2]
-    for index in range(len(points)):
-        out[0, index] = points[index, 0] - x
-        out[1, index] = points[index, 1] - y
-        out[2, index] = points[index, 2] - z
+    for index in range(done, count):
+        out[0, index] = values[stride * index] - x
+        out[1, index] = values[stride * index + 1] - y
+        out[2, index] = values[stride * index + 2] - z
+
+
+@kernel(exact=True, inline=True)
+def _store_centered(out: Floats, start: int, coordinates: Any, origin: float) -> None:
+    simd.store(out, start, simd.convert(simd.convert(coordinates, np.float64) - origin, np.float32))
 
 
 @kernel(inline=True)

@@ -7,7 +7,7 @@ import numpy as np
 from vocus.arrays import Array, Floats
 from vocus.errors import InputError
 from vocus.laser.camera import Camera
-from vocus.laser.framing import is_vertical, mean_direction
+from vocus.laser.framing import is_vertical
 from vocus.laser.options import ScanOptions, option
 
 _NARROWEST = math.radians(10)  # no scanner sees so little
@@ -39,9 +39,8 @@ def check_hidden(scanner: Camera, sample: Array, share: float, options: ScanOpti
 
 
 def _is_narrow(seen: Floats) -> bool:
-    if np.ptp(seen[0] % math.tau) < _NARROWEST or np.ptp(seen[0]) < _NARROWEST:
-        return True
-    return bool(np.ptp(seen[1]) < _NARROWEST and mean_direction(seen)[2] > math.cos(_NARROWEST / 2))
+    turn = seen[0] - seen[0, 0]
+    return bool(np.ptp(turn - np.rint(turn * np.float32(1 / math.tau)) * np.float32(math.tau)) < _NARROWEST)
 
 
 def _spins_on_its_side(seen: Floats) -> bool:

@@ -12,8 +12,9 @@ from vocus.laser.camera import Camera
 from vocus.laser.options import ScanOptions, option
 
 MAX_PIXELS = 1 << 26
+STRAYS = 3  # so many points may lie beyond each side of a panorama
 
-_SAMPLE = 4096
+_SAMPLE = 2048
 _USUAL_PIXELS = 1 << 24  # at most, unless a resolution is given
 _PIXELS_PER_POINT = 2  # finer than the beams, which lie farther apart than the points along them
 _MOST_PIXELS_PER_POINT = 10
@@ -70,6 +71,20 @@ def frame(scanner: Camera, sample: Array, seen: Floats, count: int, options: Sca
     middle = (low + high) / 2 * focal
     center = (width / 2 - float(middle[0]), height / 2 - float(middle[1]))
     return replace(camera, focal=(focal, focal), center=center, shape=(height, width))
+
+
+def widened(camera: Camera, points: Array) -> Camera:
+    """A panorama that also holds what the sample missed, such as a thin mast, but not stray points."""
+    parts = [part[:2, (part[2] > 0) & ~camera.sees(part)] for _, part in camera.project_in_chunks(points)]
+    outside, size = np.sort(np.hstack(parts)), np.array(camera.shape[::-1])
+    if outside.shape[1] <= 2 * STRAYS:
+        return camera
+    before = np.ceil(np.maximum(-outside[:, STRAYS], 0))
+    width, height = before + np.maximum(np.floor(outside[:, -1 - STRAYS]) + 1, size)
+    if width * height > min(8 * size.prod(), MAX_PIXELS):
+        return camera
+    center = (camera.center[0] + float(before[0]), camera.center[1] + float(before[1]))
+    return replace(camera, center=center, shape=(int(height), int(width)))
 
 
 @cache

@@ -89,15 +89,16 @@ def _spacing(keys: Array, height: int, width: int, vertical: bool) -> int:
 
 @kernel(inline=True)
 def _first_point(keys: Array, start: int, step: int, reach: int) -> tuple[Any, Any]:
-    """Per lane, the first key in this direction and its distance, which is past `reach` if there is none."""
+    """Per lane, the first key in this direction and its distance, which is huge if there is none."""
     found = simd.splat(np.uint32(0), LANES)
     distance = simd.splat(np.float32(1e6), LANES)
-    for steps in range(reach - 1, 0, -1):
-        place = start + steps * step
-        if 0 <= place <= keys.size - LANES:
-            candidate = simd.load(keys, place, LANES)
-            found = simd.where(candidate > SHADE_BITS, candidate, found)
-            distance = simd.where(candidate > SHADE_BITS, np.float32(steps), distance)
+    steps = simd.splat(np.float32(reach), LANES)
+    place = start + reach * step
+    for _ in range(reach):
+        candidate = simd.load(keys, place, LANES)
+        found = simd.where(candidate > SHADE_BITS, candidate, found)
+        distance = simd.where(candidate > SHADE_BITS, steps, distance)
+        place, steps = place - step, steps - 1
     return found, distance
 
 
@@ -118,16 +119,20 @@ def _between(first: Any, second: Any, share: Any) -> Any:
 
 @kernel
 def _interpolate(keys: Array, out: Array, width: int, reaches: Array, step: int) -> None:
-    stride = keys.shape[1]
-    for y in range(len(reaches)):
-        reach = reaches[y]
-        for start in range((RIM + y) * stride, (RIM + y) * stride + width, LANES):
+    stride, height = keys.shape[1], len(reaches)
+    for y in range(height):
+        reach, row = reaches[y], (RIM + y) * stride
+        backward, forward = (
+            (min(reach - 1, y), min(reach - 1, height - 1 - y)) if step > 1 else (reach - 1, reach - 1)
+        )
+        for start in range(row, row + width, LANES):
             own = simd.load(keys, start, LANES)
             empty = own <= SHADE_BITS
             if simd.bits(empty):
-                before, back = _first_point(keys, start, -step, reach)
-                after, ahead = _first_point(keys, start, step, reach)
-                bridged = empty & (back + ahead <= np.float32(reach))
-                if simd.bits(bridged):
-                    own = simd.where(bridged, _between(before, after, back / (back + ahead)), own)
+                before, back = _first_point(keys, start, -step, backward)
+                if simd.bits(empty & (before > SHADE_BITS)):
+                    after, ahead = _first_point(keys, start, step, forward)
+                    bridged = empty & (back + ahead <= np.float32(reach))
+                    if simd.bits(bridged):
+                        own = simd.where(bridged, _between(before, after, back / (back + ahead)), own)
             simd.store(out, start, own)

@@ -1,14 +1,14 @@
 """Points or a depth image to a Scene (Attentive Classification, section 6.1)."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, Mask, Pixels, frozen
+from vocus.arrays import Array, Floats, Mask, Pixels
 from vocus.attention.scene import Scene
 from vocus.errors import InputError
 from vocus.laser import doubts, framing, shading
-from vocus.laser.backdrop import fill_holes
 from vocus.laser.camera import Camera
 from vocus.laser.gaps import close_gaps
 from vocus.laser.options import ScanOptions, option
@@ -25,11 +25,38 @@ class Rendering(Scene):
     ) -> None:
         super().__init__(planes, mask=returns, pixels_per_meter=pixels_per_meter)
         self.camera = camera
-        self._returns = frozen(returns)
 
-    def attended(self, mode: str) -> Pixels:
-        """The plane with its holes filled: an outline against nothing must not attract attention."""
-        return self.cached(("attended", mode), lambda: frozen(fill_holes(self.planes[mode], self._returns)))
+
+class _Channels(NamedTuple):
+    """What is drawn besides range."""
+
+    reflectance: Array | None
+    color: Array | None
+    gain: shading.Gain
+
+    @classmethod
+    def chosen(
+        cls, reflectance: Array | None, color: Array | None, rows: Array, options: ScanOptions
+    ) -> "_Channels":
+        """The modes that the options ask for. The returns in `rows` set the gain."""
+        given = {"range": rows, "reflectance": reflectance, "color": color}
+        present = [mode for mode, values in given.items() if values is not None]
+        if absent := set(options.modes or ()) - set(present):
+            raise InputError(
+                f"the scan has no {absent.pop()}, only {' and '.join(present)}. "
+                f"Change {option('modes')}, or name the field with {option('fields')}."
+            )
+        modes = options.modes or present
+        color = color if "color" in modes else None
+        if reflectance is None or "reflectance" not in modes:
+            return cls(None, color, shading.Gain(0, 1))
+        return cls(reflectance, color, shading.Gain.of(reflectance[rows]))
+
+    def shades(self, part: slice) -> list[Array]:
+        """Bytes for these points: reflectance, then red, green and blue, or else zeros."""
+        shades = [] if self.reflectance is None else [self.gain.shades(self.reflectance[part])]
+        shades += [] if self.color is None else list(self.color[part].T.copy())
+        return shades or [np.zeros(part.stop - part.start, np.uint8)]
 
 
 def render_points(
@@ -40,26 +67,24 @@ def render_points(
     rows, sample, seen, count = _sample_returns(points, scanner)
     doubts.check_directions(scanner, sample, seen, options)
     camera = framing.frame(scanner, sample, seen, count, options)
-    modes = _modes(options, reflectance, color)
-    reflectance, color = reflectance if "reflectance" in modes else None, color if "color" in modes else None
-    buffers = _draw(points, reflectance, color, camera, rows)
+    channels = _Channels.chosen(reflectance, color, rows, options)
+    buffers = _draw(points, channels, camera)
+    if buffers[0].missed > 2 * framing.STRAYS and not (camera.perspective or options.fov):
+        camera = framing.widened(camera, points)
+        buffers.clear()
+        buffers = _draw(points, channels, camera)
+    rendering, hidden = _develop(buffers, channels, camera, sample, options)
+    doubts.check_hidden(scanner, sample, hidden, options)
+    return rendering
 
-    shown = camera.project(sample)
-    shown = shown.compress(camera.sees(shown), axis=1)
-    radius = 2 if buffers[0].hidden_share(shown) > _LAYERED else 1
-    spare = np.zeros_like(buffers[0].keys)
-    for buffer in buffers:
-        buffer.hide_background(radius, spare)
-        close_gaps(buffer, spare, camera)
-    del spare
-    doubts.check_hidden(scanner, sample, buffers[0].hidden_share(shown), options)
 
-    planes = {}
-    if reflectance is not None:
-        planes["reflectance"] = shading.shade_plane(buffers[0])
-    if color is not None:
-        planes["color"] = np.dstack([shading.shade_plane(buffer) for buffer in buffers[-3:]])
-    return _finish(buffers[0], planes, camera, options.span or shading.range_span(shown[2]), modes, True)
+def render_through(
+    points: Array, reflectance: Array | None, color: Array | None, camera: Camera, options: ScanOptions
+) -> Rendering:
+    """Render points with a given camera."""
+    rows, sample, _, _ = _sample_returns(points, camera)
+    channels = _Channels.chosen(reflectance, color, rows, options)
+    return _develop(_draw(points, channels, camera), channels, camera, sample, options)[0]
 
 
 def render_image(
@@ -71,24 +96,44 @@ def render_image(
     calibrated: bool,
 ) -> Rendering:
     """Render (H, W) distances in meters pixel for pixel. `calibrated` says that the camera is known."""
-    modes = _modes(options, reflectance, color)
     returns = (distance >= camera.limits[0]) & (distance <= camera.limits[1])
     nearness = np.divide(1, distance, out=np.zeros(distance.shape, np.float32), where=returns)
     rows = framing.sample_indices(distance.size)
     rows = rows[returns.flat[rows]]
     buffer = ZBuffer.empty(camera.shape)
     np.bitwise_and(nearness.view(np.uint32), NEARNESS_BITS, out=buffer.picture)
-    lit = reflectance if "reflectance" in modes else None
-    if lit is not None:
-        shades = shading.Gain.of(lit.flat[rows]).shades(lit.ravel())
-        np.bitwise_or(buffer.picture, shades.reshape(camera.shape), out=buffer.picture, where=returns)
+    channels = _Channels.chosen(reflectance, color, rows, options)
+    if channels.reflectance is not None:
+        shades = channels.gain.shades(channels.reflectance).reshape(camera.shape)
+        np.bitwise_or(buffer.picture, shades, out=buffer.picture, where=returns)
     close_gaps(buffer, np.zeros_like(buffer.keys), camera)
 
-    planes = {} if lit is None else {"reflectance": shading.shade_plane(buffer)}
-    if color is not None and "color" in modes:
-        planes["color"] = color
+    planes = {} if channels.reflectance is None else {"reflectance": shading.shade_plane(buffer)}
+    if channels.color is not None:
+        planes["color"] = channels.color
     span = options.span or shading.range_span(nearness.flat[rows])
-    return _finish(buffer, planes, camera, span, modes, calibrated)
+    return _finish(buffer, planes, camera, span, options, calibrated)
+
+
+def _develop(
+    buffers: list[ZBuffer], channels: _Channels, camera: Camera, sample: Array, options: ScanOptions
+) -> tuple[Rendering, float]:
+    """The pictures of drawn buffers, and the share of the sample's points that they hide."""
+    shown = camera.project(sample)
+    shown = shown.compress(camera.sees(shown), axis=1)
+    _close(buffers, camera, layered=buffers[0].hidden_share(shown) > _LAYERED)
+    planes = {} if channels.reflectance is None else {"reflectance": shading.shade_plane(buffers[0])}
+    if channels.color is not None:
+        planes["color"] = np.dstack([shading.shade_plane(buffer) for buffer in buffers[-3:]])
+    span = options.span or shading.range_span(shown[2])
+    return _finish(buffers[0], planes, camera, span, options, True), buffers[0].hidden_share(shown)
+
+
+def _close(buffers: list[ZBuffer], camera: Camera, layered: bool) -> None:
+    spare = np.zeros_like(buffers[0].keys)
+    for buffer in buffers:
+        buffer.hide_background(2 if layered else 1, spare)
+        close_gaps(buffer, spare, camera)
 
 
 def _sample_returns(points: Array, scanner: Camera) -> tuple[Array, Array, Floats, int]:
@@ -116,28 +161,13 @@ def _sample_returns(points: Array, scanner: Camera) -> tuple[Array, Array, Float
     return rows, sample, seen, count
 
 
-def _modes(options: ScanOptions, reflectance: Array | None, color: Array | None) -> tuple[str, ...]:
-    given = {"range": True, "reflectance": reflectance is not None, "color": color is not None}
-    present = tuple(mode for mode, there in given.items() if there)
-    if absent := set(options.modes or ()) - set(present):
-        raise InputError(
-            f"the scan has no {absent.pop()}, only {' and '.join(present)}. "
-            f"Change {option('modes')}, or name the field with {option('fields')}."
-        )
-    return options.modes or present
-
-
-def _draw(
-    points: Array, reflectance: Array | None, color: Array | None, camera: Camera, rows: Array
-) -> list[ZBuffer]:
-    """One buffer for each channel of shades: reflectance, then red, green and blue."""
-    gain = shading.Gain.of(reflectance[rows]) if reflectance is not None else shading.Gain(0, 1)
-    channels = (reflectance is not None) + 3 * (color is not None)
-    buffers = [ZBuffer.empty(camera.shape) for _ in range(channels or 1)]
+def _draw(points: Array, channels: _Channels, camera: Camera) -> list[ZBuffer]:
+    """One buffer for each channel of shades."""
+    buffers: list[ZBuffer] = []
     for part, projected in camera.project_in_chunks(points):
-        shades = [] if reflectance is None else [gain.shades(reflectance[part])]
-        shades += [] if color is None else list(color[part].T.copy())
-        for buffer, channel in zip(buffers, shades or [np.zeros(projected.shape[1], np.uint8)], strict=True):
+        shades = channels.shades(part)
+        buffers = buffers or [ZBuffer.empty(camera.shape) for _ in shades]
+        for buffer, channel in zip(buffers, shades, strict=True):
             buffer.add(projected, channel)
     return buffers
 
@@ -147,10 +177,10 @@ def _finish(
     planes: dict[str, Pixels],
     camera: Camera,
     span: tuple[float, ...],
-    modes: tuple[str, ...],
+    options: ScanOptions,
     calibrated: bool,
 ) -> Rendering:
     picture, returns, pixels_per_meter = shading.range_planes(buffer, span, camera.focal[1])
-    if "range" in modes:
+    if not options.modes or "range" in options.modes:
         planes["range"] = picture
     return Rendering(planes, camera, returns, pixels_per_meter if calibrated else None)

@@ -68,14 +68,14 @@ class Scan:
 
     @staticmethod
     def from_fields(
-        fields: Array | Mapping[str, Array], options: ScanOptions | None = None, **overrides: Any
+        data: Array | Mapping[str, Array], options: ScanOptions | None = None, **overrides: Any
     ) -> Scan:
         """Take a structured array, or arrays by name, as PCD, PLY and ROS have them.
 
         Fields are (n,) or (height, width). A depth camera's organized cloud keeps its pixels.
         """
         options = merged(options, overrides)
-        points, reflectance, color = split_fields(fields, options.fields)
+        points, reflectance, color = split_fields(data, options.fields)
         pinhole = fit_pinhole(points) if points.ndim == 3 else None
         if pinhole is None:
             return Scan(points, reflectance, color, options)

@@ -12,7 +12,7 @@ from vocus.laser.zbuffer import NEARNESS_BITS, RIM, ZBuffer
 # Brightness falls by 32 levels as the distance doubles, so an object has the same contrast to its
 # background near and far, in every scan.
 _SPAN = (0.5, 128.0)
-_MOST_CLIPPED = 0.05
+_MOST_CLIPPED = 0.005
 
 f32 = np.float32
 
@@ -47,9 +47,9 @@ def range_span(nearness: Floats) -> tuple[float, float]:
         return int(np.count_nonzero(nearness > 1 / near)), int(np.count_nonzero(nearness < 1 / far))
 
     # Moving by whole doublings only adds a constant, which attention and cascades do not see.
-    while cut_off(near, far)[0] > allowed and cut_off(near, far / 2)[1] <= allowed / 5:
+    while cut_off(near, far)[0] > allowed and cut_off(near, far / 2)[1] <= allowed:
         near, far = near / 2, far / 2
-    while cut_off(near, far)[1] > allowed and cut_off(near * 2, far)[0] <= allowed / 5:
+    while cut_off(near, far)[1] > allowed and cut_off(near * 2, far)[0] <= allowed:
         near, far = near * 2, far * 2
     return near, far
 

@@ -19,6 +19,10 @@ SHADE_BITS = np.uint32(0xFF)
 SAME_SURFACE = np.float32(1.12)  # neighbors whose distances differ by more lie on different surfaces
 RIM = 4  # rows of zeros above and below
 
+# Once glibc has seen a block this large freed, it keeps freed memory instead of returning it after
+# every scan. The page faults of fresh buffers would double the time.
+np.empty(24 << 20, np.uint8)
+
 
 @dataclass
 class ZBuffer:
@@ -26,6 +30,7 @@ class ZBuffer:
 
     keys: Array
     shape: tuple[int, int]
+    missed: int = 0  # points that fell outside the picture
 
     @classmethod
     def empty(cls, shape: tuple[int, int]) -> "ZBuffer":
@@ -45,7 +50,7 @@ class ZBuffer:
 
     def add(self, projected: Floats, shades: Array) -> None:
         """Draw points, given as (3, n) x, y and nearness with (n,) uint8 shades."""
-        _keep_nearest(self.keys, *self.shape, projected, projected[2].view(np.uint32), shades)
+        self.missed += _keep_nearest(self.keys, *self.shape, projected, projected[2].view(np.uint32), shades)
 
     def hidden_share(self, seen: Floats) -> float:
         """The share of these projected points that lie well behind what their pixel shows."""
@@ -59,19 +64,20 @@ class ZBuffer:
 
 
 @kernel
-def _keep_nearest(
-    keys: Array, height: int, width: int, projected: Floats, bits: Array, shades: Array
-) -> None:
+def _keep_nearest(keys: Array, height: int, width: int, projected: Floats, bits: Array, shades: Array) -> int:
     xs, ys, flat = projected[0], projected[1], keys.reshape(-1)
     stride, right, bottom = np.int32(keys.shape[1]), np.float32(width), np.float32(height)
     places, entries = np.empty(len(xs), np.uint32), np.empty(len(xs), np.uint32)
+    missed = np.int32(0)
     for index in range(len(xs)):  # apart from the scattered writes, so that it vectorizes
         x, y = xs[index], ys[index]
         inside = (x >= 0) & (x < right) & (y >= 0) & (y < bottom) & (bits[index] > 0)
+        missed = np.int32(missed + ((bits[index] > 0) & (not inside)))
         places[index] = (np.int32(y) + np.int32(RIM)) * stride + np.int32(x) if inside else 0
         entries[index] = (bits[index] & NEARNESS_BITS) | shades[index] if inside else 0
     for index in range(len(xs)):
         flat[places[index]] = max(flat[places[index]], entries[index])
+    return int(missed)
 
 
 @kernel

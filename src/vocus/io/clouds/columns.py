@@ -9,6 +9,7 @@ import numpy as np
 
 from vocus.arrays import Array
 from vocus.errors import InputError
+from vocus.io.clouds.formats import check_complete
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import MAX_POINTS, Scan, check_count
 
@@ -95,11 +96,13 @@ def _read_rows(path: Path) -> tuple[Array, tuple[str, ...]]:
     """The numbers, and the columns' names if a header gives them. Titles and point counts are skipped."""
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         header: list[str] = []
+        counts: list[int] = []
         for line in islice(lines, _TITLE_LINES):
             table = _translation(line)
             cells = line.translate(table).split()
             if len(cells) >= 3 and all(map(_is_number, cells)):
                 break
+            counts = [int(cells[0])] if len(cells) == 1 and cells[0].isdecimal() else counts
             words = re.findall(r"[a-z_]\w*", re.sub(r"\(.*?\)|\[.*?\]", "", line.lower()))
             header = words if set(_XYZ) <= set(words) else header
         else:
@@ -107,13 +110,17 @@ def _read_rows(path: Path) -> tuple[Array, tuple[str, ...]]:
                 f"none of its first {_TITLE_LINES} lines is a point. Save it as UTF-8 rows of x y z."
             )
         try:
-            rows = np.loadtxt(islice(_point_lines(chain([line], lines), table), MAX_POINTS + 1), ndmin=2)
+            rows = np.loadtxt(
+                islice(_point_lines(chain([line], lines), table, counts), MAX_POINTS + 1), ndmin=2
+            )
         except ValueError as error:
             cause = str(error).split(";")[0].rstrip(".")
             raise InputError(
                 f"a line is not a point like the first ({cause}). Correct or remove it."
             ) from error
     check_count(len(rows))
+    if path.suffix.lower() == ".pts":
+        check_complete(len(rows), sum(counts))
     return rows, tuple(header) if len(header) == rows.shape[1] else ()
 
 
@@ -123,10 +130,13 @@ def _translation(line: str) -> dict[int, int]:
     return str.maketrans(',;|"', ".   " if decimal else "    ")
 
 
-def _point_lines(lines: Iterable[str], table: dict[int, int]) -> Iterator[str]:
+def _point_lines(lines: Iterable[str], table: dict[int, int], counts: list[int]) -> Iterator[str]:
+    """PTS writes a count before each block of points. Those lines go to `counts`."""
     for line in lines:
         plain = line.translate(table).strip()
-        if not plain.isdigit():  # PTS writes a count before each block of points
+        if plain.isdecimal():
+            counts.append(int(plain))
+        else:
             yield plain
 
 

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from vocus.arrays import Array
-from vocus.errors import FileError, InputError
-from vocus.io.images import IMAGE_SUFFIXES, read_image
+from vocus.errors import InputError
+from vocus.io.images import IMAGE_SUFFIXES, read_image, stored_values
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import Scan, check_count
 
@@ -59,8 +58,5 @@ def _companion(depth: Path, given: str, name: str) -> Path:
 
 def _read_channel(path: Path) -> Array | None:
     """A gray image's values at their full depth, or None for a color image."""
-    try:
-        with Image.open(path) as picture:
-            return np.asarray(picture) if picture.getbands() in (("I",), ("F",), ("L",)) else None
-    except (OSError, Image.DecompressionBombError) as error:
-        raise FileError(f"{path}: cannot read the image ({error}). Check the file.") from error
+    values = stored_values(path)
+    return values if values.ndim == 2 else None

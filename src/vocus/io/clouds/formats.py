@@ -21,7 +21,7 @@ def read_pcd(path: Path, options: ScanOptions) -> Scan:
     declared = MetaData.parse_header(_header(path, b"DATA"))
     check_count(declared.points)
     fields = np.atleast_1d(PointCloud.from_path(path).pc_data)
-    _check_complete(len(fields), declared.points)
+    check_complete(len(fields), declared.points)
     if declared.height > 1 and declared.height * declared.width == len(fields):
         fields = fields.reshape(declared.height, declared.width)
     position = declared.viewpoint[:3]
@@ -41,7 +41,7 @@ def read_ply(path: Path, options: ScanOptions) -> Scan:
     with path.open("rb") as stream:
         vertices = load_ply(stream, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]["vertex"]
     fields = {name: np.ravel(vertices["data"][name]) for name in vertices["properties"]}
-    _check_complete(min(len(values) for values in fields.values()), counts[0])
+    check_complete(min(len(values) for values in fields.values()), counts[0])
     return Scan.from_fields(fields, options)
 
 
@@ -53,7 +53,7 @@ def read_las(path: Path, options: ScanOptions) -> Scan:
     with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
         check_count(declared := reader.header.point_count)
         cloud = reader.read()
-    _check_complete(len(cloud.points), declared)
+    check_complete(len(cloud.points), declared)
     wanted = {"intensity", "red", "green", "blue", *cloud.point_format.extra_dimension_names}
     wanted |= {name.lower() for name in (options.fields or {}).values()}
     names = ["x", "y", "z", *(name for name in cloud.point_format.dimension_names if name in wanted)]
@@ -106,7 +106,7 @@ def _e57_fields(file: Any, header: Any) -> dict[str, Array]:
         )
     reader = header.points.reader(buffers)
     try:
-        _check_complete(reader.read(), header.point_count)
+        check_complete(reader.read(), header.point_count)
     finally:
         reader.close()
     return fields
@@ -118,6 +118,7 @@ def _header(path: Path, last: bytes) -> list[str]:
         return [line.decode(errors="replace").strip() for line in lines]
 
 
-def _check_complete(found: int, declared: int) -> None:
+def check_complete(found: int, declared: int) -> None:
+    """Refuse a file that holds fewer points than it declares."""
     if found < declared:
         raise InputError(f"the file is cut short: it holds {found:,} of {declared:,} points. Copy it again.")

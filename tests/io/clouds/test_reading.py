@@ -1,0 +1,199 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from vocus import Scan, VocusError, read_scan
+from vocus.demo.rooms import room
+from vocus.errors import FileError
+
+laspy, pye57, pypcd4 = (pytest.importorskip(name) for name in ("laspy", "pye57", "pypcd4"))
+
+SCAN = room(0, step=1.5).scan
+TABLE = np.column_stack([SCAN.points, SCAN.reflectance]).astype(np.float64).round(3)
+
+
+def write_pcd(path, encoding="binary", viewpoint=(0, 0, 0)):
+    cloud = pypcd4.PointCloud.from_xyzi_points(TABLE + np.array([*viewpoint, 0]))
+    cloud.metadata.viewpoint = (*viewpoint, 1, 0, 0, 0)
+    cloud.save(path, pypcd4.Encoding(encoding))
+
+
+def write_ply(path, form="binary_little_endian"):
+    properties = "".join(f"property float {name}\n" for name in ("x", "y", "z", "intensity"))
+    header = f"ply\nformat {form} 1.0\nelement vertex {len(TABLE)}\n{properties}end_header\n"
+    body = lines().encode() if form == "ascii" else TABLE.astype(">f4" if "big" in form else "<f4").tobytes()
+    path.write_bytes(header.encode() + body)
+
+
+def write_las(path):
+    cloud = laspy.create(point_format=3)
+    cloud.header.scales = [0.001] * 3
+    cloud.x, cloud.y, cloud.z = TABLE.T[:3]
+    cloud.intensity = (TABLE[:, 3] * 1000).round()
+    cloud.write(path, laz_backend=laspy.LazBackend.Lazrs)
+
+
+def write_e57(path, poses=((0, 0, 0),), rotation=(1, 0, 0, 0), points=TABLE):
+    with pye57.E57(str(path), "w") as file:
+        for pose in poses:
+            fields = dict(
+                zip(("cartesianX", "cartesianY", "cartesianZ", "intensity"), points.T.copy(), strict=True)
+            )
+            file.write_scan_raw(fields, translation=np.array(pose, float), rotation=np.array(rotation, float))
+
+
+def lines(table=TABLE, separator=" "):
+    return "".join(separator.join(f"{value:.3f}" for value in row) + "\n" for row in table)
+
+
+def text(content):
+    return lambda path: path.write_bytes(content.encode())
+
+
+WRITERS = {
+    "binary.pcd": write_pcd,
+    "ascii.PCD": lambda path: write_pcd(path, "ascii"),
+    "compressed.pcd": lambda path: write_pcd(path, "binary_compressed"),
+    "little.ply": write_ply,
+    "big.ply": lambda path: write_ply(path, "binary_big_endian"),
+    "ascii.ply": lambda path: write_ply(path, "ascii"),
+    "plain.las": write_las,
+    "packed.laz": write_las,
+    "one.e57": write_e57,
+    "kitti.bin": TABLE.astype("<f4").tofile,
+    "array.npy": lambda path: np.save(path, TABLE),
+    "spaces.xyz": text(lines()),
+    "blocks.pts": text(f"100\n{lines(TABLE[:100])}{len(TABLE) - 100}\n{lines(TABLE[100:])}"),
+    "windows.xyz": text("\ufeffScan of room 1\n\n" + lines(separator="\t").replace("\n", "\r\n\r\n")),
+    "german.xyz": text("X;Y;Z;Intensity\n" + lines(separator=";").replace(".", ",")),
+    "reordered.csv": text("//Intensity,Z (m),Y (m),X (m)\n" + lines(TABLE[:, ::-1], ", ")),
+    "normals.xyz": text(lines(np.column_stack([TABLE, np.tile([0, 0.6, 0.8], (len(TABLE), 1))]))),
+}
+
+
+def assert_shows_the_room(scan):
+    expected = Scan(TABLE).to_scene()
+    assert list(scan.to_scene().planes) == ["range", "reflectance"]
+    for mode, plane in scan.to_scene().planes.items():
+        assert np.mean(abs(plane.astype(int) - expected.planes[mode]) > 1) < 0.01
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_scan(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    scan = read_scan(tmp_path / name)
+    np.testing.assert_allclose(scan.points, TABLE[:, :3], atol=1e-4)
+    assert_shows_the_room(scan)
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(("xyz", "csv"))])
+@pytest.mark.parametrize("share", [0, 0.01, 0.51])
+def test_a_file_cut_short_is_named(tmp_path, name, share):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share) | bool(share)])
+    with pytest.raises(FileError, match=name):
+        read_scan(path)
+
+
+def test_3dtk_is_in_centimeters_with_y_up_and_marks_missing_returns(tmp_path):
+    rows = np.vstack([TABLE[:, [1, 2, 0, 3]] * [-100, 100, 100, 1], [0, 0, 3276.7, 0]])
+    (tmp_path / "scan000.3d").write_text("60 x 32\n" + lines(rows))
+    scan = read_scan(tmp_path / "scan000.3d")
+    assert_shows_the_room(scan)
+    assert np.isnan(scan.points[-1]).all()
+
+
+def test_nuscenes_is_told_from_kitti_by_its_values(tmp_path):
+    rows = np.column_stack([TABLE[:, [1, 0, 2, 3]] * [-1, 1, 1, 255], np.arange(len(TABLE)) % 32]).astype(
+        "<f4"
+    )
+    assert rows.nbytes % 16 == 0
+    rows.tofile(tmp_path / "sweep.bin")
+    assert_shows_the_room(read_scan(tmp_path / "sweep.bin"))
+
+
+@pytest.mark.parametrize("name", ["odd.bin", "odd.xyz"])
+def test_unknown_columns_need_names(tmp_path, name):
+    rows = TABLE[:, [0, 1, 2, 1, 2, 3]]
+    (tmp_path / name).write_bytes(rows.astype("<f4").tobytes() if "bin" in name else lines(rows).encode())
+    with pytest.raises(FileError, match="--columns"):
+        read_scan(tmp_path / name)
+    assert_shows_the_room(read_scan(tmp_path / name, columns="x,y,z,_,_,intensity"))
+
+
+def test_text_with_color(tmp_path):
+    colors = np.where(TABLE[:, 3:] > 0.6, [255, 0, 0], [10, 20, 30])
+    (tmp_path / "a.pts").write_text(lines(np.column_stack([TABLE, colors])))
+    assert np.array_equal(read_scan(tmp_path / "a.pts").color, colors)
+
+
+def test_the_scanners_position_comes_from_a_viewpoint_or_a_pose(tmp_path):
+    write_pcd(tmp_path / "a.pcd", viewpoint=(100, -50, 2))
+    lying = TABLE[:, [0, 2, 1, 3]] * [1, 1, -1, 1]
+    write_e57(tmp_path / "a.e57", [(4e5, 5e6, 9)], rotation=(0.5**0.5, 0.5**0.5, 0, 0), points=lying)
+    assert_shows_the_room(read_scan(tmp_path / "a.pcd"))
+    assert_shows_the_room(read_scan(tmp_path / "a.e57"))
+
+
+def test_one_of_several_stations_must_be_chosen(tmp_path):
+    write_e57(tmp_path / "site.e57", [(0, 0, 0), (30, 0, 0)])
+    with pytest.raises(FileError, match="holds 2 scans.*--station"):
+        read_scan(tmp_path / "site.e57")
+    assert read_scan(tmp_path / "site.e57", station=1).options.origin == (30, 0, 0)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".pgm"])
+def test_a_depth_image_with_its_companions(tmp_path, suffix):
+    depth = np.full((40, 50), 4000, np.uint16)
+    depth[10:20] = 1000
+    (tmp_path / "rgb").mkdir()
+    Image.fromarray(depth).save(tmp_path / f"7{suffix}")
+    Image.fromarray(5000 - depth).save(tmp_path / "echo.png")
+    Image.new("RGB", (50, 40), (9, 8, 7)).save(tmp_path / "rgb/7.bmp")
+    planes = (
+        read_scan(tmp_path / f"7{suffix}", color=tmp_path / "rgb", reflectance=tmp_path / "echo.png")
+        .to_scene()
+        .planes
+    )
+    assert [plane[15, 5].tolist() for plane in planes.values()] == [[9, 8, 7], 224, 204]
+    with pytest.raises(FileError, match="color picture.*--color"):
+        read_scan(Image.new("RGB", (9, 9)).save(tmp_path / "photo.png") or tmp_path / "photo.png")
+
+
+def test_a_header_past_the_limit_is_refused(tmp_path):
+    write_pcd(path := tmp_path / "huge.pcd")
+    path.write_bytes(path.read_bytes().replace(b"POINTS 1920", b"POINTS 9000000000"))
+    with pytest.raises(FileError, match="past the limit"):
+        read_scan(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("gone.pcd", "No such file"), ("model.obj", r"It reads: \.pcd")]
+)
+def test_missing_and_unknown_files(tmp_path, name, message):
+    with pytest.raises(VocusError, match=f"{name}.*{message}"):
+        read_scan(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "modes"),
+    [
+        ("files/kurt3d-scan000.3d", ["range"]),
+        ("files/office1.pcd", ["color", "range"]),
+        ("files/room_scan1.pcd", ["range"]),
+        ("files/nebula_vlp16.pcd", ["range", "reflectance"]),
+        ("files/nuscenes_LIDAR_TOP.pcd.bin", ["range", "reflectance"]),
+        ("files/ouster_os1_128_map.ply", ["range"]),
+        ("files/tiny_spherical.e57", ["range"]),
+        ("kitti/000008.bin", ["range", "reflectance"]),
+        ("rgbd/1_depth.png", ["range"]),
+    ],
+)
+def test_public_files_give_pictures(data, name, modes):
+    assert list(read_scan(data / "laser" / name).to_scene().planes) == modes
+
+
+@pytest.mark.parametrize("name", ["autzen.pts", "bunnyInt32.e57", "lamppost.pcd", "vegetation_1_3.las"])
+def test_public_files_without_a_scanner_name_the_option(data, name):
+    with pytest.raises(FileError, match=f"{name}: the scanner's position is unknown.*--origin"):
+        read_scan(data / "laser/files" / name)
