@@ -5,10 +5,13 @@ whatever its radius. The integrals hold fixed-point values and may wrap around, 
 stay exact on a map of any size.
 """
 
+from typing import Any
+
 import numpy as np
 
 from vocus import simd
 from vocus.arrays import Array, Floats
+from vocus.imaging.planes import empty_planes
 from vocus.jit import kernel
 from vocus.simd import LANES
 
@@ -34,24 +37,42 @@ def add_contrast(plane: Floats, width: int, radii: Array, gain: float, out: Floa
     for radius in radii:
         margin = max(margin, (radius // LANES + 1) * LANES)
     sums = _integral(plane, width, margin)
-    shares = np.empty(stride, np.float32)  # one over the columns in each surround
-    for radius in radii:
-        for x in range(stride):
-            shares[x] = np.float32(1) / np.float32(max(min(x + radius + 1, width) - max(x - radius, 0), 1))
-        for y in range(height):
+    shares = _column_shares(radii, width, stride)
+    for y in range(height):
+        for index in range(len(radii)):
+            radius = radii[index]
             top, bottom = max(y - radius, 0), min(y + radius + 1, height)
-            share = np.float32(1 / (_STEPS * (bottom - top)))
+            share = np.float32(1) / np.float32(_STEPS * (bottom - top))
             above, below = top * sums.shape[1] + margin, bottom * sums.shape[1] + margin
             for x in range(0, stride, LANES):
                 left, right, cell = x - radius - 1, x + radius, y * stride + x
                 total = simd.load(sums, below + right, LANES) - simd.load(sums, below + left, LANES)
                 total -= simd.load(sums, above + right, LANES) - simd.load(sums, above + left, LANES)
-                surround = simd.convert(total, np.float32) * (simd.load(shares, x, LANES) * share)
+                surround = simd.convert(total, np.float32) * (
+                    simd.load(shares, index * stride + x, LANES) * share
+                )
                 contrast = simd.load(plane, cell, LANES) - surround
-                for _ in range(len(out)):
-                    clipped = simd.maximum(contrast - _ROUNDING, 0)
-                    simd.store(out, cell, simd.multiply_add(clipped, gain / 255, simd.load(out, cell, LANES)))
-                    cell, contrast = cell + plane.size, 0 - contrast
+                _add_positive(out, cell, contrast, gain)
+                if len(out) > 1:
+                    _add_positive(out, cell + plane.size, 0 - contrast, gain)
+
+
+@kernel(inline=True)
+def _add_positive(out: Floats, cell: int, contrast: Any, gain: float) -> None:
+    clipped = simd.maximum(contrast - _ROUNDING, 0)
+    simd.store(out, cell, simd.multiply_add(clipped, gain / 255, simd.load(out, cell, LANES)))
+
+
+@kernel
+def _column_shares(radii: Array, width: int, stride: int) -> Floats:
+    """For each radius and x, one over the number of columns in the surround."""
+    shares = np.empty((len(radii), stride), np.float32)
+    for index in range(len(radii)):
+        for x in range(0, stride, LANES):
+            center = simd.running_total(simd.splat(np.int32(1), LANES)) + (x - 1)
+            columns = simd.minimum(center + radii[index] + 1, width) - simd.maximum(center - radii[index], 0)
+            simd.store(shares, index * stride + x, 1 / simd.convert(simd.maximum(columns, 1), np.float32))
+    return shares
 
 
 @kernel
@@ -59,22 +80,23 @@ def _integral(plane: Floats, width: int, margin: int) -> Array:
     """`sums[y + 1, margin + x]` adds up the cells up to x and y; the margins continue it flat."""
     height, stride = plane.shape
     length = stride + 2 * margin
-    sums = np.empty((height + 1, length), np.int32)
+    sums: Array = empty_planes(1, height + 1, length)[0].view(np.int32)
     zero = simd.splat(np.int32(0), LANES)
     lanes = simd.running_total(zero + 1)
     for x in range(0, length, LANES):
         simd.store(sums, x, zero)
     for y in range(height):
         before = zero
-        for x in range(-margin, stride + margin, LANES):
-            row = before
-            if 0 <= x < stride:
-                steps = simd.convert(
-                    simd.multiply_add(simd.load(plane, y * stride + x, LANES), _STEPS, 0.5), np.int32
-                )
-                running = simd.running_total(simd.where(lanes <= width - x, steps, 0))
-                row += running
-                before += simd.total(simd.pick(running, 15, 16, 1))
-            cell = y * length + margin + x
-            simd.store(sums, cell + length, simd.load(sums, cell, LANES) + row)
+        above = y * length + margin
+        for x in range(-margin, 0, LANES):
+            simd.store(sums, above + length + x, zero)
+        for x in range(0, stride, LANES):
+            steps = simd.convert(
+                simd.multiply_add(simd.load(plane, y * stride + x, LANES), _STEPS, 0.5), np.int32
+            )
+            running = simd.running_total(simd.where(lanes <= width - x, steps, 0))
+            simd.store(sums, above + length + x, simd.load(sums, above + x, LANES) + running + before)
+            before += simd.total(simd.pick(running, 15, 16, 1))
+        for x in range(stride, stride + margin, LANES):
+            simd.store(sums, above + length + x, simd.load(sums, above + x, LANES) + before)
     return sums

@@ -38,7 +38,7 @@ def finest_planes(pixels: Pixels, mask: Mask | None, level: int, settings: Setti
 def fill_features(planes: Floats, width: int, settings: Settings, out: Floats) -> None:
     """Write the 6 or 10 feature maps of `planes` to `out`. The gray plane is used up."""
     _add_across_scales(planes, width, settings.scales, settings, out)
-    inhibit_across(out[2:GRAY_FEATURES], float(settings.cross_inhibition))
+    inhibit_across(out[2:GRAY_FEATURES], settings.cross_inhibition)
 
 
 def _add_across_scales(planes: Floats, width: int, scales: int, settings: Settings, out: Floats) -> None:
@@ -54,7 +54,7 @@ def _add_across_scales(planes: Floats, width: int, scales: int, settings: Settin
     add_orientations(gray, width, out[2:GRAY_FEATURES])
     for index in range(GRAY_FEATURES, len(out)):  # gray's plane is free now
         color_nearness(planes, PROTOTYPES[index - GRAY_FEATURES], gray)
-        add_contrast(gray, width, radii, float(settings.color_gain), out[index : index + 1])
+        add_contrast(gray, width, radii, settings.color_gain, out[index : index + 1])
 
 
 @cache

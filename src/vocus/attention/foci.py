@@ -25,19 +25,19 @@ class Fixations:
     def __init__(self, saliency: Floats, shape: tuple[int, int], settings: Settings) -> None:
         self._rows, self._columns = saliency.shape
         self._cell_x, self._cell_y = shape[1] / self._columns, shape[0] / self._rows
-        self._settings = settings
+        self._shape, self._settings = shape, settings
         self._work, self._tree, self._queue = _prepare(frozen(saliency), settings.peaks_only)
-        self._rank = 0
+        self._rank = self._seed = 0
 
     def take(self, count: int, least: float = 0.0) -> Array:
         """Up to `count` foci from `least` up, as rows of x1 y1 x2 y2 x y value. Each is inhibited."""
         found = np.empty((min(count, self._rows * self._columns), 7))
         taken = _take(
-            *(self._work, self._tree, self._queue, self._rows, self._columns, self._cell_x, self._cell_y),
-            *(float(self._settings.region_threshold), self._settings.margin, float(least), self._rank, found),
+            *(self._work, self._tree, self._queue, self._rows, self._columns),
+            *(self._settings.region_threshold, self._settings.margin, float(least), self._rank, found),
         )
         self._rank += taken
-        return found[:taken]
+        return _in_pixels(found[:taken], self._rows, self._columns, *self._shape)
 
     def next_seed(self) -> tuple[float, float, float] | None:
         """The x, y and value of the highest cell left. Follow with `take(1)`, `claim` or `skip`."""
@@ -46,7 +46,8 @@ class Fixations:
             return None
         self._seed = cell
         row, column = divmod(cell, self._columns + 2)
-        return (column - 0.5) * self._cell_x, (row - 0.5) * self._cell_y, self._work.item(_SEEDS, cell)
+        x, y = (column - 0.5) * self._shape[1] / self._columns, (row - 0.5) * self._shape[0] / self._rows
+        return x, y, self._work.item(_SEEDS, cell)
 
     def skip(self) -> None:
         """Pass over the seed."""
@@ -152,8 +153,6 @@ def _take(
     queue: Array,
     rows: int,
     columns: int,
-    cell_x: float,
-    cell_y: float,
     threshold: float,
     margin: int,
     least: float,
@@ -175,14 +174,18 @@ def _take(
                 for near in range(max(x - margin, 1), min(x + margin, columns) + 1):
                     values[row * stride + near] = seeds[row * stride + near] = 0
         focus = found[index]
-        focus[0], focus[1], focus[2], focus[3] = (
-            (left - 1) * cell_x,
-            (top - 1) * cell_y,
-            right * cell_x,
-            bottom * cell_y,
-        )
-        focus[4], focus[5], focus[6] = (seed % stride - 0.5) * cell_x, (seed // stride - 0.5) * cell_y, value
+        focus[0], focus[1], focus[2], focus[3] = left - 1, top - 1, right, bottom
+        focus[4], focus[5], focus[6] = seed % stride - 0.5, seed // stride - 0.5, value
     return len(found)
+
+
+@kernel(exact=True)  # so that a peak falls on the same pixel at which the mask was sampled
+def _in_pixels(found: Array, rows: int, columns: int, height: int, width: int) -> Array:
+    for index in range(len(found)):
+        for x in range(0, 6, 2):
+            found[index, x] = found[index, x] * width / columns
+            found[index, x + 1] = found[index, x + 1] * height / rows
+    return found
 
 
 @kernel

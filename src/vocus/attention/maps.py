@@ -48,6 +48,13 @@ class Maps(Mapping[str, Floats]):
         fused *= _border_fade(self._grid, settings.border)
         self.saliency = frozen(fused)
 
+    @property
+    def stack(self) -> Floats:
+        """All maps as one read-only (maps, h, w) view."""
+        view = self._stack[..., : self._grid[1]]
+        view.flags.writeable = False
+        return view
+
     def weighted_sum(self, gains: Floats) -> Floats:
         """The sum of the maps times their `gains`, clipped at 0."""
         return self._sum(self._stack, gains)
@@ -55,7 +62,7 @@ class Maps(Mapping[str, Floats]):
     def __getitem__(self, name: str) -> Floats:
         if name not in self.names:
             raise KeyError(f"{name!r} is not a map of this scene. Its maps are {', '.join(self.names)}.")
-        return frozen(self._stack[self.names.index(name), :, : self._grid[1]])
+        return frozen(self.stack[self.names.index(name)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -71,7 +78,7 @@ class Maps(Mapping[str, Floats]):
             features, groups = stack[:GRAY_FEATURES], 2
             stack[GRAY_FEATURES:] = 0
         fill_features(planes, self._grid[1], settings, features)
-        threshold = float(settings.peak_threshold)
+        threshold = settings.peak_threshold
         peaks, weights, fused = np.zeros((3, len(FEATURES)), np.float32)
         uniqueness(features, 1.0, allowed, threshold, peaks, weights)
         highest = peaks.tolist()
@@ -87,7 +94,7 @@ class Maps(Mapping[str, Floats]):
         """Modes share no unit, so they are scaled to one range, and uniqueness weighs them."""
         stack = as_planes(np.array(saliencies))
         peaks, weights = np.zeros((2, len(stack)), np.float32)
-        uniqueness(stack, 1.0, allowed, float(self.settings.peak_threshold), peaks, weights)
+        uniqueness(stack, 1.0, allowed, self.settings.peak_threshold, peaks, weights)
         return self._sum(stack, weights / (peaks + np.float32(_FAINT)))
 
     def _sum(self, stack: Floats, gains: Floats) -> Floats:

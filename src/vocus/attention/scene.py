@@ -70,10 +70,6 @@ class Scene:
             scene.mask = given if self.mask is None else frozen(given & self.mask)
         return scene
 
-    def attended(self, mode: str) -> Pixels:
-        """The plane as attention sees it. A scan's Scene fills its holes here."""
-        return self.planes[mode]
-
     @property
     def maps(self) -> Maps:
         """The feature and conspicuity maps by name, float32 on a grid coarser than the image."""
@@ -85,9 +81,7 @@ class Scene:
         if key not in self._cache:
             from vocus.attention.maps import Maps  # loads Numba
 
-            self._cache[key] = Maps(
-                {mode: self.attended(mode) for mode in self.planes}, self.mask, level, settings
-            )
+            self._cache[key] = Maps(self.planes, self.mask, level, settings)
         return cast("Maps", self._cache[key])
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:

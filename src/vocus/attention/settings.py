@@ -1,8 +1,11 @@
 """Everything about attention that can be set."""
 
 import math
+from numbers import Integral, Real
+from typing import Any, cast
 
 import msgspec
+from msgspec.structs import asdict, force_setattr
 
 from vocus.errors import InputError
 
@@ -10,6 +13,18 @@ MAX_LEVEL = 8
 _LEAST_SIDE = 80  # cells along the side of a square map; a 400×300 image gets level 2
 _MOST_CELLS = 2**20  # bounds the memory of a search for small objects in a large image
 _OBJECT_CELLS = (3, 6, 32)  # the shortest, best and longest object that three levels show
+_LIMITS = {
+    "level": (0, MAX_LEVEL),
+    "scales": (1, 8),
+    "peak_threshold": (0.0, 0.99),
+    "region_threshold": (0.01, 1.0),
+    "margin": (0, 32),
+    "gaussian_levels": (0, MAX_LEVEL),
+    "cross_inhibition": (0.0, 1.0),
+    "color_gain": (0.0, 100.0),
+    "border": (0, 1000),
+    "weight_limit": (1.0, 1e6),
+}
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -45,23 +60,18 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     color_gain: float = 2.55
     equalize: bool = True
     border: int = 7
-    weight_limit: float = 100.0
+    weight_limit: float = 1000.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.radii, tuple) or not 1 <= len(self.radii) <= 8:
-            raise InputError(f"radii must be a tuple of 1 to 8 radii, such as (3, 7), not {self.radii!r}.")
-        for radius in self.radii:
-            _check("a radius", radius, int, 1, 100)
-        _check("level", self.level or 0, int, 0, MAX_LEVEL)
-        _check("gaussian_levels", self.gaussian_levels or 0, int, 0, MAX_LEVEL)
-        _check("scales", self.scales, int, 1, 8)
-        _check("margin", self.margin, int, 0, 32)
-        _check("peak_threshold", self.peak_threshold, float, 0, 0.99)
-        _check("region_threshold", self.region_threshold, float, 0.01, 1)
-        _check("cross_inhibition", self.cross_inhibition, float, 0, 1)
-        _check("color_gain", self.color_gain, float, 0, 100)
-        _check("border", self.border, int, 0, 1000)
-        _check("weight_limit", self.weight_limit, float, 1, 1e6)
+        if not isinstance(self.radii, tuple | list) or not 1 <= len(self.radii) <= 8:
+            raise InputError(f"radii must be 1 to 8 radii, such as (3, 7), not {self.radii!r}.")
+        force_setattr(self, "radii", tuple(_checked("a radius", radius, 1, 100) for radius in self.radii))
+        for name, limits in _LIMITS.items():
+            value = getattr(self, name)
+            if value is not None or name not in ("level", "gaussian_levels"):
+                force_setattr(self, name, _checked(name, value, *limits))
+        for name in ("peaks_only", "equalize"):
+            force_setattr(self, name, bool(getattr(self, name)))
 
     @classmethod
     def published(cls) -> "Settings":
@@ -78,9 +88,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             weight_limit=10_000.0,
         )
 
-    def replace(self, **changes: object) -> "Settings":
+    def replace(self, **changes: Any) -> "Settings":
         """A copy with some values changed."""
-        return Settings(**(msgspec.structs.asdict(self) | changes))
+        return Settings(**(asdict(self) | changes))
 
     def level_for(
         self, shape: tuple[int, int], shift: int = 0, size: tuple[float, float] | None = None
@@ -129,10 +139,13 @@ def _level_of_objects(least: float, most: float) -> int:
     )
 
 
-def _check(name: str, value: object, kind: type, least: float, most: float) -> None:
-    if not (isinstance(value, int | float) and isinstance(value, (int, kind)) and least <= value <= most):
-        number = "a whole number" if kind is int else "a number"
+def _checked(name: str, value: Any, least: float, most: float) -> Any:
+    """The value as a plain number of the limits' type."""
+    whole = isinstance(least, int)
+    if not (isinstance(value, Integral if whole else Real) and least <= cast(float, value) <= most):
+        number = "a whole number" if whole else "a number"
         raise InputError(f"{name} must be {number} from {least:g} to {most:g}, not {value!r}.")
+    return type(least)(value)
 
 
 DEFAULTS = Settings()

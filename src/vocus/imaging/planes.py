@@ -7,7 +7,7 @@ finite values without meaning, so kernels need no special case for the end of a 
 import numpy as np
 
 from vocus import simd
-from vocus.arrays import Floats
+from vocus.arrays import Array, Floats
 from vocus.jit import kernel
 from vocus.simd import LANES
 
@@ -22,7 +22,7 @@ def empty_planes(count: int, height: int, width: int) -> Floats:
     return memory[start : start + size].reshape((count, height, stride))
 
 
-def as_planes(values: Floats) -> Floats:
+def as_planes(values: Array) -> Floats:
     """Copy (planes, height, width) values to a stack, with zeros beyond the width."""
     planes = empty_planes(*values.shape)
     planes[..., : values.shape[2]] = values

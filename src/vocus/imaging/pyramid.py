@@ -1,5 +1,7 @@
 """Image pyramids on stacks of planes. A cell's center is the center of the four cells below it."""
 
+from typing import Any
+
 import numpy as np
 
 from vocus import simd
@@ -156,23 +158,30 @@ def double(planes: Floats, width: int, out: Floats) -> None:
     """Interpolate planes of this `width` bilinearly into `out`, the level below."""
     count, height, stride = planes.shape
     rows, out_stride = out.shape[1:]
-    line = np.zeros(stride + 2 * LANES, np.float32)
-    wide = np.empty((2, 2 * stride), np.float32)
+    length = stride + 2 * LANES
+    framed = empty_planes(1, height, length).reshape(-1)
     for index in range(count):
-        for y in range(height + 1):  # the output's rows 2y - 1 and 2y lie between rows y - 1 and y
-            new, old = y % 2 * 2 * stride, (y - 1) % 2 * 2 * stride
-            start = (index * height + min(y, height - 1)) * stride
+        for y in range(height):
             for x in range(0, stride, LANES):
-                simd.store(line, LANES + x, simd.load(planes, start + x, LANES))
-            repeat_edges(line, LANES, width)
-            for x in range(0, stride, LANES):
-                near = simd.load(line, LANES + x, LANES) * 3
-                left, right = simd.load(line, LANES - 1 + x, LANES), simd.load(line, LANES + 1 + x, LANES)
-                simd.store(wide, new + 2 * x, simd.interleave(near + left, near + right) * (1 / 16))
-            for row in range(max(2 * y - 1, 0), min(2 * y + 1, rows)):
-                close, far = (old, new) if row < 2 * y else (new, old if y else new)
-                for x in range(0, out_stride, LANES):
-                    mixed = simd.multiply_add(
-                        simd.load(wide, close + x, LANES), 3, simd.load(wide, far + x, LANES)
-                    )
-                    simd.store(out, (index * rows + row) * out_stride + x, mixed)
+                simd.store(
+                    framed,
+                    y * length + LANES + x,
+                    simd.load(planes, (index * height + y) * stride + x, LANES),
+                )
+            repeat_edges(framed, y * length + LANES, width)
+        for x in range(0, out_stride, LANES):  # down each strip of columns, keeping two widened rows
+            here = above = _widened(framed, LANES + x // 2)
+            cell = index * rows * out_stride + x
+            for y in range(height):
+                below = _widened(framed, min(y + 1, height - 1) * length + LANES + x // 2)
+                simd.store(out, cell + 2 * y * out_stride, simd.multiply_add(here, 3, above))
+                if 2 * y + 1 < rows:
+                    simd.store(out, cell + (2 * y + 1) * out_stride, simd.multiply_add(here, 3, below))
+                above, here = here, below
+
+
+@kernel(inline=True)
+def _widened(line: Floats, x: int) -> Any:
+    """A quarter of the 16 values that lie between and around the 8 from `x` on."""
+    near = simd.load(line, x, 8) * 3
+    return simd.interleave(near + simd.load(line, x - 1, 8), near + simd.load(line, x + 1, 8)) * (1 / 16)

@@ -18,7 +18,7 @@ def at_cell_centers(mask: Mask, shape: tuple[int, ...]) -> Mask:
     rows, columns = (
         (np.arange(1, 2 * n, 2) * side) // (2 * n) for n, side in zip(shape, mask.shape, strict=True)
     )
-    return mask.take(rows, 0).take(columns, 1)
+    return np.asarray(mask.take(rows, 0).take(columns, 1))
 
 
 @kernel

@@ -115,6 +115,7 @@ def _index_of(start: int | str, names: dict[int, str]) -> int:
     if len(matches) != 1:
         some = ", ".join(list(names.values())[:3])
         raise InputError(
-            f"start={start!r} matches {len(matches)} examples with a box. Give one's index or name, as in {some}."
+            f"start={start!r} matches {len(matches)} examples with a box. "
+            f"Give the index or name of one, such as {some}."
         )
     return matches[0]

@@ -153,10 +153,6 @@ def _fitted_foci(
             peak = (x, y)
         if box is None:
             box = tuple(fixations.take(1)[0, :4])
-        elif score < least:
-            fixations.skip()
-            misses += 1
-            continue
         elif not fixations.claim(box, peak):
             continue
         rank += 1
@@ -186,8 +182,7 @@ def _blend(
         blend = np.float32(top_down) * _normalized(resize_map(blend, grid))
         blend += np.float32(1 - top_down) * _normalized(resize_map(bottom_up, grid))
     if scene.mask is not None:
-        shape = blend.shape
-        blend = blend * scene.cached(("allowed", shape), lambda: at_cell_centers(scene.mask, shape))
+        blend = blend * at_cell_centers(scene.mask, blend.shape)
     return blend, guidance
 
 
@@ -222,7 +217,10 @@ def checked_options(
     if not (min_score is None or _is_number(min_score)):
         raise InputError(f"min_score must be a number, not {min_score!r}.")
     if size is not None and not (
-        np.shape(size) == (2,) and all(map(_is_number, size)) and 0 < size[0] <= size[1] < math.inf
+        isinstance(size, tuple | list | np.ndarray)
+        and len(size) == 2
+        and all(map(_is_number, size))
+        and 0 < size[0] <= size[1] < math.inf
     ):
         raise InputError(f"size must be (least, most) in pixels, with 0 < least <= most, not {size!r}.")
     return targets, sys.maxsize if foci is None else int(foci)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Floats, Mask
+from vocus.arrays import Array, Floats, Mask
 from vocus.attention.foci import Fixations
 from vocus.attention.maps import Maps
 from vocus.attention.scene import Scene, as_scene
@@ -21,6 +21,8 @@ from vocus.examples import Example
 from vocus.imaging.resample import at_cell_centers
 from vocus.progress import Progress
 from vocus.target.method import Fit
+
+_KEPT_BYTES = 512 << 20  # of maps, while training images are chosen; the rest are computed again
 
 
 class Weights(msgspec.Struct, frozen=True, tag="paper", tag_field="name", forbid_unknown_fields=True):
@@ -44,7 +46,7 @@ class Weights(msgspec.Struct, frozen=True, tag="paper", tag_field="name", forbid
 
     def guide(self, scene: Scene, size: tuple[float, float] | None) -> Excitation:
         """Weigh the scene's maps. Settings given to the scene override the learned ones."""
-        settings = self.settings if scene.settings is DEFAULTS else scene.settings
+        settings = self.settings if scene.settings == DEFAULTS else scene.settings
         return self.weigh(
             scene.maps_at(settings.level_for(scene.shape, self.shift, size), settings), scene.shape
         )
@@ -77,7 +79,7 @@ def _gains(method: Weights, names: tuple[str, ...]) -> Floats:
             "Search the modes that it was learned on."
         )
     weights = np.array([known.get(name, 1.0) for name in names])
-    return (weights * (weights > 1) - (weights < 1) / weights).astype(np.float32)
+    return np.asarray(weights * (weights > 1) - (weights < 1) / weights, np.float32)
 
 
 class Excitation(NamedTuple):
@@ -98,10 +100,10 @@ class Excitation(NamedTuple):
         return self.maps.weighted_sum(self.gains.clip(0)), self.maps.weighted_sum((-self.gains).clip(0))
 
 
-def most_salient_region(saliency: Floats, inside: Mask, settings: Settings) -> Mask:
-    """The first focus among the cells `inside`, or all of them where none is salient."""
-    fixations = Fixations(saliency * inside, (1, 1), settings)
-    return np.asarray(fixations.ranks() == 1) if len(fixations.take(1)) else inside
+def most_salient_region(saliency: Floats, allowed: Mask, settings: Settings) -> Mask:
+    """The cells of the first focus, or all that are allowed where none is salient."""
+    fixations = Fixations(saliency * allowed, (1, 1), settings)
+    return np.asarray(fixations.ranks() == 1) if len(fixations.take(1)) else allowed.copy()
 
 
 def geometric_mean(weights: Array) -> Array:
@@ -109,32 +111,32 @@ def geometric_mean(weights: Array) -> Array:
     return np.asarray(np.exp(np.log(weights).mean(0)))
 
 
-def _cells_in(boxes: Boxes, shape: tuple[int, int], grid: tuple[int, ...]) -> Mask:
+def _cells_in(box: Array, shape: tuple[int, int], grid: tuple[int, ...]) -> tuple[slice, slice]:
     """The cells whose centers lie in a box; for a small box, the one that holds its center."""
-    inside = np.zeros(grid, bool)
-    for corners in boxes.reshape(-1, 2, 2) * (grid[1] / shape[1], grid[0] / shape[0]):
-        center = corners.mean(0).astype(int)
-        left, top = np.minimum(corners[0].round().astype(int), center).clip(0)
-        right, bottom = np.maximum(corners[1].round().astype(int), center + 1).clip(0)
-        inside[top:bottom, left:right] = True
-    return inside
+    corners = box.reshape(2, 2) * (grid[1] / shape[1], grid[0] / shape[0])
+    center = np.floor(corners.mean(0)).astype(int)
+    left, top = np.minimum(corners[0].round().astype(int), center).clip(0)
+    right, bottom = np.maximum(corners[1].round().astype(int), center + 1).clip(0)
+    return slice(top, bottom), slice(left, right)
 
 
 def _weights_of(example: Example, scene: Scene, maps: Maps) -> Array:
     """(boxes, maps): the mean of each map in a box's most salient region over its mean elsewhere."""
     grid, limit = maps.saliency.shape, scene.settings.weight_limit
     allowed = np.ones(grid, bool) if scene.mask is None else at_cell_centers(scene.mask, grid)
-    insides = [_cells_in(box, scene.shape, grid) & allowed for box in example.boxes_within(scene.shape)]
-    regions = [
-        most_salient_region(maps.saliency, inside, scene.settings) for inside in insides if inside.any()
-    ]
-    if not regions:
+    background, within = allowed.copy(), []
+    for box in example.boxes_within(scene.shape):
+        cells = _cells_in(box, scene.shape, grid)
+        region = most_salient_region(maps.saliency[cells], allowed[cells], scene.settings)
+        if region.any():
+            within.append(maps.stack[:, *cells][:, region].mean(1, np.float64))
+            background[cells] &= ~region
+    if not within:
         raise InputError(f"{example.name or 'example'}: the mask hides every box. Box what is visible.")
-    background = allowed & ~np.any(regions, 0) & ~_cells_in(example.ignore, scene.shape, grid)
-    stack = np.array(list(maps.values()))
-    elsewhere = stack[:, background].sum(1, np.float64) / max(background.sum(), 1)
-    within = np.array([stack[:, region].mean(1, np.float64) for region in regions])
-    return np.asarray(((within + 1e-9) / (elsewhere + 1e-9)).clip(1 / limit, limit))
+    for box in example.ignore:
+        background[_cells_in(box, scene.shape, grid)] = False
+    elsewhere = (maps.stack * background).sum(2).sum(1, np.float64) / max(background.sum(), 1)
+    return np.asarray(((np.array(within) + 1e-9) / (elsewhere + 1e-9)).clip(1 / limit, limit))
 
 
 def _preferred_shift(examples: Sequence[Example]) -> int:
@@ -154,11 +156,12 @@ class PaperLessons:
     def __init__(self, examples: Sequence[Example], *, keep: bool, progress: Progress) -> None:
         boxed = {index: example for index, example in enumerate(examples) if len(example.boxes)}
         self._shift = _preferred_shift(list(boxed.values()))
+        self._examples, room = examples, _KEPT_BYTES * keep
         self._weights: dict[int, Array] = {}
         self._maps: dict[int, tuple[Maps, tuple[int, int]]] = {}
         for done, (index, example) in enumerate(boxed.items()):
             scene = as_scene(example.image)
-            maps = scene.maps_at(scene.settings.level_for(scene.shape, self._shift), scene.settings)
+            maps = self._maps_of(scene)
             if not done:
                 self._names, self._settings = maps.names, scene.settings
             elif (maps.names, scene.settings) != (self._names, self._settings):
@@ -167,7 +170,8 @@ class PaperLessons:
                     "Learn from scenes of one kind."
                 )
             self._weights[index] = geometric_mean(_weights_of(example, scene, maps))
-            if keep:
+            room -= maps.stack.nbytes
+            if room >= 0:
                 self._maps[index] = maps, scene.shape
             progress("learning", done + 1, len(boxed))
 
@@ -182,5 +186,12 @@ class PaperLessons:
 
     def peaks(self, method: Weights, index: int, foci: int) -> Array:
         """The (n, 2) peaks that `method` finds in an example."""
-        maps, shape = self._maps[index]
+        if index in self._maps:
+            maps, shape = self._maps[index]
+        else:
+            scene = as_scene(self._examples[index].image)
+            maps, shape = self._maps_of(scene), scene.shape
         return Fixations(method.weigh(maps, shape).map, shape, self._settings).take(foci)[:, 4:6]
+
+    def _maps_of(self, scene: Scene) -> Maps:
+        return scene.maps_at(scene.settings.level_for(scene.shape, self._shift), scene.settings)
