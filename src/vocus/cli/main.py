@@ -16,6 +16,7 @@ COMMANDS = {
     "learn": "Learn a target from a few images with boxes.",
     "search": "Find targets, or whatever stands out, in images, video and scans.",
     "evaluate": "Measure a target or a classifier on labelled images.",
+    "train": "Train a cascade from images with boxes.",
     "detect": "Run classifiers where attention points.",
     "render": "Write the range and reflectance pictures of laser scans.",
 }

@@ -1,0 +1,1 @@
+"""Learning a cascade: one file per step, from examples to stages."""

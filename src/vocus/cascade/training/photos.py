@@ -1,0 +1,96 @@
+"""Reads every input once: checks it, cuts out its objects and keeps its plane while memory lasts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.arrays import Boxes, Mask, Pixels
+from vocus.attention.scene import as_scene
+from vocus.cascade.model import Cascade
+from vocus.cascade.training.jitter import jittered_copies
+from vocus.cascade.training.positives import fit_to_window
+from vocus.cascade.training.settings import Settings
+from vocus.errors import InputError
+from vocus.examples import Example
+from vocus.imaging.gray import to_gray
+from vocus.metrics import areas
+from vocus.progress import Progress
+from vocus.threads import parallel_map
+
+LEAST_SIZE = 0.6  # of the window's side: a smaller box is mostly blur, which the scan never meets
+_BATCH = 16
+
+
+class View(NamedTuple):
+    """The plane that the cascade sees, and where windows may be centered."""
+
+    plane: Pixels
+    mask: Mask | None
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An example as a source of backgrounds. `objects` holds its boxes, as given and as windows."""
+
+    example: Example
+    shape: tuple[int, ...]
+    objects: Boxes
+    kept: View | None
+
+    def view(self, cascade: Cascade) -> View:
+        """From memory, or read again."""
+        return self.kept or _view(self.example, cascade)
+
+
+def read_photos(
+    examples: Sequence[Example],
+    blank: Cascade,
+    copies: int,
+    settings: Settings,
+    room: float,
+    progress: Progress,
+) -> tuple[list[Photo], Pixels]:
+    """The photos, with planes kept up to `room` bytes, and (boxes, copies, height, width) patches."""
+
+    def read(index: int) -> tuple[Photo, Pixels]:
+        example = examples[index]
+        view = _view(example, blank)
+        boxes = example.boxes_within(view.plane.shape)
+        windows = fit_to_window(boxes, blank.window)
+        patches = jittered_copies(
+            view.plane,
+            windows[large_enough(windows, blank.window)],
+            blank.window,
+            copies,
+            np.random.default_rng([settings.seed, 0, index]),
+            jitter=settings.jitter,
+            mirror=settings.mirror,
+        )
+        return Photo(example, view.plane.shape, np.vstack([boxes, windows]), view), patches
+
+    photos, cut = [], []
+    for start in range(0, len(examples), _BATCH):
+        for photo, patches in parallel_map(read, range(start, min(start + _BATCH, len(examples)))):
+            room -= sum(part.nbytes for part in photo.view(blank) if part is not None)
+            photos.append(photo if room >= 0 else replace(photo, kept=None))
+            cut.append(patches)
+        progress("reading images", len(photos), len(examples))
+    return photos, np.concatenate(cut)
+
+
+def large_enough(boxes: Boxes, window: tuple[int, int]) -> Mask:
+    """Which boxes to learn from."""
+    return np.asarray(areas(boxes) >= LEAST_SIZE**2 * np.prod(window))
+
+
+def _view(example: Example, cascade: Cascade) -> View:
+    try:
+        scene = as_scene(example.image)
+        mode = cascade.mode or "color"
+        if mode not in scene.planes and list(scene.planes) != ["color"]:
+            raise InputError(f"it has no {mode} mode, only {', '.join(scene.planes)}. Choose one with mode.")
+    except InputError as error:
+        raise InputError(f"{example.name}: {error}") from error
+    return View(to_gray(scene.planes.get(mode, scene.image), cascade.edge_threshold), scene.mask)

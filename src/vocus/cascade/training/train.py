@@ -1,0 +1,166 @@
+"""From examples to a cascade: read, then mine and boost stage after stage."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vocus.attention.scene import MODES, as_scene
+from vocus.cascade.model import Cascade
+from vocus.cascade.stages import Stages
+from vocus.cascade.training import settings as options
+from vocus.cascade.training.photos import LEAST_SIZE, large_enough, read_photos
+from vocus.cascade.training.positives import Positives, contrast_floor, copies_per_box
+from vocus.cascade.training.settings import Settings
+from vocus.cascade.training.trainer import StageReport, Trainer
+from vocus.errors import InputError
+from vocus.examples import Example
+from vocus.progress import Progress, silent
+
+
+def train_cascade(
+    examples: Iterable[Example],
+    *,
+    window: tuple[int, int] | None = None,
+    backgrounds: Iterable[Any] = (),
+    mode: str | None = None,
+    edges: bool | float = False,
+    stages: int | None = None,
+    depth: int = 2,
+    hit_rate: float = 0.995,
+    false_alarm: float = 0.25,
+    positives: int | None = None,
+    negatives: int | None = None,
+    max_trees: int = 100,
+    features: int = 2000,
+    tilted: bool = True,
+    jitter: float = 1.0,
+    mirror: bool = True,
+    memory: float = 1024,
+    label: str | None = None,
+    seed: int = 0,
+    resume: Cascade | Iterable[Cascade] = (),
+    on_stage: Callable[[StageReport], object] | None = None,
+    on_note: Callable[[str], object] | None = None,
+    progress: Progress = silent,
+) -> Cascade:
+    """Train a Viola-Jones cascade of Gentle AdaBoost stages over Haar features.
+
+    Parameters
+    ----------
+    examples
+        Images, Scenes or Scans with boxes. Whatever is not boxed, ignored or masked is background.
+    window
+        (width, height) in pixels: the shape of every detection, and the least size found.
+        By default the boxes' usual shape, with the area of 12×12 to 24×24.
+    backgrounds
+        More images without the object: arrays, Scenes, Examples, or functions that load one.
+    mode
+        The plane to learn from: "color", "range" or "reflectance". By default the first.
+    edges
+        Learn on the thresholded Sobel image. True, or the threshold (True is 100).
+    stages
+        The most stages; 20 by default. Training ends sooner when the backgrounds run out.
+    depth
+        Levels of each tree. 1 gives stumps.
+    hit_rate, false_alarm
+        Each stage's goals: the share of objects to keep, and of backgrounds to pass at most.
+    positives, negatives
+        Samples that each stage learns from. Any count works with any number of boxes.
+    max_trees
+        The most trees in a stage.
+    features, tilted
+        How many random features each node tries, and whether those at 45° are among them.
+    jitter, mirror
+        How far copies of each box are moved, scaled and turned (0 for not at all), and whether half
+        of them are mirrored.
+    memory
+        Megabytes for samples and decoded images. Images that do not fit are read again when needed.
+    label
+        The name of what is detected. By default the examples' label.
+    seed
+        Fixes the result, whatever the number of threads.
+    resume
+        The cascade of an unfinished run. Its stages are kept if it had these inputs and options.
+    on_stage
+        Called with a `StageReport` after each stage. Its `cascade` can be saved and used.
+    on_note
+        Called with each remark, such as why training ended.
+    """
+    settings = Settings(
+        options.DEFAULT_STAGES if stages is None else stages,
+        *(depth, hit_rate, false_alarm, max_trees, features, tilted, jitter, mirror, memory, seed),
+    )
+    note = on_note or (lambda _: None)
+    inputs = _inputs(examples, backgrounds)
+    boxes = np.vstack([example.boxes for example in inputs])
+    window = options.choose_window(window, boxes)
+    usable = _count_usable(boxes, window, note)
+    counts = options.choose_counts(positives, negatives, usable, window, memory)
+    blank = Cascade(
+        window,
+        Stages(),
+        label=next(example.label for example in inputs if len(example.boxes)) if label is None else label,
+        edge_threshold=options.edge_threshold(edges),
+        mode=_choose_mode(mode, inputs[0]),
+    )
+    room = memory * 2**20 - options.sample_bytes(sum(counts), window)
+    photos, copies = read_photos(inputs, blank, copies_per_box(counts[0], usable), settings, room, progress)
+    objects = Positives(copies)
+    blank = replace(blank, min_contrast=contrast_floor(objects.patches))
+    trainer = Trainer(blank, objects, photos, counts, settings, progress)
+    for report in trainer.run([resume] if isinstance(resume, Cascade) else list(resume), note):
+        if on_stage:
+            on_stage(report)
+    if trainer.ending:
+        note(trainer.ending)
+        if stages is not None and on_note is None:
+            warnings.warn(trainer.ending, stacklevel=2)
+    return trainer.cascade
+
+
+def _inputs(examples: Iterable[Example], backgrounds: Iterable[Any]) -> list[Example]:
+    """Examples and then backgrounds, each with a name for errors."""
+    given = [examples] if isinstance(examples, Example) else list(examples)
+    if not all(isinstance(example, Example) for example in given):
+        raise InputError(
+            "examples must be vocus.Example objects. Read a label file with vocus.read_examples."
+        )
+    if not any(len(example.boxes) for example in given):
+        raise InputError("no example has a box, so there is no object to learn. Check the label.")
+    if isinstance(backgrounds, str | np.ndarray) or not isinstance(backgrounds, Iterable):
+        raise InputError("backgrounds must be a list of images, Examples or functions that load an image.")
+    extra = [item if isinstance(item, Example) else Example(item) for item in backgrounds]
+    return [
+        Example(item.source, item.boxes, ignore=item.ignore, name=f"{kind} {number}", label=item.label)
+        if not item.name
+        else item
+        for kind, items in (("example", given), ("background", extra))
+        for number, item in enumerate(items, 1)
+    ]
+
+
+def _count_usable(boxes: Any, window: tuple[int, int], note: Callable[[str], object]) -> int:
+    usable, shape = int(large_enough(boxes, window).sum()), f"{window[0]}×{window[1]}"
+    if not usable:
+        raise InputError(
+            f"every box is far smaller than the {shape} window, which is the least size that a cascade finds. "
+            "Choose a smaller window or enlarge the images. Boxes are in pixels."
+        )
+    if usable < len(boxes):
+        note(
+            f"Left out {len(boxes) - usable} of {len(boxes)} boxes: under {LEAST_SIZE:.0%} of the {shape} window's size."
+        )
+    return usable
+
+
+def _choose_mode(mode: str | None, example: Example) -> str | None:
+    """None stands for whatever an image shows, as in OpenCV's own cascades."""
+    if mode is None:
+        first = next(iter(as_scene(example.image).planes))
+        return None if first == "color" else first
+    if mode not in MODES:
+        raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
+    return mode

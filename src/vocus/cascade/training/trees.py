@@ -1,0 +1,106 @@
+"""One regression tree (CART) fitted to weighted samples.
+
+A node is found in two rounds. Many random features compete on a few samples, drawn in proportion to
+their weights, which is weight trimming without its bias. The best few then compete on all samples.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.arrays import Array, Floats, Mask
+from vocus.cascade.training.samples import Probes, Samples, Table, feature_values
+from vocus.cascade.training.splitting import best_splits
+from vocus.threads import parallel_map
+
+DRAWN = 128  # samples of each class in the first round
+FINALISTS = 24
+SHRINKAGE = 1.0
+_SHARE = 2048  # features worth a thread's while
+_LEAST_WEIGHT = 1e-3  # a node with less of either class is not split
+
+
+class Node(NamedTuple):
+    """A split by one of the candidate features. Children count from the root, and 0 is a leaf."""
+
+    feature: int
+    threshold: float
+    children: list[int]
+    leaves: list[float]
+
+
+@dataclass
+class Grower:
+    """Grows trees on the first samples, `positives` objects and then backgrounds; the rest only follow."""
+
+    samples: Samples
+    positives: int
+    candidates: Probes
+    tries: int  # features per node
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self._table = self.samples.table()
+
+    def grow(self, weights: Floats, depth: int) -> tuple[list[Node], Floats]:
+        """The nodes of a tree for `weights` that add up to 1, and its output for every sample."""
+        nodes: list[Node] = []
+        outputs = np.zeros(len(self.samples), np.float32)
+
+        def branch(reached: Mask, weights: Floats, depth: int) -> int:
+            feature, threshold, below = self._split(weights)
+            place, node = len(nodes), Node(feature, threshold, [0, 0], [0.0, 0.0])
+            nodes.append(node)
+            for side, goes in enumerate((below, ~below)):
+                share = weights * goes[: len(weights)]
+                objects, backgrounds = (
+                    float(share[: self.positives].sum()),
+                    float(share[self.positives :].sum()),
+                )
+                if depth > 1 and min(objects, backgrounds) > _LEAST_WEIGHT:
+                    node.children[side] = branch(reached & goes, share, depth - 1)
+                else:
+                    # Gentle AdaBoost's weighted mean, drawn toward 0 where a leaf holds hardly a sample.
+                    mean = (objects - backgrounds) / (objects + backgrounds + 1 / len(weights))
+                    node.leaves[side] = SHRINKAGE * mean
+                    np.add(outputs, (reached & goes) * np.float32(node.leaves[side]), out=outputs)
+            return place
+
+        branch(np.ones(len(self.samples), np.bool_), weights, depth)
+        return nodes, outputs
+
+    def _split(self, weights: Floats) -> tuple[int, float, Mask]:
+        finalists = self._first_round(weights)
+        thresholds, merits = best_splits(
+            self._table, self.candidates.take(finalists), weights, self.positives, zooms=1
+        )
+        best = merits.argmax()
+        values = feature_values(self._table, self.candidates.take(finalists[best : best + 1]))
+        return (
+            int(finalists[best]),
+            float(thresholds[best]),
+            values[0, : len(self.samples)] < thresholds[best],
+        )
+
+    def _first_round(self, weights: Floats) -> Array:
+        table, drawn_weights = self._draw(weights)
+        count = min(self.tries, len(self.candidates.weights))
+        first = int(self.rng.integers(len(self.candidates.weights) - count + 1))
+
+        def merits(start: int) -> Floats:
+            probes = self.candidates.take(slice(start, min(start + _SHARE, first + count)))
+            return best_splits(table, probes, drawn_weights, DRAWN)[1]
+
+        merit = np.concatenate(parallel_map(merits, range(first, first + count, _SHARE)))
+        return first + np.flatnonzero(merit >= np.sort(merit)[-min(FINALISTS, count)])[:FINALISTS]
+
+    def _draw(self, weights: Floats) -> tuple[Table, Floats]:
+        """Equally many samples of each class, at even steps through its running weight."""
+        rows, shares = [], []
+        for first, own in ((0, weights[: self.positives]), (self.positives, weights[self.positives :])):
+            running = np.cumsum(own, dtype=np.float64)
+            steps = (np.arange(DRAWN) + self.rng.random()) * (running[-1] / DRAWN)
+            rows.append(first + np.searchsorted(running[:-1], steps, side="right"))
+            shares.append(running[-1] / DRAWN)
+        return self.samples.table(np.concatenate(rows)), np.repeat(np.float32(shares), DRAWN)

@@ -1,0 +1,155 @@
+"""The files that OpenCV's cascade trainer takes: info, vec and background lists."""
+
+import os
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from vocus.arrays import Array
+from vocus.errors import FileError
+from vocus.examples import Example
+from vocus.files import PathLike, read_bytes
+from vocus.io.images import read_image
+
+_LIST_LIMIT = 64 << 20
+_VEC_LIMIT = 512 << 20
+_VEC_HEADER = struct.Struct("<ii4x")  # samples, pixels in each
+_VEC_SIDES = (4, 1024)
+_MOST_SAMPLES = 500_000
+_NUMBER = re.compile(r"[-+]?[0-9]{1,9}(\.[0-9]*)?")
+
+
+def is_info_file(path: PathLike) -> bool:
+    """Whether the name says so, or the first line of a text file is an image with counted boxes."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".txt", ".lst", ".dat", "") and os.path.isfile(path):
+        with suppress(FileError):
+            place, line = next(_lines(path, "info file"))
+            return suffix == ".dat" or Path(_split_record(place, line)[0].strip('"')).suffix[1:2].isalpha()
+    return suffix in (".info", ".dat")
+
+
+def read_info(path: PathLike, *, label: str = "") -> list[Example]:
+    """Read lines of `image count x y w h ...`, with images relative to the file, as lazy Examples.
+
+    Paths may hold spaces. Lines that name the same image are joined.
+    """
+    boxes: dict[Path, list[list[float]]] = {}
+    for place, line in _lines(path, "info file"):
+        name, numbers = _split_record(place, line)
+        own = boxes.setdefault(_existing(place, name, [Path(path).parent]), [])
+        for x, y, width, height in np.reshape(numbers, (-1, 4)).tolist():
+            if width <= 0 or height <= 0:
+                raise FileError(
+                    f"{place}: a box is {width:g}×{height:g} pixels. Give boxes as x y width height."
+                )
+            own.append([x, y, x + width, y + height])
+    return [_lazy(image, own, label) for image, own in boxes.items()]
+
+
+def read_backgrounds(path: PathLike) -> list[Example]:
+    """Read a list of images without the object, one a line, as lazy Examples without boxes.
+
+    A path is relative to the working directory, as in OpenCV, or else to the list.
+    """
+    folders = [Path(), Path(path).parent]
+    return [_lazy(_existing(place, line, folders), [], "") for place, line in _lines(path, "background list")]
+
+
+def read_vec(path: PathLike, window: tuple[int, int] | None = None, *, label: str = "") -> list[Example]:
+    """Read the samples that `opencv_createsamples` wrote, each as an Example whose box fills it.
+
+    The file does not hold their (width, height). Without `window`, the pixels show it.
+    """
+    samples = _vec_samples(path)
+    area = samples.shape[1]
+    if window is not None and (window[0] * window[1] != area or window[0] < 1):
+        raise FileError(
+            f"{path}: its samples have {area} pixels, so they are not {window[0]}×{window[1]}. "
+            "Give the window that the file was made with, or none."
+        )
+    width = _row_length(path, samples) if window is None else window[0]
+    box = (0, 0, width, area // width)
+    patches = samples.astype(np.uint8).reshape(len(samples), -1, width)
+    return [
+        Example(patch, box, name=f"{path}, sample {n}", label=label) for n, patch in enumerate(patches, 1)
+    ]
+
+
+def _vec_samples(path: PathLike) -> Array:
+    data = read_bytes(path, limit=_VEC_LIMIT, kind="vec file")
+    remedy = "Make it again with opencv_createsamples, or train from the info file."
+    count, area = _VEC_HEADER.unpack_from(data) if len(data) >= _VEC_HEADER.size else (0, 0)
+    if count < 1 or not _VEC_SIDES[0] ** 2 <= area <= _VEC_SIDES[1] ** 2:
+        raise FileError(
+            f"{path}: not a vec file, or an empty one ({count} samples of {area} pixels). {remedy}"
+        )
+    record = np.dtype([("unused", "u1"), ("pixels", "<i2", (area,))])
+    # opencv_createsamples writes the count that was asked for, even if it had fewer samples.
+    present, rest = divmod(len(data) - _VEC_HEADER.size, record.itemsize)
+    if rest or not present:
+        raise FileError(f"{path}: the vec file ends inside sample {present + 1}. {remedy}")
+    if min(count, present) > _MOST_SAMPLES:
+        raise FileError(f"{path}: a vec file may hold {_MOST_SAMPLES:,} samples at most. Use fewer.")
+    samples: Array = np.frombuffer(data, record, min(count, present), _VEC_HEADER.size)["pixels"]
+    if samples.min() < 0 or samples.max() > 255:
+        raise FileError(f"{path}: the vec file is damaged: it has gray values outside 0 to 255. {remedy}")
+    return samples
+
+
+def _row_length(path: PathLike, samples: Array) -> int:
+    """The distance at which pixels differ least: from each one to the one below it."""
+    area, least = samples.shape[1], _VEC_SIDES[0]
+    some = samples[:: 1 + samples.size // 500_000]
+    widths = [width for width in range(least, min(area // least, _VEC_SIDES[1]) + 1) if area % width == 0]
+    ranked = sorted((float(np.abs(some[:, width:] - some[:, :-width]).mean()), width) for width in widths)
+    if not ranked or (len(ranked) > 1 and ranked[0][0] >= 0.9 * ranked[1][0]):
+        raise FileError(
+            f"{path}: the shape of its {area}-pixel samples is unclear. Give the window, as in 24,24."
+        )
+    return ranked[0][1]
+
+
+def _lines(path: PathLike, kind: str) -> Iterator[tuple[str, str]]:
+    """Each line that is neither empty nor a comment, after the words that name it in errors."""
+    text = read_bytes(path, limit=_LIST_LIMIT, kind=kind).decode("utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise FileError(f"{path}: the {kind} is not UTF-8 text. Save it as UTF-8.")
+    lines = [
+        (n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()[:1] not in ("", "#")
+    ]
+    if not lines:
+        raise FileError(f"{path}: the {kind} names no image. Put one on each line.")
+    return ((f"{path}, line {n}", line) for n, line in lines)
+
+
+def _split_record(place: str, line: str) -> tuple[str, list[float]]:
+    """The path, which ends before the first number that counts the boxes after it, and their numbers."""
+    words = list(re.finditer(r"[^\s,;]+", line))
+    first = len(words)
+    while first > 1 and _NUMBER.fullmatch(words[first - 1][0]):
+        first -= 1
+    for at in range(first, len(words)):
+        if 4 * float(words[at][0]) == len(words) - at - 1 and (len(words) - at) % 4 == 1:
+            return line[: words[at - 1].end()], [float(word[0]) for word in words[at + 1 :]]
+    raise FileError(
+        f"{place}: expected an image, the number of boxes, and x y width height for each of them."
+    )
+
+
+def _existing(place: str, name: str, folders: list[Path]) -> Path:
+    spellings = (name, name.strip('"').replace("\\", "/"))
+    for image in (folder / spelling for folder in folders for spelling in spellings):
+        if os.path.isfile(image):
+            return image
+    searched = " or ".join(dict.fromkeys(str(folder.absolute()) for folder in folders))
+    raise FileError(f"{place}: there is no image '{name[:300]}' in {searched}. Correct or remove the line.")
+
+
+def _lazy(image: Path, boxes: list[list[float]], label: str) -> Example:
+    return Example(partial(read_image, image.absolute()), boxes, name=str(image), label=label)
