@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from vocus.batch.finders import Finder
     from vocus.batch.run import Batch
     from vocus.io.journal import ResultStream
-    from vocus.io.results import Format
+    from vocus.io.results import Format, Result
     from vocus.laser.options import ScanOptions
 
 Sources = Annotated[
@@ -169,7 +169,7 @@ def run_batch(
         total, earlier = _total(batch, sources), stream.count
         for result in results:
             stream.write(result)
-            tally.done += 1
+            tally.add(result)
             progress("searching", earlier + tally.done, total)
     return tally.report(output, earlier)
 
@@ -177,7 +177,13 @@ def run_batch(
 class _Tally:
     def __init__(self) -> None:
         self.done = self.skipped = 0
+        self.noun = "image"
         self.start = time.perf_counter()
+
+    def add(self, result: Result) -> None:
+        self.done += 1
+        if result.frame:
+            self.noun = "frame"
 
     def skip(self, error: VocusError) -> None:
         self.skipped += 1
@@ -186,7 +192,7 @@ class _Tally:
     def report(self, output: OutputFlags, earlier: int) -> Status:
         places = [str(path) for path in (output.output, output.draw, output.maps) if path is not None]
         if self.done + self.skipped > 1 or (places and not self.skipped):
-            line = f"{counted(self.done, 'image')} in {time.perf_counter() - self.start:.1f} s"
+            line = f"{counted(self.done, self.noun)} in {time.perf_counter() - self.start:.1f} s"
             line += f", after {earlier:,} in earlier runs" if earlier else ""
             line += f"; {self.skipped:,} skipped" if self.skipped else ""
             say(

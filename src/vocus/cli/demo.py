@@ -37,7 +37,7 @@ def demo(
 
     folder = _free_folder(folder, force)
     say(f"Drawing {_TAUGHT + _SEARCHED} cluttered desks, each with one red ball that has a star.")
-    drawn = scenes(_TAUGHT + _SEARCHED, seed * (_TAUGHT + _SEARCHED), lookalikes=5)
+    drawn = scenes(_TAUGHT + _SEARCHED, seed * (_TAUGHT + _SEARCHED), lookalikes=4)
     taught = vocus.read_examples(save_examples(drawn[:_TAUGHT], folder / "teach"))
     tests = vocus.read_examples(save_examples(drawn[_TAUGHT:], folder / "test"))
 

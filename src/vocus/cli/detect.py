@@ -38,11 +38,9 @@ def detect(
     Parameters
     ----------
     target
-        What attention looks for. Several targets pair up with several classifiers in the order given.
-        Without one, the classifiers look at whatever stands out.
+        What attention looks for; without it, what stands out. Several pair up with the classifiers.
     foci
-        How many places to examine for each target: 5, with --budget 30, and with --min-score all that
-        reach it.
+        Places to examine for each target: 5, with --budget 30, with --min-score all that reach it.
     exhaustive
         Use no attention, and examine the whole image.
     """

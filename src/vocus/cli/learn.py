@@ -58,8 +58,7 @@ def learn(
     Parameters
     ----------
     examples
-        Labels as COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV, in a file or a folder. Or images,
-        with --box or --crops.
+        A file or folder of labels (COCO, VOC, YOLO, CVAT, LabelMe, VIA, CSV), or images with --box.
     output
         The target file to write, such as ball.json.
     box

@@ -1,9 +1,10 @@
 """The entry point: the table of commands, and how every command ends."""
 
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -40,13 +41,14 @@ def build_app(chosen: str = "") -> App:
     return app
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], started: Callable[[], None] = lambda: None) -> int:
     """Run one command line and return its exit status. A command returns a `Status` or nothing."""
     try:
         app = build_app(*arguments[:1])
         command, bound, _ = app.parse_args(list(arguments), exit_on_error=False, print_error=False)
         if command.__module__.startswith("vocus."):
             announce_compiling()
+        started()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
             status = command(*bound.args, **bound.kwargs)
@@ -71,7 +73,16 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     """The `vocus` program."""
-    sys.exit(run(sys.argv[1:]))
+
+    def collect_from_now_on() -> None:
+        gc.freeze()
+        gc.enable()
+
+    # Searching Numba's modules for garbage, as they load and again at the exit, would add a third.
+    gc.disable()
+    status = run(sys.argv[1:], started=collect_from_now_on)
+    gc.freeze()
+    sys.exit(status)
 
 
 def _shown_default(value: object) -> str | None:

@@ -30,8 +30,8 @@ def scene(
     """Draw a scene with `count` targets, which may be 0, and return it with their boxes.
 
     `size` is the range of the target's longer side in pixels and `shape` is (height, width).
-    `clutter` is the number of other toys, as far as they fit, and `lookalikes` adds some in the
-    target's color. `desk` is random unless named.
+    `clutter` is the number of other toys, as far as they fit. `lookalikes` adds that many of the
+    target's shape, and as many of its color. `desk` is random unless named.
     """
     if target not in TARGETS or (desk is not None and desk not in DESKS):
         raise InputError(f"targets are {', '.join(TARGETS)}, and desks are {', '.join(DESKS)}.")
@@ -47,11 +47,11 @@ def scene(
         if box is None:
             raise InputError(f"{count} targets of size {size} do not fit in a scene of shape {shape}.")
         boxes.append(box)
-    for number in range(lookalikes + clutter):
-        kind = str(random.choice(_DISTRACTORS))
-        side = random.uniform(0.6 * size[0], 1.15 * size[1]) * (2.2 if kind == "pencil" else 1)
-        color = TARGETS[target] if number < lookalikes else _any_color(random)
-        layout.put(_turned(kind, color, side, random.uniform(0, 360)))
+    for _ in range(lookalikes):
+        layout.put(_turned(target, _any_color(random), random.uniform(*size), random.uniform(-_TILT, _TILT)))
+        layout.put(_distractor(size, random, TARGETS[target]))
+    for _ in range(clutter):
+        layout.put(_distractor(size, random))
     return Example(_photographed(layout.picture, random), boxes, name=f"scene-{seed}", label=target)
 
 
@@ -89,6 +89,14 @@ class _Layout:
 
 def _any_color(random: np.random.Generator) -> Color:
     return COLORS[random.integers(len(COLORS))]
+
+
+def _distractor(
+    size: tuple[float, float], random: np.random.Generator, color: Color | None = None
+) -> Image.Image:
+    kind = str(random.choice(_DISTRACTORS))
+    side = random.uniform(0.6 * size[0], 1.15 * size[1]) * (2.2 if kind == "pencil" else 1)
+    return _turned(kind, color or _any_color(random), side, random.uniform(0, 360))
 
 
 def _turned(kind: str, color: Color, side: float, degrees: float) -> Image.Image:

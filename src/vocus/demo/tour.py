@@ -42,10 +42,10 @@ def overview(taught: Example, image: Any, target: Target) -> Pixels:
     found = explain(image, target, foci=1)
     panels: dict[str, Array] = {
         f"1. Taught: a box around the {target.label} in a few photos": draw_regions(
-            taught.image, Regions(), truth=taught.boxes
+            taught.image, Regions(taught.boxes, label=target.label), scores=False
         ),
         "2. A new photo. Untaught, attention goes to what stands out": draw_regions(
-            image, search(image, foci=5)
+            image, search(image, foci=5), scores=False
         ),
         f"3. Taught, it goes to what looks like the {target.label}": draw_heat(image, found.saliency),
         "4. The first focus": draw_regions(image, found.foci),

@@ -15,12 +15,12 @@ _HEAT = np.stack([np.interp(np.linspace(0, 5, 256), range(6), c) for c in np.tra
 
 
 def draw_regions(
-    image: Any, regions: Regions, *, truth: ArrayLike = (), labels: tuple[str, ...] = ()
+    image: Any, regions: Regions, *, truth: ArrayLike = (), labels: tuple[str, ...] = (), scores: bool = True
 ) -> Pixels:
-    """Return an RGB copy of `image` with each region's box, rank, label and score.
+    """Return an RGB copy of `image` with each region's box and rank.
 
-    Each label has its own color and ranking, and its best region is drawn boldest. `labels` fixes
-    the order of the colors, so that they stay the same from frame to frame. `truth` boxes are white.
+    Each label has its own color and ranking, and its best region is drawn boldest, with its score.
+    `labels` orders the colors, so that they stay the same from frame to frame. `truth` boxes are white.
     """
     picture = as_picture(image)
     pen = ImageDraw.Draw(picture)
@@ -31,7 +31,8 @@ def draw_regions(
         color = BRIGHT[place % len(BRIGHT)]
         ranked = regions[regions.label == label]
         for index in reversed(range(len(ranked))):  # the best comes last, on top
-            caption = f"{index + 1}" if index else f"{label or 1}  {ranked.score[0]:.2f}"
+            caption = str(index + 1) if index or not label else label
+            caption += f"  ({ranked.score[0]:.2f})" if scores and not index else ""
             _outline(pen, ranked.xyxy[index], color, round(unit * (1 if index else 3)))
             _tag(pen, picture.size, ranked.xyxy[index], caption, color, round(unit * (11 if index else 14)))
     return np.asarray(picture)

@@ -57,24 +57,34 @@ def stream_results(write: Callable[[str], object], format: Format) -> Iterator[R
 
 @contextmanager
 def results_file(path: Path, format: Format, *, options: str, resume: bool) -> Iterator[ResultStream]:
-    """Write `path` anew, or with `resume` continue it. `options` must then be what they were."""
+    """Write `path` anew, or with `resume` continue it. `options` must then be what they were.
+
+    Nothing is replaced or left behind unless a result comes.
+    """
     with ExitStack() as stack:
         with _writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            journal = stack.enter_context(open(journal_of(path), "a+b"))
-            _lock(journal, path)
-            results = _ResultsFile(path, format, stack.enter_context(open(path, "a+b")), journal)
-            heading = json.dumps({"version": _VERSION, "options": options}).encode() + b"\n"
-            if resume and path.stat().st_size:
-                results.recover(heading)
-            else:
-                results.begin(heading)
+            file = stack.enter_context(open(path, "ab" if path.exists() and not path.is_file() else "a+b"))
+            if path.is_file():
+                journal = stack.enter_context(open(journal_of(path), "a+b"))
+                _lock(journal, path)
+                results = _ResultsFile(path, format, file, journal, options)
+        if not path.is_file():  # a pipe or a device, which cannot be continued
+            yield stack.enter_context(stream_results(lambda text: _append(file, _encoded(text)), format))
+            return
         try:
+            with _writing(path):
+                if resume and path.stat().st_size:
+                    results.recover()
             yield results
         finally:
             with _writing(path):
                 results.finish()
                 stack.close()
+                for empty in [
+                    one for one in (path, journal_of(path)) if one.exists() and not one.stat().st_size
+                ]:
+                    empty.unlink()
 
 
 def journal_of(path: Path) -> Path:
@@ -83,32 +93,28 @@ def journal_of(path: Path) -> Path:
 
 
 class _ResultsFile(ResultStream):
-    def __init__(self, path: Path, format: Format, file: BinaryIO, journal: BinaryIO) -> None:
+    def __init__(self, path: Path, format: Format, file: BinaryIO, journal: BinaryIO, options: str) -> None:
         super().__init__(format)
         self._path, self._file, self._journal = path, file, journal
         self._folder = os.path.abspath(path.parent)
+        self._heading = json.dumps({"version": _VERSION, "options": options}).encode() + b"\n"
+        self._begun = False
         self._size = self._checksum = 0
         self._recovered: dict[str, int] = {}
 
     def next_frame(self, source: str) -> int:
         return self._recovered.get(self._key(source), 0) if self._recovered else 0
 
-    def begin(self, heading: bytes) -> None:
-        self._file.truncate(0)
-        self._journal.truncate(0)
-        _append(self._journal, heading)
-        _append(self._file, self.counted(_encoded(self._format.header)))
-
-    def recover(self, heading: bytes) -> None:
+    def recover(self) -> None:
         """Keep the whole results, and cut off a half-written one or the footer."""
         self._file.seek(0)
         self._journal.seek(0)
-        if (found := self._journal.readline()) != heading:
+        if (found := self._journal.readline()) != self._heading:
             self._refuse("it was written with other options or models" if found else "its journal is missing")
         header = _encoded(self._format.header)
-        if self.counted(self._file.read(len(header))) != header:
+        if self._counted(self._file.read(len(header))) != header:
             self._refuse("it was changed since it was written")
-        kept, unfinished = self._replay(len(heading))
+        kept, unfinished = self._replay(len(self._heading))
         self._file.seek(self._size)
         footer = _encoded(self._format.footer)
         rest = self._file.read(max(unfinished, len(footer)) + 1)
@@ -116,11 +122,20 @@ class _ResultsFile(ResultStream):
             self._refuse("it was changed since it was written")
         self._file.truncate(self._size)
         self._journal.truncate(kept)
+        self._begun = True
 
     def finish(self) -> None:
+        """Add the footer, unless the last result was cut short."""
         self._file.flush()
-        if os.fstat(self._file.fileno()).st_size == self._size:
+        if self._begun and os.fstat(self._file.fileno()).st_size == self._size:
             _append(self._file, _encoded(self._format.footer))
+
+    def _begin(self) -> None:
+        self._file.truncate(0)
+        self._journal.truncate(0)
+        _append(self._journal, self._heading)
+        _append(self._file, self._counted(_encoded(self._format.header)))
+        self._begun = True
 
     def _replay(self, kept: int) -> tuple[int, int]:
         """The journal's bytes that hold true, and the length of the result announced after them."""
@@ -133,15 +148,17 @@ class _ResultsFile(ResultStream):
             data = self._file.read(max(length, 0))
             if zlib.crc32(data, self._checksum) != checksum:
                 return kept, length
-            self.counted(data)
+            self._counted(data)
             self._recovered[str(source)] = following
             self.count, self._first, kept = self.count + 1, self._first and not data, kept + len(line)
         return kept, 0
 
     def _emit(self, text: str, result: Result) -> None:
-        data = self.counted(_encoded(text))
-        entry = [self._key(result.source), result.frame, self._size, self._checksum]
         with _writing(self._path):
+            if not self._begun:
+                self._begin()
+            data = self._counted(_encoded(text))
+            entry = [self._key(result.source), result.frame, self._size, self._checksum]
             _append(self._journal, json.dumps(entry).encode() + b"\n")
             _append(self._file, data)
 
@@ -151,7 +168,10 @@ class _ResultsFile(ResultStream):
 
     def _key(self, source: str) -> str:
         """One name however the path was typed, also after the whole project has moved."""
-        return os.path.abspath(source).removeprefix(os.path.join(self._folder, ""))
+        try:
+            return os.path.relpath(source, self._folder)
+        except ValueError:  # on another of Windows's drives
+            return os.path.abspath(source)
 
     def _refuse(self, cause: str) -> NoReturn:
         raise FileError(f"{self._path}: cannot resume, since {cause}. Write to another file, or start over.")
