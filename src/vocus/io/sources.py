@@ -124,6 +124,16 @@ def estimated_frames(source: Source) -> int | None:
     return None
 
 
+def can_seek(source: Source) -> bool:
+    """Whether `read_frames` reaches `start` cheaply, so that workers can share the source by ranges."""
+    if source.kind == "video":
+        with suppress(VocusError, ImportError):
+            from vocus.io.video import seeks
+
+            return seeks(source.name, source.location)
+    return False
+
+
 def _pages(source: Source) -> int:
     is_paged = source.kind == "image" and suffix_of(source.location) in PAGED_SUFFIXES
     return count_pages(source.location, source.name) if is_paged else 1

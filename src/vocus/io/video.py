@@ -66,6 +66,12 @@ def estimate_frames(name: str, path: str) -> int | None:
         return stream.frames or round(seconds * (stream.average_rate or 0)) or None
 
 
+def seeks(name: str, path: str) -> bool:
+    """Whether `video_frames` reaches `start` without decoding the video up to there."""
+    with _opened(name, path) as container:
+        return _has_packet_per_frame(container)
+
+
 def picture_stream(container: InputContainer) -> VideoStream:
     """The main video track."""
     stream = container.streams.best("video")
@@ -133,6 +139,11 @@ def _seconds(picture: av.VideoFrame, stream: VideoStream, index: int) -> float |
     return float(index / stream.guessed_rate) if stream.guessed_rate else None
 
 
+def _has_packet_per_frame(container: InputContainer) -> bool:
+    is_indexed = container.format.name.startswith(("mov", "matroska"))
+    return is_indexed and picture_stream(container).codec_context.name in ("h264", "hevc")
+
+
 def _key_frame_before(name: str, path: str, start: int) -> tuple[int, int | None]:
     """Number and timestamp of a key frame at or before `start`, found without decoding.
 
@@ -140,8 +151,7 @@ def _key_frame_before(name: str, path: str, start: int) -> tuple[int, int | None
     """
     with _opened(name, path) as container:
         stream = picture_stream(container)
-        is_indexed = container.format.name.startswith(("mov", "matroska"))
-        if not is_indexed or stream.codec_context.name not in ("h264", "hevc"):
+        if not _has_packet_per_frame(container):
             return 0, None
         times, keys = [], []
         for packet in container.demux(stream):

@@ -1,0 +1,220 @@
+"""From label files to Examples: find the images, choose the class, place the boxes."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vocus.arrays import Boxes, Pixels
+from vocus.errors import FileError, InputError
+from vocus.examples import Example
+from vocus.files import PathLike
+from vocus.imaging.pictures import UPRIGHT
+from vocus.imaging.pixels import as_rgb
+from vocus.io.clouds import is_scan, read_labelled
+from vocus.io.folders import natural_order, suffix_of, walk
+from vocus.io.images import IMAGE_SUFFIXES, decode_image, image_header
+from vocus.io.labels.classes import choose_class
+from vocus.io.labels.collecting import ONE_FILE_PER_IMAGE, collect
+from vocus.io.labels.locating import Locator
+from vocus.io.labels.placing import Sheet, drawn_as_stored
+from vocus.io.labels.records import Entry, Warn, listed
+from vocus.io.labels.yolo import SPLITS
+from vocus.laser.options import ScanOptions
+
+_MOST_MISPLACED = 0.1  # of the images with boxes; more is no slip but another convention
+
+_Found = tuple[str, Callable[[], Any], Sheet]  # an image's path, its loader and its labels
+
+
+def read_examples(
+    path: PathLike | Sequence[PathLike],
+    label: str | None = None,
+    *,
+    images: PathLike | None = None,
+    split: str | None = None,
+    scan: ScanOptions | None = None,
+    warn: Warn | None = None,
+) -> list[Example]:
+    """Read labels as one Example per image, in the order of the names. Images load on use.
+
+    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV file, a folder, a pattern, or a list of these.
+    `label` picks one of several classes; images without it are background, and its crowds and
+    difficult objects become ignore boxes. `images` is the images' folder, if they are not near the
+    labels. `split` is the part of a YOLO data.yaml to read if it has it: "train", "val" or "test".
+    `scan` says how to read scans. What is left out, such as missing images, is named to `warn`,
+    or else in a Python warning.
+    """
+    given = list(path) if isinstance(path, list | tuple) else [path]
+    if not given or not all(isinstance(one, str | os.PathLike) for one in given):
+        raise InputError(f"path must name label files or folders, not be {path!r:.60}.")
+    if images is not None and not os.path.isdir(images):
+        raise FileError(f"{images}: there is no such folder of images. Check the path.")
+    if split not in (None, *SPLITS):
+        raise InputError(f"split must be one of {', '.join(SPLITS)}, not {split!r}.")
+    paths = [Path(os.path.expanduser(one)) for one in given]
+    notes: list[str] = []
+    examples = _read(paths, label, Locator(Path(images) if images else None), split, scan, notes.append)
+    for note in notes:
+        if warn:
+            warn(note)
+        else:
+            warnings.warn(note, stacklevel=2)
+    return examples
+
+
+def _read(
+    paths: list[Path],
+    label: str | None,
+    locator: Locator,
+    split: str | None,
+    scan: ScanOptions | None,
+    warn: Warn,
+) -> list[Example]:
+    labels = collect(paths, locator, split)
+    path = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
+    if not labels.entries:
+        raise FileError(f"{path}: it lists no image. Label some, and export it again.")
+    name, spellings = choose_class(path, labels, label, warn)
+    found = _find_images(path, labels.entries, locator, scan, warn)
+    if path.is_dir() and labels.format in ONE_FILE_PER_IMAGE:
+        _name_unlabelled(path, {file for file, _, _ in found}, warn)
+    boxes = _place_boxes(path, found, spellings, warn)
+    loaders = {file: load for file, load, _ in found}
+    root = _common_folder([os.path.abspath(paths[0]), *map(os.path.dirname, loaders)])
+    return [
+        Example(loaders[file], objects, ignore=ignore, name=_relative(file, root), label=name)
+        for file, (objects, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0]))
+    ]
+
+
+def _common_folder(paths: list[str]) -> str:
+    return str(Path(*os.path.commonprefix([Path(path).parts for path in paths])))
+
+
+def _relative(file: str, root: str) -> str:
+    return Path(file).as_posix().removeprefix(Path(root).as_posix()).lstrip("/")
+
+
+def _find_images(
+    path: Path, entries: list[Entry], locator: Locator, scan: ScanOptions | None, warn: Warn
+) -> list[_Found]:
+    found, missing, damaged = [], [], []
+    for entry, file in zip(entries, locator.locate_all(entries), strict=True):
+        try:
+            if file is not None:
+                found.append(_from_file(entry, file, scan))
+            elif entry.embedded is not None:
+                found.append(_from_label_file(entry, entry.embedded))
+            else:
+                missing.append(entry.names[0])
+        except FileError as error:
+            damaged.append(error)
+    if damaged and not found:
+        raise damaged[0]
+    if not found:
+        raise FileError(
+            f"{path}: found none of its {len(entries)} images: {listed(missing)}. Put them beside the "
+            "labels or in a folder called images, or name their folder with --images."
+        )
+    if missing:
+        warn(f"{path}: {len(missing)} of {len(entries)} images are missing and left out: {listed(missing)}.")
+    for error in damaged:
+        warn(f"{error} It is left out.")
+    return found
+
+
+def _from_file(entry: Entry, file: str, scan: ScanOptions | None) -> _Found:
+    load = partial(read_labelled, file, scan)
+    if is_scan(file, scan):
+        scanned: Any = load()  # a rendering's size is known only once it is made
+        (height, width), turn = scanned.to_scene().shape, UPRIGHT
+    else:
+        (height, width), turn = image_header(file)
+    return file, load, Sheet(entry, (width, height), turn)
+
+
+def _from_label_file(entry: Entry, read: Callable[[], bytes]) -> _Found:
+    file = os.path.abspath(entry.origin)
+    (height, width), turn = image_header(read(), file)
+    return file, partial(_decode_embedded, read, file), Sheet(entry, (width, height), turn)
+
+
+def _decode_embedded(read: Callable[[], bytes], name: str) -> Pixels:
+    return as_rgb(decode_image(read(), None, name).image)
+
+
+def _name_unlabelled(folder: Path, labelled: set[str], warn: Warn) -> None:
+    """Such images may well show the object, so they cannot serve as background."""
+    places = set(map(os.path.dirname, labelled))
+    root = os.path.abspath(folder)
+    files = (file for file in walk(root) if suffix_of(file) in IMAGE_SUFFIXES and file not in labelled)
+    if names := [_relative(file, root) for file in files if os.path.dirname(file) in places]:
+        warn(f"{folder}: images without a label file are left out ({len(names)}): {listed(names)}.")
+
+
+def _place_boxes(
+    path: Path, found: list[_Found], spellings: set[str], warn: Warn
+) -> dict[str, tuple[Boxes, Boxes]]:
+    """Each usable image's boxes and ignore boxes."""
+    sheets = [sheet for _, _, sheet in found]
+    kept: dict[str, dict[tuple[float, ...], bool]] = defaultdict(dict)  # each box once, and if it is ignored
+    faults: dict[str, str] = {}
+    empty, turned = [], []
+    for (file, _, sheet), as_stored in zip(found, drawn_as_stored(sheets), strict=True):
+        boxes, name, of_image = sheet.boxes(as_stored), os.path.basename(file), kept[file]
+        turned += [name] * (as_stored and len(boxes) > 0)
+        for mark, box, is_misplaced in zip(
+            sheet.entry.marks, boxes.tolist(), sheet.misplaced(boxes), strict=True
+        ):
+            if mark.label not in spellings and mark.label:
+                continue
+            if is_misplaced:
+                faults[file] = _misplacement(name, box, sheet)
+            elif min(box[2] - box[0], box[3] - box[1]) < 1 - 1e-6:
+                empty.append(name)
+            else:
+                of_image[tuple(box)] = mark.ignore or mark.label not in spellings
+    _report(path, list(faults.values()), empty, sum(bool(kept[file]) for file in kept.keys() - faults), warn)
+    if turned:
+        warn(f"{path}: boxes drawn without the photo's EXIF rotation were turned with it: {listed(turned)}.")
+    if resized := [os.path.basename(file) for file, _, sheet in found if sheet.seems_resized()]:
+        warn(
+            f"{path}: the stated size is not the image's for {listed(resized)}. The boxes are taken as "
+            "they are; if the images were resized after labelling, use the originals."
+        )
+    return {file: _split(boxes) for file, boxes in kept.items() if file not in faults}
+
+
+def _split(boxes: dict[tuple[float, ...], bool]) -> tuple[Boxes, Boxes]:
+    corners, ignored = np.array(list(boxes)).reshape(-1, 4), np.array(list(boxes.values()), bool)
+    return corners[~ignored], corners[ignored]
+
+
+def _misplacement(name: str, box: list[float], sheet: Sheet) -> str:
+    text = f"the box {','.join(f'{value:g}' for value in box)} of {name}"
+    if box[2] < box[0] or box[3] < box[1]:
+        return f"{text} ends before it begins"
+    stated = sheet.entry.size
+    remark = f", which the labels call {stated[0]:g}×{stated[1]:g}" if stated and stated != sheet.size else ""
+    return f"{text} lies outside the {sheet.size[0]}×{sheet.size[1]} image{remark}"
+
+
+def _report(path: Path, faults: list[str], empty: list[str], sound: int, warn: Warn) -> None:
+    if len(faults) > _MOST_MISPLACED * (sound + len(faults)):
+        raise FileError(
+            f"{path}: {listed(faults, 1)}. Check which numbers are corners and which are sizes, "
+            "and that the images were not resized after labelling."
+        )
+    if faults:
+        warn(f"{path}: images with a misplaced box are left out ({len(faults)}): {listed(faults, 3)}.")
+    if empty and not sound:
+        raise FileError(f"{path}: every box is thinner than a pixel. Draw boxes, and save them in pixels.")
+    if empty:
+        names = list(dict.fromkeys(empty))
+        warn(f"{path}: points and boxes thinner than a pixel are left out ({len(empty)}): {listed(names)}.")
