@@ -3,10 +3,12 @@
 from functools import partial
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 import vocus
 from benchmarks.common import parser, print_table
-from vocus.demo.scenes import scenes
+from vocus.demo.popouts import Bar
+from vocus.demo.scenes import scene
 from vocus.metrics import hit_number
 
 learn = partial(vocus.learn, method="paper")
@@ -79,10 +81,22 @@ def photos(data, quick):
     print_table(["Test images", "One image", "Chosen", "All", "Images chosen"], summary)
 
 
+def highlighter(seed, desk):
+    """A pale yellow pen, at any angle, among colored toys."""
+    chance = np.random.default_rng(seed)
+    image = Image.fromarray(scene(seed, count=0, desk=desk).image)
+    color = tuple(int(part * light) for light in [chance.uniform(0.8, 1)] for part in (235, 240, 110))
+    pen = Bar(*chance.uniform(60, (580, 420)), chance.uniform(70, 100), 16, chance.uniform(0, 180), color)
+    ImageDraw.Draw(image).polygon(pen.corners(), pen.color)
+    return vocus.Example(np.array(image), pen.box())
+
+
 def two_backgrounds(quick):
     counts = (2, 2) if quick else (10, 30)
     train, test = (
-        with_features(scenes(count, seed, desk="bright") + scenes(count, seed + 100, desk="dark"))
+        with_features(
+            [highlighter(seed + n, desk) for n, desk in enumerate(["bright"] * count + ["dark"] * count)]
+        )
         for count, seed in zip(counts, (0, 1000), strict=True)
     )
     rows = [*step_rows("bright", train, test, start=0), *step_rows("dark", train, test, start=counts[0])]

@@ -27,16 +27,25 @@ class Format:
     version: int
     kind: str
     remedy: str
+    indent: int = -1  # for files that people read; -1 is compact
 
     def write(self, path: PathLike, body: msgspec.Struct) -> None:
         """Write the header and the body's fields, atomically."""
+        write_atomically(path, self.encode(body))
+
+    def encode(self, body: msgspec.Struct) -> bytes:
+        """What `write` writes."""
         fields = {"format": self.name, "version": self.version, **msgspec.structs.asdict(body)}
-        write_atomically(path, msgspec.json.encode(fields) + b"\n")
+        return msgspec.json.format(msgspec.json.encode(fields), indent=self.indent) + b"\n"
 
     def read(self, path: PathLike, body: type[Body]) -> Body:
         """Check a file's header, and return its fields."""
+        return self.decode(read_bytes(path, limit=SIZE_LIMIT, kind=self.kind), path, body)
+
+    def decode(self, data: bytes, path: PathLike, body: type[Body]) -> Body:
+        """`read` for bytes. `path` names them in errors."""
         try:
-            text = read_bytes(path, limit=SIZE_LIMIT, kind=self.kind).decode("utf-8-sig")
+            text = data.decode("utf-8-sig")
             header = msgspec.json.decode(text, type=_Header)
             if header.format != self.name:
                 raise FileError(f"{path}: this is not a {self.kind}. {self.remedy}")

@@ -7,7 +7,7 @@ import pytest
 import vocus
 from vocus.demo.scenes import scenes
 from vocus.errors import FileError
-from vocus.target.format import SIZE_LIMIT
+from vocus.stored import SIZE_LIMIT
 
 
 @pytest.fixture(scope="module")

@@ -103,7 +103,7 @@ def _prepare(saliency: Floats, peaks_only: bool) -> tuple[Floats, Floats, Array]
         tree[leaves + chunk] = _chunk_maximum(seeds, chunk)
     for node in range(leaves - 1, 0, -1):
         tree[node] = max(tree[2 * node], tree[2 * node + 1])
-    return work, tree, np.empty(rows * columns, np.int32)
+    return work, tree, np.empty((rows * (columns + 1) // 2, 2), np.int32)
 
 
 @kernel
@@ -129,20 +129,36 @@ def _best_seed(seeds: Floats, tree: Floats) -> int:
     return -1
 
 
+@kernel(inline=True)
+def _fill(cells: Floats, first: int, last: int, value: int) -> None:
+    for cell in range(np.uint64(first), np.uint64(last + 1)):  # unsigned: no test for negative indices
+        cells[cell] = value
+
+
 @kernel
 def _grow(values: Floats, stride: int, seed: int, least: float, queue: Array) -> int:
-    """Queue and zero the 8-connected cells from `least` up to the seed's value. Returns their count."""
+    """Zero the 8-connected cells from `least` up to the seed's value.
+
+    They are queued as runs within a row, first cell and last. Returns the number of runs.
+    """
     most = values[seed]
-    queue[0], values[seed] = seed, 0
-    done, count = 0, 1
-    while done < count:
-        cell = queue[done]
+    done, count, cell, last = 0, 0, seed, seed
+    while done <= 2 * count:
+        while cell <= last:
+            if least <= values[cell] <= most:
+                first = cell
+                while least <= values[first - 1] <= most:
+                    first -= 1
+                while least <= values[cell + 1] <= most:
+                    cell += 1
+                _fill(values, first, cell, 0)
+                queue[count, 0], queue[count, 1] = first, cell
+                count += 1
+            cell += 1
+        if done < 2 * count:  # the cells above each run, then those below it
+            offset = stride if done % 2 else -stride
+            cell, last = queue[done // 2, 0] + offset - 1, queue[done // 2, 1] + offset + 1
         done += 1
-        for row in (cell - stride, cell + 0, cell + stride):
-            for neighbor in range(row - 1, row + 2):
-                if least <= values[neighbor] <= most:
-                    queue[count], values[neighbor] = neighbor, 0
-                    count += 1
     return count
 
 
@@ -166,13 +182,15 @@ def _take(
             return index
         value = seeds[seed]
         left, top, right, bottom = stride, rows + 2, 0, 0
-        for cell in queue[: _grow(values, stride, seed, threshold * value, queue)]:
-            y, x = cell // stride, cell % stride
-            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-            ranks[cell] = rank + index + 1
+        for run in range(_grow(values, stride, seed, threshold * value, queue)):
+            y = queue[run, 0] // stride
+            first, last = queue[run, 0] - y * stride, queue[run, 1] - y * stride
+            left, top, right, bottom = min(left, first), min(top, y), max(right, last), max(bottom, y)
+            _fill(ranks, y * stride + first, y * stride + last, rank + index + 1)
+            first, last = max(first - margin, 1), min(last + margin, columns)
             for row in range(max(y - margin, 1), min(y + margin, rows) + 1):
-                for near in range(max(x - margin, 1), min(x + margin, columns) + 1):
-                    values[row * stride + near] = seeds[row * stride + near] = 0
+                _fill(values, row * stride + first, row * stride + last, 0)
+                _fill(seeds, row * stride + first, row * stride + last, 0)
         focus = found[index]
         focus[0], focus[1], focus[2], focus[3] = left - 1, top - 1, right, bottom
         focus[4], focus[5], focus[6] = seed % stride - 0.5, seed // stride - 0.5, value

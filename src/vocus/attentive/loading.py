@@ -55,7 +55,7 @@ def load_classifier(
         return replace(verifier.Verifier.load(value), **applicable("verifier", "min_score", "device"))
     if declared == agreement.FORMAT.name:
         return agreement.Agreement.load(value).with_settings(**applicable("cascade", *cascade_settings))
-    if declared == target_format.FORMAT:
+    if declared == target_format.FORMAT.name:
         raise FileError(f"{value}: this is a target, not a classifier. Give it as the target.")
     if b"<" in data[:256] or Path(value).suffix.lower() == ".xml":
         return Cascade.load(value).with_settings(**applicable("cascade", *cascade_settings))

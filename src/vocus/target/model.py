@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import asdict
+
 from vocus.files import PathLike
-from vocus.target.format import decode_target, encode_target, read_target, write_target
+from vocus.target.format import FORMAT, TargetFile
 from vocus.target.method import Method
 from vocus.target.selection import Step
 
@@ -33,21 +35,21 @@ class Target:
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file, atomically."""
-        write_target(path, vars(self))
+        FORMAT.write(path, TargetFile(**vars(self)))
 
     @classmethod
     def load(cls, path: PathLike) -> "Target":
         """Read and check a file that `save` wrote."""
-        return cls(**read_target(path))
+        return cls(**asdict(FORMAT.read(path, TargetFile)))
 
     def to_json(self) -> bytes:
         """What `save` writes."""
-        return encode_target(vars(self))
+        return FORMAT.encode(TargetFile(**vars(self)))
 
     @classmethod
     def from_json(cls, data: bytes, name: PathLike = "target") -> "Target":
         """Check and read what `to_json` gave. `name` is for errors."""
-        return cls(**decode_target(data, name))
+        return cls(**asdict(FORMAT.decode(data, name, TargetFile)))
 
     def __repr__(self) -> str:
         return f"<Target {self.label!r}, method {self.method_name!r}>"
