@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,13 +10,12 @@ from vocus.arrays import Array, Boxes, Mask, Pixels
 from vocus.attention.scene import Scene
 from vocus.attentive.answers import read_answers
 from vocus.attentive.cropping import around, centers, cut_crops, sides, squares
-from vocus.attentive.merging import Look, merge_looks
+from vocus.attentive.merging import UNCUT, Look, merge_looks
 from vocus.attentive.protocol import has_size, name_of
 from vocus.errors import InputError
 from vocus.metrics import areas, iou
 from vocus.regions import Regions
 
-FOCUS_CROP = 224
 LARGEST_CROP = 4096
 _SMALLEST_WINDOW = 4.0
 _SAME_WINDOW = 0.8  # the overlap above which a second crop would show nothing new
@@ -46,6 +45,7 @@ class CropClassifier:
     min_score: float = 0.5
     label: str = ""
     labels: tuple[str, ...] = ()
+    focus_crop: ClassVar[int] = 224
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -64,12 +64,11 @@ class CropClassifier:
 
     def classify(self, scene: Scene, regions: Regions) -> Regions:
         """Look at a crop around each focus. A score is reported with the focus's own box."""
-        side = int(self.size or FOCUS_CROP)
+        side = int(self.size or self.focus_crop)
         span = self.span or min(side, max(scene.shape) / 2)
         unsized = around(regions.peak, np.full((len(regions), 1), span / self.context))
         objects = np.where(has_size(regions)[:, None], regions.xyxy, unsized)
-        windows = squares(objects, self.context)
-        windows = around(centers(windows), sides(windows).clip(_SMALLEST_WINDOW))
+        windows = self.windows_around(objects, scene.shape)
         foci = Regions(objects, regions.peak)
         needed, shown = _needed_and_shown(objects, windows)
         looks, scored = self._look(scene, windows[needed], foci[needed], (side, side))
@@ -87,6 +86,11 @@ class CropClassifier:
             looks, _ = self._look(scene, areas, Regions(areas), self.area_crop(*sides(areas)[0]))
         return merge_looks(looks, scene.shape)
 
+    def windows_around(self, objects: Boxes, shape: tuple[int, int]) -> Boxes:
+        """The square to crop for each expected object, in an image of this (height, width)."""
+        side = self.context * sides(objects).max(1, keepdims=True)
+        return around(centers(objects), side.clip(_SMALLEST_WINDOW))
+
     def area_crop(self, width: float, height: float) -> tuple[int, int]:
         """The width and height of an area's crop, where `size` does not fix them."""
         return round(width), round(height)
@@ -101,11 +105,12 @@ class CropClassifier:
             answers = read_answers(self.function(cut_crops(scene.image, batch, *size)), len(batch))
             scored = isinstance(answers, np.ndarray)
             for index, (window, answer) in enumerate(zip(batch, answers, strict=True), start):
-                if scored:
-                    found = Regions(foci.xyxy[index], foci.peak[index], answer)
-                else:
+                if isinstance(answer, Regions):
                     found = answer.transformed((window[2:] - window[:2]) / size, window[:2])
-                looks.append((self._accepted(found, scene.shape), window[None]))
+                    looks.append((self._accepted(found, scene.shape), window[None]))
+                else:
+                    found = Regions(foci.xyxy[index], foci.peak[index], answer)
+                    looks.append((self._accepted(found, scene.shape), UNCUT))
         return looks, scored
 
     def _accepted(self, found: Regions, shape: tuple[int, int]) -> Regions:

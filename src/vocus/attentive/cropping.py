@@ -46,7 +46,7 @@ def _cut(image: Pixels, window: Array, size: Array) -> Array:
     start = np.floor(low - step - 1).clip(0).astype(int)
     stop = np.ceil(high + step + 1).astype(int)
     part = Image.fromarray(image[start[1] : stop[1], start[0] : stop[0]])
-    x1, y1, x2, y2 = *(low - start), *(high - start)
-    inner = part.resize(tuple(last - first), Image.Resampling.BILINEAR, (x1, y1, x2, y2))
+    box = tuple(np.hstack([low - start, high - start]))
+    inner = np.asarray(part.resize(tuple(last - first), Image.Resampling.BILINEAR, box))
     after = size - last
     return np.pad(np.atleast_3d(inner), [(first[1], after[1]), (first[0], after[0]), (0, 0)], "edge")

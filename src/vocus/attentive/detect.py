@@ -12,7 +12,7 @@ from vocus.attentive.adapter import CropClassifier
 from vocus.attentive.answers import checked
 from vocus.attentive.findings import Findings
 from vocus.attentive.loading import load_classifier
-from vocus.attentive.merging import Look, merge_looks
+from vocus.attentive.merging import UNCUT, Look, merge_looks
 from vocus.attentive.places import Plan, Search
 from vocus.attentive.protocol import Classifier, name_of, scan, without_size
 from vocus.attentive.verifier import Verifier
@@ -129,7 +129,7 @@ class _Job:
         places = self.search.run()[self.done : self.done + count]
         if len(places):
             start = time.perf_counter()
-            windows = places.xyxy if self.search.plan.scans_areas else np.empty((0, 4))
+            windows = places.xyxy if self.search.plan.scans_areas else UNCUT
             self.looks.append((self._call(places), windows))
             self.seconds += time.perf_counter() - start
             self.done += len(places)

@@ -3,9 +3,13 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
-from vocus.arrays import Pixels
+import numpy as np
+
+from vocus.arrays import Boxes, Pixels
 from vocus.attentive.adapter import CropClassifier
+from vocus.attentive.cropping import around, centers, sides
 from vocus.attentive.pretrained import load_pretrained
 from vocus.errors import InputError
 from vocus.files import PathLike
@@ -13,6 +17,7 @@ from vocus.files import PathLike
 _KIND = "AutoModelForObjectDetection"
 _STRIDE = 32  # feature pyramids need sides that are multiples of it
 _TILE_ZOOM = 2.0
+_CONTEXT = 4.0  # detectors are trained on scenes, and miss an object that fills the picture
 _GPU_BATCH = 16
 
 
@@ -27,7 +32,7 @@ def load_detector(
     """Load an object detector by its Hugging Face name or folder. Needs the `models` extra.
 
     `classes` are the labels to report. `crop` is the side of what the network sees; by default
-    that is 224 pixels at a focus, and a tile enlarged twice, up to the model's usual size.
+    that is 320 pixels at a focus, and a tile enlarged twice, up to the model's usual size.
     `device` is a PyTorch device; by default a GPU is used where present.
     """
     name = os.fspath(model)
@@ -40,6 +45,7 @@ def load_detector(
         _Network(name, device, min_score, tuple(known)),
         labels=tuple(known.values()),
         size=crop or usual.get("height"),  # a model made for one size gets that size
+        context=_CONTEXT,
         min_score=min_score,
         batch=1 if pretrained.network.device.type == "cpu" else _GPU_BATCH,
         usual_side=usual.get("shortest_edge") or usual.get("height") or 800,
@@ -71,7 +77,15 @@ class _Network:
 
 @dataclass(frozen=True)
 class _Detector(CropClassifier):
+    """Crops that look like the whole photos on which detectors are trained."""
+
     usual_side: int = 800
+    focus_crop: ClassVar[int] = 320
+
+    def windows_around(self, objects: Boxes, shape: tuple[int, int]) -> Boxes:
+        side = sides(super().windows_around(objects, shape)).clip(max=max(shape))
+        reach = np.minimum(side, shape[::-1]) / 2
+        return around(centers(objects).clip(reach, shape[::-1] - reach), side)
 
     def area_crop(self, width: float, height: float) -> tuple[int, int]:
         zoom = min(_TILE_ZOOM, self.usual_side / min(width, height), 2 * self.usual_side / max(width, height))

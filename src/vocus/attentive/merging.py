@@ -13,6 +13,7 @@ _SAME = 0.5  # the overlap of two boxes of one object
 _BORDER = 0.02  # a box this near a window's border, as a share of its side, may go on beyond it
 
 Look = tuple[Regions, Boxes]  # what one classifier call found, and the windows that it saw
+UNCUT: Boxes = np.empty((0, 4))  # the windows of a look that cut no object off
 
 
 def merge_looks(looks: Sequence[Look], shape: tuple[int, int]) -> Regions:

@@ -33,7 +33,7 @@ class Plan:
     def __post_init__(self) -> None:
         for name, least in (("foci", 1), ("tile", SMALLEST_TILE), ("tiles", 1)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and value >= least):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
         if self.budget is not None and not self.budget >= 0:
             raise InputError(f"budget must be 0 or more seconds, not {self.budget}.")

@@ -108,8 +108,8 @@ def tally(
 
 def _warm_up(image: Any, pairs: list[Pair], name: str, options: dict[str, Any]) -> None:
     """Keep compiling and loading out of the times, with one short run."""
-    least = {"tiles": 1} if options.get("tile") else {"foci": 1}
-    detect(_unused(image), pairs, name=name, **{**options, **least, "budget": None})
+    short = {**options, "tiles" if options.get("tile") else "foci": 1, "budget": None}
+    detect(_unused(image), pairs, name=name, **short)
 
 
 def _unused(image: Any) -> Scene:

@@ -1,0 +1,1 @@
+"""Benchmarks of attentive classification, one module for each command."""
