@@ -18,12 +18,17 @@ _RELAXED_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, exact: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, exact: bool = False, inline: bool = False) -> Any:
+def kernel(
+    *, exact: bool = False, inline: bool = False, allocates: bool = True
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, exact: bool = False, inline: bool = False, allocates: bool = True
+) -> Any:
     """Compile a serial function that releases the GIL, and cache it on disk where possible.
 
     `exact` rounds each float operation by itself, in the order written. `inline` makes LLVM
-    inline a helper into every kernel that calls it.
+    inline a helper into every kernel that calls it. `allocates=False` is for functions that neither
+    make nor return an array: it leaves out reference counting, which can dominate a hot loop.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -33,6 +38,7 @@ def kernel(function: Any = None, /, *, exact: bool = False, inline: bool = False
             "fastmath": False if exact else _RELAXED_MATH,
             "forceinline": inline,
             "no_cfunc_wrapper": True,
+            "_nrt": allocates,
         }
         # Numba names the cache entry after the function, and misses changes in other files.
         function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"

@@ -195,6 +195,16 @@ def interleave(typing: Any, even: Any, odd: Any) -> Any:
 
 
 @_operation
+def join(typing: Any, first: Any, second: Any) -> Any:
+    """A vector twice as long: `first`, then `second`."""
+
+    def emit(context: Any, builder: Any, low: Any, high: Any) -> Any:
+        return builder.shuffle_vector(low, high, _indices(range(2 * first.lanes)))
+
+    return _typed(Vector(first.dtype, 2 * first.lanes), (first, second), emit)
+
+
+@_operation
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     """`yes` in the lanes where `mask` holds, else `no`. Two scalars take the type of `yes`."""
     scalars = not isinstance(yes, Vector) and not isinstance(no, Vector)
