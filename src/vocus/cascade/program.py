@@ -17,15 +17,19 @@ from vocus.imaging.summed import TILTED
 from vocus.jit import kernel
 from vocus.simd import LANES
 
+GROUP = 4  # vectors that share each fetch of a node
+_WINDOWS = GROUP * LANES
+
 NODE = np.dtype(
     [
-        ("corners", np.uint32, (2, 16)),  # offsets into the tables, for steps 1 and 2
+        ("corners", np.uint32, (16,)),  # offsets into the tables
         ("weights", np.float32, (3,)),
         ("threshold", np.float32),
         ("leaves", np.float32, (2,)),
         ("children", np.int32, (2,)),  # as indices of nodes, or 0
         ("tree_end", np.int32),
-        ("three_rects", np.int32),
+        ("three_rects", np.bool_),
+        ("shares_side", np.bool_),  # corners 4 and 5 are corners 0 and 1
         ("subset", np.int32, (8,)),
     ],
     align=True,
@@ -63,20 +67,21 @@ def lay_out(window: tuple[int, int], stages: Stages, min_contrast: float) -> Pro
     table = np.zeros(len(stages), STAGE)
     table["start"], table["end"] = bounds[:-1], bounds[1:]
     table["threshold"] = stages.stage_thresholds - STAGE_MARGIN
-    return Program(frozen(_nodes(stages, rows, stride)), frozen(table), layout)
+    return Program(frozen(_nodes(stages, layout)), frozen(table), layout)
 
 
-def _nodes(stages: Stages, rows: int, stride: int) -> Array:
-    nodes, roots = np.zeros(len(stages.rects), NODE), stages.roots()
+def _nodes(stages: Stages, layout: Layout) -> Array:
+    """(2, n), for steps 1 and 2."""
+    nodes, roots = np.zeros((2, len(stages.rects)), NODE), stages.roots()
     if stages.lbp:
-        points, planes = lbp_corners(stages.rects[:, 0]), np.zeros(len(nodes), np.int64)
-        nodes["subset"] = stages.subsets
+        points, nodes["subset"] = lbp_corners(stages.rects[:, 0]), stages.subsets
     else:
-        points = corners(stages.rects, stages.tilted[:, None]).reshape(-1, 12, 2)
-        planes = stages.tilted * TILTED
+        points, nodes["shares_side"] = _shared_side_first(corners(stages.rects, stages.tilted[:, None]))
+        points[stages.tilted, :, 1] += TILTED * layout.rows
+    x, y = points[..., 0], points[..., 1]
     for step in (1, 2):
-        x, y = points[..., 0], points[..., 1] + planes[:, None] * rows
-        nodes["corners"][:, step - 1, : x.shape[1]] = table_offset(x, y, step, stride)
+        offsets = y * layout.stride + x // step + x % step * (layout.stride // 2)
+        nodes["corners"][step - 1, :, : points.shape[1]] = offsets
     nodes["weights"], nodes["threshold"], nodes["leaves"] = stages.weights, stages.thresholds, stages.leaves
     nodes["children"] = np.where(stages.children > 0, stages.children + roots[:, None], 0)
     nodes["tree_end"] = roots + np.repeat(stages.tree_sizes, stages.tree_sizes)
@@ -84,88 +89,97 @@ def _nodes(stages: Stages, rows: int, stride: int) -> Array:
     return nodes
 
 
-def table_offset(x: Any, y: Any, step: int, stride: int) -> Any:
-    """Where a point of a window lies in the tables, from the window's own corner."""
-    return y * stride + x // step + x % step * (stride // 2)
+def _shared_side_first(points: Array) -> tuple[Array, Array]:
+    """Reorder (n, 3, 4, 2) corners so that a side which the first two rectangles share comes first."""
+    orders = np.array([[0, 1, 2, 3], [0, 2, 1, 3], [3, 2, 1, 0], [3, 1, 2, 0]])  # all keep the signs
+    shared = (points[:, 0] == points[:, 1]).all(axis=-1)[:, orders[:, :2]].all(axis=-1)
+    ordered = np.take_along_axis(points, orders[shared.argmax(axis=1)][:, None, :, None], axis=2)
+    return ordered.reshape(-1, 12, 2), shared.any(axis=1)
 
 
-@kernel(exact=True)
+@kernel(exact=True, allocates=False)
 def run_stage(
-    nodes: Array, stage: Any, lbp: bool, step: int, tables: Array, gains: Array, vectors: Array, sums: Array
+    nodes: Array, stage: Any, lbp: bool, tables: Array, gains: Array, vectors: Array, sums: Array
 ) -> None:
     """Judge `vectors`, rows of (start in the tables, live lanes, passing lanes), by filling the third.
 
     The stage's sums are kept unless `sums` is empty.
     """
-    for index in range(len(vectors)):
-        at, live = vectors[index, 0], vectors[index, 1]
-        if live:
-            total = _stage_sum(
-                nodes, stage.start, stage.end, lbp, step, tables, at, simd.load(gains, at, LANES)
-            )
-            live &= ~simd.bits(total < stage.threshold)
-            if len(sums):
-                simd.store(sums, index * LANES, total)
-        vectors[index, 2] = live
+    last = len(vectors) - 1
+    for first in range(0, len(vectors), GROUP):
+        starts = (
+            vectors[first, 0],
+            vectors[min(first + 1, last), 0],
+            vectors[min(first + 2, last), 0],
+            vectors[min(first + 3, last), 0],
+        )
+        if lbp:  # two copies of the loop, so that neither branches inside
+            total = _stage_sum(nodes, stage, tables, starts, None)
+        else:
+            total = _stage_sum(nodes, stage, tables, starts, _load(gains, starts, 0))
+        failed = simd.bits(total < stage.threshold)
+        for index in range(first, min(first + GROUP, len(vectors))):
+            vectors[index, 2] = vectors[index, 1] & ~(failed >> (index - first) * LANES)
+        if len(sums):
+            simd.store(sums, first * LANES, total)
 
 
-@kernel(exact=True, inline=True)
-def _stage_sum(
-    nodes: Array, start: int, end: int, lbp: bool, step: int, tables: Array, at: int, gain: Any
-) -> Any:
-    total = simd.splat(0.0, LANES)
-    root = start
-    while root < end:
-        node = nodes[np.uint64(root)]
-        left = _goes_left(node, lbp, step, tables, at, gain)
+@kernel(exact=True, inline=True, allocates=False)
+def _stage_sum(nodes: Array, stage: Any, tables: Array, starts: Any, gain: Any) -> Any:
+    total, index = simd.splat(0.0, _WINDOWS), stage.start
+    while index < stage.end:
+        node = nodes[np.uint64(index)]
+        left = _goes_left(node, tables, starts, gain)
         leaf, tree_end = simd.where(left, node.leaves[0], node.leaves[1]), node.tree_end
-        root += 1
-        if root < tree_end:
-            reached = simd.where(left, node.children[0], node.children[1])
-            while root < tree_end:
-                node = nodes[np.uint64(root)]
-                left, here = _goes_left(node, lbp, step, tables, at, gain), reached == root
-                leaf = simd.where(here, simd.where(left, node.leaves[0], node.leaves[1]), leaf)
-                reached = simd.where(here, simd.where(left, node.children[0], node.children[1]), reached)
-                root += 1
+        reached = simd.where(left, node.children[0], node.children[1])
+        index += 1
+        while index < tree_end:
+            node = nodes[np.uint64(index)]
+            left, here = _goes_left(node, tables, starts, gain), reached == index
+            leaf = simd.where(here, simd.where(left, node.leaves[0], node.leaves[1]), leaf)
+            reached = simd.where(here, simd.where(left, node.children[0], node.children[1]), reached)
+            index += 1
         total += simd.convert(leaf, np.float64)
     return total
 
 
-@kernel(exact=True, inline=True)
-def _goes_left(node: Any, lbp: bool, step: int, tables: Array, at: int, gain: Any) -> Any:
-    side = np.uint64(step - 1)
-    if lbp:
-        return _in_subset(node, side, tables, at)
-    value = _as_float(_rect_sum(node, side, tables, at, 0, 1, 2, 3)) * node.weights[0]
-    value += _as_float(_rect_sum(node, side, tables, at, 4, 5, 6, 7)) * node.weights[1]
+@kernel(exact=True, inline=True, allocates=False)
+def _goes_left(node: Any, tables: Array, starts: Any, gain: Any) -> Any:
+    if gain is None:
+        return _in_subset(node, tables, starts)
+    side = _side(node, tables, starts, 0)
+    value = simd.convert(side - _side(node, tables, starts, 2), np.float32) * node.weights[0]
+    if not node.shares_side:
+        side = _side(node, tables, starts, 4)
+    value += simd.convert(side - _side(node, tables, starts, 6), np.float32) * node.weights[1]
     if node.three_rects:
-        value += _as_float(_rect_sum(node, side, tables, at, 8, 9, 10, 11)) * node.weights[2]
+        third = _side(node, tables, starts, 8) - _side(node, tables, starts, 10)
+        value += simd.convert(third, np.float32) * node.weights[2]
     return value * gain < node.threshold
 
 
-@kernel(exact=True, inline=True)
-def _as_float(sums: Any) -> Any:
-    return simd.convert(sums, np.float32)
-
-
-@kernel(inline=True)
-def _rect_sum(node: Any, side: Any, tables: Array, at: int, a: int, b: int, c: int, d: int) -> Any:
-    return (
-        simd.load(tables, at + node.corners[side, a], LANES)
-        - simd.load(tables, at + node.corners[side, b], LANES)
-        - simd.load(tables, at + node.corners[side, c], LANES)
-        + simd.load(tables, at + node.corners[side, d], LANES)
-    )
-
-
-@kernel(inline=True)
-def _in_subset(node: Any, side: Any, tables: Array, at: int) -> Any:
-    center, code = _rect_sum(node, side, tables, at, 5, 6, 9, 10), simd.splat(np.int32(0), LANES)
+@kernel(inline=True, allocates=False)
+def _in_subset(node: Any, tables: Array, starts: Any) -> Any:
+    center = _side(node, tables, starts, 9) - _side(node, tables, starts, 5)
+    code = simd.splat(np.int32(0), _WINDOWS)
     for corner in (0, 1, 2, 6, 10, 9, 8, 4):  # of the outer cells, clockwise
-        cell = _rect_sum(node, side, tables, at, corner, corner + 1, corner + 4, corner + 5)
-        code = code + code + simd.where(cell >= center, np.int32(1), 0)
-    word = simd.splat(node.subset[0], LANES)
+        cell = _side(node, tables, starts, corner + 4) - _side(node, tables, starts, corner)
+        code = code + code + simd.where(cell <= center, np.int32(1), 0)  # both sums are negated
+    word = simd.splat(node.subset[0], _WINDOWS)
     for index in range(1, 8):
         word = simd.where(code >= 32 * index, node.subset[index], word)
     return (word >> (code & 31)) & 1 != 0
+
+
+@kernel(inline=True, allocates=False)
+def _side(node: Any, tables: Array, starts: Any, corner: int) -> Any:
+    """The tables at one corner, less at the next."""
+    return _load(tables, starts, node.corners[corner]) - _load(tables, starts, node.corners[corner + 1])
+
+
+@kernel(inline=True, allocates=False)
+def _load(values: Array, starts: Any, offset: int) -> Any:
+    return simd.join(
+        simd.join(simd.load(values, starts[0] + offset, LANES), simd.load(values, starts[1] + offset, LANES)),
+        simd.join(simd.load(values, starts[2] + offset, LANES), simd.load(values, starts[3] + offset, LANES)),
+    )

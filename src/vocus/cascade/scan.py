@@ -16,6 +16,7 @@ from vocus.errors import InputError
 from vocus.imaging.bilinear import resize_part
 from vocus.imaging.gray import LazyGray
 from vocus.jit import kernel
+from vocus.simd import LANES
 from vocus.threads import parallel_map, thread_count
 
 if TYPE_CHECKING:
@@ -80,13 +81,15 @@ def _share_out(tiles: Array, jobs: int) -> list[Array]:
 def window_pixels(gray: Pixels, window: Size, hits: Hits) -> Pixels:
     """What the detector saw in each hit's window: uint8 (n, H, W)."""
     levels = levels_at(window, gray.shape, hits.scale)
-    out = np.empty((len(hits), window[1], window[0]), np.uint8)
-    _cut_windows(frozen(gray), levels, frozen(hits.x), frozen(hits.y), out)
-    return out
+    out = np.empty(len(hits) * window[0] * window[1] + LANES, np.uint8)
+    _cut_windows(frozen(gray), levels, frozen(hits.x), frozen(hits.y), *window, out)
+    return out[:-LANES].reshape(len(hits), window[1], window[0])
 
 
 @kernel
-def _cut_windows(gray: Pixels, levels: Array, xs: Array, ys: Array, out: Pixels) -> None:
-    for index in range(len(out)):
+def _cut_windows(
+    gray: Pixels, levels: Array, xs: Array, ys: Array, width: int, height: int, out: Pixels
+) -> None:
+    for index in range(len(xs)):
         size = (levels[index].width, levels[index].height)
-        resize_part(gray, size, (xs[index], ys[index], out.shape[2], out.shape[1]), out[index], np.int64(0))
+        resize_part(gray, size, (xs[index], ys[index], width, height), out, index * width * height, width)

@@ -28,8 +28,8 @@ def sweep(
     gray: Pixels, levels: Array, blocks: Array, tiles: Array, nodes: Array, stages: Array, layout: Layout
 ) -> Array:
     """The windows of `blocks` within `tiles` that pass: rows of level, x, y and the last stage's sum."""
-    pixels = np.empty((layout.rows, layout.stride), np.uint8)
-    tables = np.empty((3, layout.rows, layout.stride), np.int32)
+    pixels = np.empty(layout.rows * layout.stride, np.uint8)
+    tables = _aligned(3 * layout.rows * layout.stride)
     gains = np.empty(layout.rows * layout.stride, np.float32)
     vectors, sums = np.empty((_CAPACITY, 3), np.int64), np.empty(_CAPACITY * LANES)
     work = (pixels, tables, gains, vectors, sums)
@@ -44,7 +44,7 @@ def sweep(
         for stage in range(1, len(stages)):
             count = _repack(vectors[:count])
             kept = sums if stage == len(stages) - 1 else sums[:0]
-            run_stage(nodes, stages[stage], layout.lbp, level.step, tables, gains, vectors[:count], kept)
+            run_stage(nodes[level.step - 1], stages[stage], layout.lbp, tables, gains, vectors[:count], kept)
         for vector in range(count):
             hits = with_room(hits, found + LANES)
             found = _add_hits(
@@ -63,6 +63,14 @@ def sweep(
 
 
 @kernel
+def _aligned(size: int) -> Array:
+    """Room for int32 values that begins at a cache line."""
+    room = np.empty(size + LANES, np.int32)
+    start = -np.int64(room.ctypes.data) // 4 % LANES
+    return room[start : start + size]
+
+
+@kernel(allocates=False)
 def _mark_wanted(blocks: Array, tile: Block, lanes: Array) -> None:
     for row in range(tile[3] - tile[1]):
         for vector in range(_ROW):
@@ -91,8 +99,15 @@ def _first_stage(
     pixels, tables, gains, vectors, sums = work
     step, columns, rows = level.step, tile[2] - tile[0], tile[3] - tile[1]
     width, height = (columns - 1) * step + layout.width, (rows - 1) * step + layout.height
-    resize_part(gray, (level.width, level.height), (tile[0] * step, tile[1] * step, width, height), pixels, 1)
-    integrate(pixels, height, width, layout.tilted, (step - 1) * (layout.stride // 2), tables)
+    resize_part(
+        gray,
+        (level.width, level.height),
+        (tile[0] * step, tile[1] * step, width, height),
+        pixels,
+        np.int64(1),
+        layout.stride,
+    )
+    integrate(pixels, height, width, layout.stride, layout.tilted, (step - 1) * (layout.stride // 2), tables)
     count, area = 0, float((layout.width - 2) * (layout.height - 2))
     left, right = _column_offset(1, step, layout), _column_offset(layout.width - 1, step, layout)
     down, squares = (layout.height - 2) * layout.stride, SQUARES * layout.rows * layout.stride
@@ -107,25 +122,25 @@ def _first_stage(
                     simd.store(gains, at, values)
                     live = simd.bits(values > 0)
                 vectors[count, 0], vectors[count, 1], vectors[count, 2] = at, live, live
-                count += 1
+                count += live != 0
     if len(stages):
         kept = sums if len(stages) == 1 else sums[:0]
-        run_stage(nodes, stages[0], layout.lbp, step, tables, gains, vectors[:count], kept)
+        run_stage(nodes[step - 1], stages[0], layout.lbp, tables, gains, vectors[:count], kept)
     return count
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _column_offset(x: int, step: int, layout: Layout) -> int:
     return x // step + x % step * (layout.stride // 2)
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _box_sum(tables: Array, at: int, left: int, right: int, down: int) -> Any:
     upper = simd.load(tables, at + right, LANES) - simd.load(tables, at + left, LANES)
     return simd.load(tables, at + down + right, LANES) - simd.load(tables, at + down + left, LANES) - upper
 
 
-@kernel
+@kernel(allocates=False)
 def _hide_skipped(vectors: Array, at_border: bool, pitch: int, lanes: Array) -> None:
     """OpenCV's skip rule: a visited window that fails stage 0 hides the next one in its row.
 
@@ -175,7 +190,7 @@ def _is_skipped(
     return (column - end) % 2 == 1
 
 
-@kernel
+@kernel(allocates=False)
 def _repack(vectors: Array) -> int:
     """Cover the passing windows with as few vectors as possible, each beginning at a live window."""
     count, last = 0, -LANES
@@ -193,7 +208,7 @@ def _repack(vectors: Array) -> int:
     return count
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _add_hits(
     vectors: Array,
     sums: Array,

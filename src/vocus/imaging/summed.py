@@ -23,19 +23,20 @@ def integrals(gray: Pixels) -> Array:
     pixels = np.zeros((height, stride), np.uint8)
     pixels[:, 1 : width + 1] = gray
     tables = np.empty((3, height + 1, stride), np.int32)
-    integrate(pixels, height, width, True, 0, tables)
+    integrate(pixels.ravel(), height, width, stride, True, 0, tables.ravel())
     return tables[:SQUARES, :, : width + 1]
 
 
 @kernel
-def integrate(pixels: Pixels, height: int, width: int, tilted: bool, odd_start: int, tables: Array) -> None:
+def integrate(
+    pixels: Pixels, height: int, width: int, stride: int, tilted: bool, odd_start: int, tables: Array
+) -> None:
     """Fill the three planes of `tables` from an image that begins in column 1 of `pixels`.
 
-    Rows of both arrays are padded to whole vectors; column 0 of `pixels` may hold anything.
+    Both arrays are flat, with rows of `stride`, a multiple of the vector. Column 0 may hold anything.
     With an `odd_start`, a table's row holds its even columns first and the odd ones from there.
     """
-    stride = tables.shape[2]
-    plane = tables.shape[1] * stride
+    plane = len(tables) // 3
     above = np.zeros(4 * stride + 2 * height, np.int32)  # sums, squares, and the two diagonals
     zero = simd.splat(np.int32(0), LANES)
     for x in range(0, width + 1, LANES):
@@ -44,7 +45,7 @@ def integrate(pixels: Pixels, height: int, width: int, tilted: bool, odd_start: 
     for y in range(height):
         left, left_squares, start = zero, zero, (y + 1) * stride
         for x in range(0, width + 1, LANES):
-            values = simd.convert(simd.load(pixels, y * pixels.shape[1] + x, LANES), np.int32)
+            values = simd.convert(simd.load(pixels, y * stride + x, LANES), np.int32)
             row, row_squares = (
                 left + simd.running_total(values),
                 left_squares + simd.running_total(values * values),
@@ -58,19 +59,19 @@ def integrate(pixels: Pixels, height: int, width: int, tilted: bool, odd_start: 
                 _put(tables, TILTED * plane + start, x, odd_start, right_side - left_side)
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _last(values: Any) -> Any:
     return simd.splat(simd.total(simd.pick(values, 15, 16, 1)), LANES)
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _add(totals: Array, at: int, values: Any) -> Any:
     values += simd.load(totals, at, LANES)
     simd.store(totals, at, values)
     return values
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _put(tables: Array, row: int, x: int, odd_start: int, values: Any) -> None:
     if odd_start:
         simd.store(tables, row + (x >> 1), simd.pick(values, 0, LANES, 2))
