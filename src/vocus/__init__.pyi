@@ -1,11 +1,11 @@
 from .attention.scene import Scene as Scene
 from .attention.settings import Settings as Settings
+from .attentive.agreement import Agreement as Agreement
 from .attentive.detect import detect as detect
 from .attentive.verifier_training import learn_verifier as learn_verifier
 from .batch.run import detect_all as detect_all
 from .batch.run import search_all as search_all
 from .cascade.model import Cascade as Cascade
-from .cascade.training.train import train_cascade as train_cascade
 from .errors import VocusError as VocusError
 from .evaluation.search import evaluate as evaluate
 from .examples import Example as Example
@@ -15,6 +15,7 @@ from .io.labels import read_examples as read_examples
 from .laser.boxes import example_from_3d_boxes as example_from_3d_boxes
 from .laser.options import ScanOptions as ScanOptions
 from .laser.scan import Scan as Scan
+from .laser.training import train_cascade as train_cascade
 from .regions import Regions as Regions
 from .target.learn import learn as learn
 from .target.model import Target as Target

@@ -9,11 +9,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from vocus.arrays import Boxes
+from vocus.arrays import Array, Boxes, Floats
 from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.attentive import protocol
 from vocus.attentive.protocol import Classifier
+from vocus.attentive.sizes import Meters, narrowed, sizes_in_meters, tiles_of
+from vocus.cascade.detection import detect_in
 from vocus.cascade.model import Cascade
+from vocus.cascade.tiles import areas_around, areas_within
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike
 from vocus.metrics import iou
@@ -22,10 +25,13 @@ from vocus.stored import Format
 
 FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
 
+_Run = Callable[[Classifier, Scene], Regions]
+
 
 class _File(msgspec.Struct):
     min_iou: float
     cascades: dict[str, str]  # mode: XML
+    meters: Meters | None = None
 
 
 @dataclass(frozen=True)
@@ -33,17 +39,24 @@ class Agreement:
     """Reports an object only where every mode's classifier finds it.
 
     Each of `classifiers` sees the plane of its mode alone. Their boxes must overlap by `min_iou`.
-    The box and the score reported are the means of theirs.
+    The box and the score reported are the means of theirs. `meters` is the least and most size of
+    the object, as the side of a square with its box's area. Where a scene has distances, cascades
+    skip the other scales, and detections of another size are dropped.
     """
 
     classifiers: Mapping[str, Classifier]
     min_iou: float = 0.3
+    meters: Meters | None = None
 
     def __post_init__(self) -> None:
         if not self.classifiers or not set(self.classifiers) <= set(MODES):
             raise InputError(f"the modes are {', '.join(MODES)}, not {list(self.classifiers)}.")
         if not 0 < self.min_iou <= 1:
             raise InputError(f"min_iou must lie above 0 and at most at 1, not {self.min_iou}.")
+        if self.meters is not None and not (
+            len(self.meters) == 2 and 0 < self.meters[0] <= self.meters[1] < np.inf
+        ):
+            raise InputError(f"meters must be the least and the most size, above 0, not {self.meters}.")
         vars(self).update(classifiers=dict(self.classifiers))
 
     @property
@@ -53,11 +66,19 @@ class Agreement:
 
     def classify(self, scene: Scene, regions: Regions) -> Regions:
         """What all modes find around the foci."""
-        return self._agreed(scene, lambda classifier, view: classifier.classify(view, regions))
+        return self._agreed(
+            scene,
+            lambda classifier, view: classifier.classify(view, regions),
+            lambda: areas_around(regions.xyxy),
+        )
 
     def scan(self, scene: Scene, areas: Boxes) -> Regions:
         """What all modes find in these rectangles."""
-        return self._agreed(scene, lambda classifier, view: protocol.scan(classifier, view, areas))
+        return self._agreed(
+            scene,
+            lambda classifier, view: protocol.scan(classifier, view, areas),
+            lambda: areas_within(tiles_of(areas, scene.shape)),
+        )
 
     def detect(self, image: Any) -> Regions:
         """What all modes find in the whole of a Scene or Scan."""
@@ -72,7 +93,7 @@ class Agreement:
     def save(self, path: PathLike) -> None:
         """Write one JSON file that holds each mode's cascade as XML."""
         texts = {mode: cascade.to_xml().decode() for mode, cascade in self._cascades().items()}
-        FORMAT.write(path, _File(self.min_iou, texts))
+        FORMAT.write(path, _File(self.min_iou, texts, self.meters))
 
     @classmethod
     def load(cls, path: PathLike) -> Agreement:
@@ -82,7 +103,7 @@ class Agreement:
             mode: Cascade.from_xml(xml.encode(), name=str(path)) for mode, xml in stored.cascades.items()
         }
         try:
-            return cls(cascades, stored.min_iou)
+            return cls(cascades, stored.min_iou, stored.meters)
         except InputError as error:
             raise FileError(f"{path}: the file is damaged: {error} {FORMAT.remedy}") from error
 
@@ -92,7 +113,10 @@ class Agreement:
             raise InputError("only an Agreement of cascades can be saved or given scan settings.")
         return cascades
 
-    def _agreed(self, scene: Scene, run: Callable[[Classifier, Scene], Regions]) -> Regions:
+    def _agreed(self, scene: Scene, run: _Run, areas: Callable[[], Array]) -> Regions:
+        """`run` asks one classifier. `areas` gives the same request as a cascade's scan areas."""
+        if self.meters is not None and scene.pixels_per_meter is not None:
+            run = _sized(run, areas(), scene.pixels_per_meter, self.meters)
         first, *others = [(one, one_mode(scene, mode)) for mode, one in self.classifiers.items()]
         agreed = run(*first)
         for votes, other in enumerate(others, 1):
@@ -112,6 +136,21 @@ def one_mode(scene: Scene, mode: str) -> Scene:
     return scene.cached(
         ("one mode", mode), lambda: Scene(plane, mask=scene.mask, pixels_per_meter=scene.pixels_per_meter)
     )
+
+
+def _sized(run: _Run, areas: Array, pixels_per_meter: Floats, meters: Meters) -> _Run:
+    """Like `run`, for objects of this size only."""
+    possible = narrowed(areas, pixels_per_meter, meters)
+
+    def run_sized(classifier: Classifier, view: Scene) -> Regions:
+        if isinstance(classifier, Cascade):
+            found = detect_in(classifier, view, possible, classifier.settings, None)
+        else:
+            found = run(classifier, view)
+        sizes = sizes_in_meters(found.xyxy, pixels_per_meter)
+        return found[(sizes >= meters[0]) & (sizes <= meters[1])]
+
+    return run_sized
 
 
 def _confirmed(agreed: Regions, votes: int, found: Regions, min_iou: float) -> Regions:

@@ -87,7 +87,7 @@ def _spacing(keys: Array, height: int, width: int, vertical: bool) -> int:
     return 1
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _first_point(keys: Array, start: int, step: int, reach: int) -> tuple[Any, Any]:
     """Per lane, the first key in this direction and its distance, which is huge if there is none."""
     found = simd.splat(np.uint32(0), LANES)
@@ -102,7 +102,7 @@ def _first_point(keys: Array, start: int, step: int, reach: int) -> tuple[Any, A
     return found, distance
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _between(first: Any, second: Any, share: Any) -> Any:
     """A blend of two keys on one surface. Across a depth edge, the closer pixel's key: no ghost surface."""
     near = simd.reinterpret(first & NEARNESS_BITS, np.float32)
@@ -117,7 +117,7 @@ def _between(first: Any, second: Any, share: Any) -> Any:
     return simd.where(joined, blend, simd.where(share <= 0.5, first, second))
 
 
-@kernel
+@kernel(allocates=False)
 def _interpolate(keys: Array, out: Array, width: int, reaches: Array, step: int) -> None:
     stride, height = keys.shape[1], len(reaches)
     for y in range(height):

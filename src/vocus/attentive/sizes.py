@@ -1,0 +1,68 @@
+"""An object's size in meters, which range turns into its size in the picture.
+
+The size of a box is the side of a square with its area, since cascades match boxes by area.
+"""
+
+import numpy as np
+
+from vocus.arrays import Array, Boxes, Floats, frozen
+from vocus.jit import kernel
+from vocus.metrics import areas as box_areas
+
+Meters = tuple[float, float]  # least and most
+
+_GRID = np.linspace(0.2, 0.8, 7)  # where in a box its distance is read
+_SLACK = 1.15  # beyond the sizes that were taught: detections come in steps of a tenth
+_TILE = 32
+_MARGIN = 6  # pixels around an area whose distances count for it
+_STEP = 3
+
+
+def sizes_in_meters(boxes: Boxes, pixels_per_meter: Floats) -> Array:
+    """The size of each box, or NaN where it holds no return."""
+    height, width = pixels_per_meter.shape
+    places = boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[..., None] * _GRID
+    columns, rows = places[:, 0].clip(0, width - 1), places[:, 1].clip(0, height - 1)
+    values = pixels_per_meter[rows.astype(np.intp)[:, :, None], columns.astype(np.intp)[:, None]]
+    values = np.sort(values.reshape(len(boxes), len(_GRID) ** 2))
+    # The background may show through an object, so a value among the nearest is taken.
+    scale = values[np.arange(len(boxes)), -1 - np.count_nonzero(values, axis=1) // 5]
+    return np.asarray(np.sqrt(box_areas(boxes)) / np.where(scale > 0, scale, np.nan))
+
+
+def usual_range(sizes: Array) -> Meters | None:
+    """The sizes to accept after seeing these, or None if none is known. Few examples get more slack."""
+    known = sizes[np.isfinite(sizes)]
+    if not len(known):
+        return None
+    least, most = np.quantile(known, [0.02, 0.98]).tolist()
+    slack = _SLACK + 0.5 / len(known)
+    return least / slack, most * slack
+
+
+def tiles_of(boxes: Boxes, shape: tuple[int, int]) -> Boxes:
+    """Cut rectangles into small ones, each of which holds few distances."""
+    parts = [np.empty((0, 4))]
+    for left, top, right, bottom in boxes.clip(0, shape[::-1] * 2):
+        corners = np.mgrid[left:right:_TILE, top:bottom:_TILE].reshape(2, -1).T
+        parts.append(np.hstack([corners, np.minimum(corners + _TILE, [right, bottom])]))
+    return np.vstack(parts)
+
+
+def narrowed(areas: Array, pixels_per_meter: Floats, meters: Meters) -> Array:
+    """A cascade's scan areas, limited to the window sizes that the object can have there."""
+    result = areas.copy()
+    _narrow(result, pixels_per_meter, meters[0] / _SLACK, meters[1] * _SLACK)
+    return frozen(result)
+
+
+@kernel
+def _narrow(areas: Array, pixels_per_meter: Floats, least: float, most: float) -> None:
+    height, width = pixels_per_meter.shape
+    for area in areas:
+        low, high = np.float32(1e30), np.float32(0)
+        for y in range(int(max(area[1] - _MARGIN, 0)), int(min(area[3] + _MARGIN, height)), _STEP):
+            for x in range(int(max(area[0] - _MARGIN, 0)), int(min(area[2] + _MARGIN, width)), _STEP):
+                value = pixels_per_meter[y, x]
+                low, high = min(low, value) if value > 0 else low, max(high, value)
+        area[5], area[6] = max(area[5], (least * low) ** 2), min(area[6], (most * high) ** 2)
