@@ -11,7 +11,7 @@ from vocus.attention.scene import as_scene
 from vocus.attentive.agreement import Agreement
 from vocus.attentive.sizes import sizes_in_meters, usual_range
 from vocus.cascade.model import Cascade
-from vocus.cascade.training.settings import check_number
+from vocus.cascade.settings import whole_number
 from vocus.cascade.training.train import train_cascade as train_one_cascade
 from vocus.errors import InputError
 from vocus.examples import Example
@@ -64,8 +64,8 @@ def train_cascade(
     if views is None:
         boxes = sum(len(example.boxes) for example in given)
         views = min(_WANTED_BOXES // boxes, _MOST_USUAL_VIEWS) if isinstance(first, Scan) and has_size else 0
-    check_number("views", views, 0, _MOST_VIEWS)
-    check_number("seed", seed, 0, 2**64)
+    whole_number("views", views, 0, _MOST_VIEWS)
+    whole_number("seed", seed, 0, 2**64)
     enlarged, sizes = _with_views(given, views, seed, progress)
     extra = list(backgrounds) if isinstance(backgrounds, Iterator) else backgrounds
     cascades = {name: train(enlarged, mode=name, backgrounds=extra) for name in ([mode] if mode else modes)}
