@@ -91,6 +91,7 @@ def main():
     cv2.setNumThreads(1)
     models = {
         "vocus": Vocus(vocus.Settings()),
+        "vocus, border=0": Vocus(vocus.Settings(border=0)),
         "vocus, as published": Vocus(vocus.Settings.published()),
         "OpenCV SpectralResidual": OpenCV(cv2.saliency.StaticSaliencySpectralResidual_create),
         "OpenCV FineGrained": OpenCV(cv2.saliency.StaticSaliencyFineGrained_create),
@@ -98,7 +99,7 @@ def main():
     rows = defaultdict(list)
     for kind in KINDS:
         displays = generated(kind, 2 if arguments.quick else 120)
-        for name in list(models)[:3]:
+        for name in list(models)[:-1]:
             rows[name].append(f"{np.mean(hits(models[name], displays) == 1):.0%}")
     print_table(["First focus on generated pop-outs", *KINDS], [[name, *row] for name, row in rows.items()])
     if arguments.data:
