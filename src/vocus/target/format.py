@@ -3,6 +3,7 @@
 import msgspec
 
 from vocus.stored import Format
+from vocus.target.appearance.model import Appearance
 from vocus.target.selection import Step
 from vocus.target.weights import Weights
 
@@ -15,4 +16,4 @@ class TargetFile(msgspec.Struct, kw_only=True):
     label: str
     min_score: float | None = None
     steps: tuple[Step, ...] = ()
-    method: Weights  # one member of the union per method, tagged by "name"
+    method: Appearance | Weights  # one member of the union per method, tagged by "name"

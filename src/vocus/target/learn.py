@@ -10,6 +10,7 @@ from vocus.errors import InputError
 from vocus.examples import Example
 from vocus.metrics import hit_number
 from vocus.progress import Progress, silent
+from vocus.target.appearance.lessons import AppearanceLessons
 from vocus.target.method import Method
 from vocus.target.model import Target
 from vocus.target.selection import FOCI, Step, choose_examples
@@ -49,13 +50,20 @@ def _study_paper(examples: Sequence[Example], options: Options) -> Lessons:
     return PaperLessons(examples, keep=options.select, progress=options.progress)
 
 
-METHODS = {"paper": Recipe(_study_paper, selects=True)}
+def _study_appearance(examples: Sequence[Example], options: Options) -> Lessons:
+    return AppearanceLessons(examples, **options._asdict())
+
+
+METHODS = {
+    "appearance": Recipe(_study_appearance, selects=False),
+    "paper": Recipe(_study_paper, selects=True),
+}
 
 
 def learn(
     examples: Example | Iterable[Example],
     *,
-    method: str = "paper",
+    method: str = "appearance",
     label: str | None = None,
     select: bool | None = None,
     start: int | str | None = None,
@@ -66,7 +74,8 @@ def learn(
 ) -> Target:
     """Learn an object from images with boxes around it.
 
-    `method="paper"` learns one weight per feature map. `label` defaults to the examples' own.
+    `method="appearance"` learns templates of the object's shape and colors, and fits boxes;
+    `method="paper"` learns one weight per feature map. Images without boxes teach background. `label` defaults to the examples' own.
     `select` turns the choice of training images on or off; `None` leaves that to the method. The
     choice begins at `start`, an example's index or name, or else at one drawn with `seed`.
     `rotate` is for objects that turn in the image plane, and `mirror=False` for those whose mirror

@@ -37,3 +37,6 @@ class Method(Protocol):
 
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image of this shape may shrink before it is searched."""
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Rows for a target's table."""

@@ -1,0 +1,190 @@
+"""A pyramid of packed pixels, for work that reads whole pixels at scattered places.
+
+A pixel is one uint32 of red, green, blue and gray, lowest byte first. Rows repeat their end pixels
+once on the left and twice on the right, and have slack for a vector to run past them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vocus import simd
+from vocus.arrays import Array, Pixels
+from vocus.jit import kernel
+from vocus.simd import LANES
+from vocus.threads import parallel_map
+
+RED, GREEN, BLUE, GRAY = 0, 8, 16, 24  # shifts
+
+_SMALLEST = 4  # pixels on the top octave's shorter side
+_PIXELS_PER_JOB = 2 << 20
+
+
+class Layout(NamedTuple):
+    """Where one image lies in a buffer."""
+
+    start: int  # of its first pixel
+    height: int
+    width: int
+    stride: int
+
+
+class Octaves:
+    """An image reduced by `2**first`, then halved again and again, all in one buffer."""
+
+    def __init__(self, pixels: Pixels, first: int = 0) -> None:
+        height, width = (-(-side >> first) for side in pixels.shape[:2])
+        self.first, self.layouts = first, [_layout(1, height, width)]
+        while min(height, width) > _SMALLEST:
+            top = self.layouts[-1]
+            height, width = (height + 1) // 2, (width + 1) // 2
+            self.layouts.append(_layout(top.start + top.height * top.stride, height, width))
+        self.table = np.array(self.layouts, np.int64)
+        self.buffer = _buffer_for(self.layouts[-1])
+        self._fill(pixels)
+
+    def level(self, index: int) -> tuple[Array, Array]:
+        """The buffer and layout of the image reduced by `shrinkage(index)`."""
+        source = self.table[index // 2 - self.first]
+        if index % 2 == 0:
+            return self.buffer, source
+        layout = _layout(1, (2 * source[1] + 1) // 3, (2 * source[2] + 1) // 3)
+        buffer, goal = _buffer_for(layout), np.array(layout, np.int64)
+        _two_thirds(self.buffer, source, buffer, goal)
+        return buffer, goal
+
+    @property
+    def levels(self) -> range:
+        """The indices that `level` takes."""
+        return range(2 * self.first, 2 * (self.first + len(self.layouts)))
+
+    def _fill(self, pixels: Pixels) -> None:
+        lines, rows = pixels.reshape(len(pixels), -1), self.layouts[0].height
+        step = max(rows * _PIXELS_PER_JOB // (pixels.shape[0] * pixels.shape[1]), 1)
+        parallel_map(
+            lambda top: _pack(
+                lines, pixels.shape[1], self.first, top, min(top + step, rows), self.buffer, self.table[0]
+            ),
+            range(0, rows, step),
+        )
+        _halve_all(self.buffer, self.table)
+
+
+def shrinkage(level: int) -> float:
+    """Image pixels per pixel of a level: 1, 1.5, 2, 3, 4, 6 and so on."""
+    return (1 << level // 2) * (1.5 if level % 2 else 1.0)
+
+
+def _layout(start: int, height: int, width: int) -> Layout:
+    return Layout(start, height, width, (width // LANES + 4) * LANES)
+
+
+def _buffer_for(last: Layout) -> Array:
+    return np.empty(last.start + last.height * last.stride + 4 * LANES, np.uint32)
+
+
+@kernel(inline=True)
+def component(pixels: Any, shift: int) -> Any:
+    """One byte of each packed pixel, as float32."""
+    return simd.convert(simd.reinterpret((pixels >> shift) & 255, np.int32), np.float32)
+
+
+@kernel(inline=True)
+def block_mean(upper: Any, lower: Any) -> Any:
+    """16 packed means of the 2×2 blocks in two rows of 32 pixels."""
+    left = _widened(simd.pick(upper, 0, 32, 2)) + _widened(simd.pick(lower, 0, 32, 2))
+    right = _widened(simd.pick(upper, 1, 32, 2)) + _widened(simd.pick(lower, 1, 32, 2))
+    return _narrowed((left + right + 2) >> 2)
+
+
+@kernel(inline=True)
+def _widened(pixels: Any) -> Any:
+    return simd.convert(simd.reinterpret(pixels, np.uint8), np.uint16)
+
+
+@kernel(inline=True)
+def _narrowed(values: Any) -> Any:
+    return simd.reinterpret(simd.convert(values, np.uint8), np.uint32)
+
+
+@kernel(allocates=False)
+def _repeat_ends(buffer: Array, row: int, width: int) -> None:
+    buffer[row - 1] = buffer[row]
+    buffer[row + width] = buffer[row + width + 1] = buffer[row + width - 1]
+
+
+@kernel(allocates=False)
+def _pack_row(line: Pixels, width: int, buffer: Array, row: int) -> None:
+    out = buffer[row:]
+    if len(line) == width:
+        for x in range(width):
+            out[x] = line[x] * 0x01010101
+    else:
+        for x in range(width):
+            red, green, blue = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+            gray = np.uint16(77 * red + 150 * green + 29 * blue + 128) >> 8
+            out[x] = red | (green << GREEN) | (blue << BLUE) | (gray << GRAY)
+    _repeat_ends(buffer, row, width)
+
+
+@kernel(allocates=False)
+def _halve_row(source: Array, upper: int, lower: int, width: int, out: Array, row: int) -> None:
+    for x in range(0, width, LANES):
+        mean = block_mean(simd.load(source, upper + 2 * x, 32), simd.load(source, lower + 2 * x, 32))
+        simd.store(out, row + x, mean)
+    _repeat_ends(out, row, width)
+
+
+@kernel
+def _pack(lines: Pixels, width: int, first: int, top: int, bottom: int, out: Array, layout: Array) -> None:
+    """Fill rows of the first octave. The finer ones exist only a few rows at a time."""
+    stride = width + 4 * LANES
+    strip = np.empty(stride << first, np.uint32)
+    for y in range(top, bottom):
+        row = layout[0] + y * layout[3]
+        if first == 0:
+            _pack_row(lines[y], width, out, row)
+            continue
+        rows, columns = min(1 << first, len(lines) - (y << first)), width
+        for index in range(rows):
+            _pack_row(lines[(y << first) + index], width, strip, 1 + index * stride)
+        for octave in range(1, first + 1):
+            columns = (columns + 1) // 2
+            for index in range((rows + 1) // 2):
+                upper, lower = 1 + 2 * index * stride, 1 + min(2 * index + 1, rows - 1) * stride
+                if octave == first:
+                    _halve_row(strip, upper, lower, columns, out, row)
+                else:
+                    _halve_row(strip, upper, lower, columns, strip, 1 + index * stride)
+            rows = (rows + 1) // 2
+
+
+@kernel(allocates=False)
+def _halve_all(buffer: Array, table: Array) -> None:
+    for octave in range(1, len(table)):
+        source, goal = table[octave - 1], table[octave]
+        for y in range(goal[1]):
+            upper = source[0] + 2 * y * source[3]
+            lower = source[0] + min(2 * y + 1, source[1] - 1) * source[3]
+            _halve_row(buffer, upper, lower, goal[2], buffer, goal[0] + y * goal[3])
+
+
+@kernel(allocates=False)
+def _two_thirds(buffer: Array, source: Array, out: Array, goal: Array) -> None:
+    """Area means: of three pixels, each outer one joins half of the middle one."""
+    for y in range(goal[1]):
+        outer = source[0] + min(y // 2 * 3 + 2 * (y % 2), source[1] - 1) * source[3]
+        middle = source[0] + min(y // 2 * 3 + 1, source[1] - 1) * source[3]
+        row = goal[0] + y * goal[3]
+        for x in range(0, goal[2], 2 * LANES):
+            near, far = simd.load(buffer, outer + x // 2 * 3, 48), simd.load(buffer, middle + x // 2 * 3, 48)
+            left = _widened(simd.pick(near, 0, 48, 3)) * 2 + _widened(simd.pick(far, 0, 48, 3))
+            center = _widened(simd.pick(near, 1, 48, 3)) * 2 + _widened(simd.pick(far, 1, 48, 3))
+            right = _widened(simd.pick(near, 2, 48, 3)) * 2 + _widened(simd.pick(far, 2, 48, 3))
+            simd.store(out, row + x, simd.interleave(_ninth(left * 2 + center), _ninth(right * 2 + center)))
+        _repeat_ends(out, row, goal[2])
+
+
+@kernel(inline=True)
+def _ninth(sums: Any) -> Any:
+    return _narrowed((sums * 28 + (sums >> 1) - (sums >> 4) + 128) >> 8)  # 256 / 9 is 28.44

@@ -1,0 +1,1 @@
+"""The default method: a coarse template glances everywhere, and a fine one inspects the best places."""

@@ -1,0 +1,119 @@
+"""The first look: a coarse template at every place and size proposes candidates."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.arrays import Array, Floats
+from vocus.imaging.octaves import shrinkage
+from vocus.target.appearance.channels import CELL, MARGIN
+from vocus.target.appearance.correlation import peaks_of
+from vocus.target.appearance.poses import distinct
+from vocus.target.appearance.sizes import Expectation
+from vocus.target.appearance.view import View
+
+TURNS = 8  # templates of a target that rotates
+MOST_ASPECT = 16.0
+
+_CELLS = 5.0  # the object's size under the template
+_FAINT = 0.15  # scores run from 0 for background to 1 for the examples
+_STRONG = 0.7  # every place above this is a candidate, so that no instance is crowded out
+_LEVEL_REACH = 1.22  # a level finds sizes within this factor of its own
+
+
+class Window(NamedTuple):
+    """A template's `rows` and `columns` of cells, and the `width` and `height` of the object in it."""
+
+    rows: int
+    columns: int
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, aspect: float) -> Window:
+        """The window for objects of this width over height, with a cell of surroundings."""
+        width, height = _CELLS * aspect**0.5, _CELLS / aspect**0.5
+        return cls(round(height + 1.75), round(width + 1.75), width, height)
+
+    def levels(self, view: View, expected: Expectation) -> list[int]:
+        """The levels that cover the expected sizes, coarsest first."""
+        fitting = min(view.shape[0] / self.height, view.shape[1] / self.width) * _CELLS * 1.2
+        most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
+        levels = reversed(view.octaves[0].levels)
+        return [level for level in levels if expected.least / _LEVEL_REACH <= size_at(level) <= most]
+
+    def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
+        """The poses of the windows with these top left cells."""
+        cell = _CELL_SIDES[level]
+        poses = np.empty((len(x), 5), np.float32)
+        poses[:, 0], poses[:, 1] = (
+            (x + (self.columns / 2 - MARGIN)) * cell,
+            (y + (self.rows / 2 - MARGIN)) * cell,
+        )
+        poses[:, 2], poses[:, 3], poses[:, 4] = self.width * cell, self.height * cell, angle
+        return poses
+
+
+class Candidates(NamedTuple):
+    """Places worth a second look, best first."""
+
+    poses: Floats
+    scores: Floats  # without the bonus for size
+    cells: Array  # (n, 3): x y of the window's top left cell, and its level
+
+
+class Glance(NamedTuple):
+    """Coarse `templates` (turns, modes, rows, channels, columns), and what they need."""
+
+    window: Window
+    typicality: Floats  # (modes, bins)
+    templates: Floats
+    biases: Floats
+
+    def candidates(self, view: View, expected: Expectation, count: int) -> Candidates:
+        """The best `count` places, more in a large image, and any others that match strongly."""
+        levels = self.window.levels(view, expected)
+        if not levels:
+            return Candidates(
+                np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp)
+            )
+        count = int(
+            count * max(view.shape[0] * view.shape[1] / _CELL_SIDES[levels[-1]] ** 2 / 2**17, 1) ** 0.5
+        )
+        rows = self._peaks(view, expected, levels, 2 * count)  # about half repeat each other
+        poses = self._poses(rows)
+        kept = distinct(poses, rows[:, 5], 0.5)
+        kept = kept[: max(count, np.count_nonzero(rows[kept, 5] > _STRONG))]
+        return Candidates(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
+
+    def _peaks(self, view: View, expected: Expectation, levels: list[int], count: int) -> Floats:
+        """Rows of x y score template level rank. The bar rises as the levels grow finer and costlier."""
+        rows, bar = np.empty((0, 6), np.float32), -math.inf
+        for level, bonus in zip(levels, expected.bonus(_CELL_SIDES[levels] * _CELLS).tolist(), strict=True):
+            peaks = peaks_of(view.channels(level), *self[1:], max(bar - bonus, _FAINT))
+            new = np.empty((len(peaks), 6), np.float32)
+            new[:, :4], new[:, 4], new[:, 5] = peaks, level, peaks[:, 2] + bonus
+            if view.mask is not None or expected.meters is not None:
+                poses = self._poses(new)
+                new[:, 5] += expected.metric_bonus(view, poses)
+                new = new[view.allows(poses)]
+            rows = np.concatenate([rows, new])
+            if len(rows) > count:
+                bar = min(float(np.partition(rows[:, 5], -count)[-count]), _STRONG)
+                rows = rows[rows[:, 5] >= bar]
+        return rows
+
+    def _poses(self, rows: Floats) -> Floats:
+        angles = rows[:, 3] * (2 * np.pi / len(self.templates))
+        return self.window.poses(rows[:, 0], rows[:, 1], rows[:, 4].astype(np.intp), angles)
+
+
+def size_at(level: int) -> float:
+    """The size of object that fits the template at a level."""
+    return shrinkage(level) * CELL * _CELLS
+
+
+_CELL_SIDES = np.array([shrinkage(level) * CELL for level in range(64)])

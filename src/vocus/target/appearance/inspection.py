@@ -1,0 +1,60 @@
+"""The second look: a fine template scores each candidate, and regressors fit its box."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.arrays import Floats
+from vocus.target.appearance.descriptor import project
+from vocus.target.appearance.glance import Candidates
+from vocus.target.appearance.poses import corrected, distinct, sizes_of
+from vocus.target.appearance.sizes import Expectation
+from vocus.target.appearance.view import View
+from vocus.threads import parallel_map
+
+GLANCE_SHARE = 0.15  # of a score
+
+_REFITTED = 32  # candidates that are moved and scored again, besides the strong ones
+_STRONG = 0.6
+_FURTHEST = 0.5  # of a correction
+_POSES_PER_JOB = 512
+
+
+class Inspection(NamedTuple):
+    """Per mode, the `weights` of the score and of each correction, as (modes, 6, features)."""
+
+    typicality: Floats  # (modes, bins)
+    weights: Floats
+    biases: Floats
+    refits: int
+
+    def objects(self, view: View, expected: Expectation, candidates: Candidates) -> tuple[Floats, Floats]:
+        """The poses and scores of distinct objects, best first."""
+        poses, glances = expected.limited(candidates.poses), candidates.scores
+        all_poses, all_scores = [], []
+        for look in range(self.refits + 1):
+            answers = self.answers(view, poses)
+            scores = (1 - GLANCE_SHARE) * answers[:, 0] + GLANCE_SHARE * glances
+            scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(view, poses)
+            all_poses.append(poses)
+            all_scores.append(scores)
+            if look < self.refits:
+                best = np.argsort(-scores)[: max(_REFITTED, np.count_nonzero(scores > _STRONG))]
+                changes = np.minimum(np.maximum(answers[best, 1:], -_FURTHEST), _FURTHEST)
+                poses, glances = expected.limited(corrected(poses[best], changes)), glances[best]
+        poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
+        allowed = view.allows(poses)
+        poses, scores = poses[allowed], scores[allowed]
+        kept = distinct(poses, scores, 0.3, 0.7)
+        return poses[kept], scores[kept]
+
+    def answers(self, view: View, poses: Floats) -> Floats:
+        """(n, 6): each pose's score and corrections."""
+
+        def answer(start: int) -> Floats:
+            some, total = poses[start : start + _POSES_PER_JOB], self.biases
+            for mode in zip(view.octaves, self.typicality, self.weights, strict=True):
+                total = total + project(mode[0], some, *mode[1:])
+            return total
+
+        return np.concatenate(parallel_map(answer, range(0, len(poses) or 1, _POSES_PER_JOB)))
