@@ -58,7 +58,7 @@ class Target:
         rows = [("target", self.label), ("method", self.method_name)]
         if self.min_score is not None:
             rows.append(("min_score", f"{self.min_score:.3g}"))
-        tables = [_table(rows), _table(self.method.describe())]  # type: ignore[attr-defined]
+        tables = [_table(rows), _table(self.method.describe())]
         if self.steps:
             header = ("images", "added", "average hit number", "detection rate", "")
             tables.append(_table([header, *(_step_row(*pair) for pair in enumerate(self.steps, 1))]))
