@@ -4,7 +4,7 @@ import logging
 import pickle
 import uuid
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from vocus.batch.job import Failure, Job, Outcome, Part
 from vocus.batch.pictures import is_recording
 from vocus.errors import InputError, VocusError, needs_extra
-from vocus.io.sources import estimated_frames
+from vocus.io.sources import can_seek, estimated_frames
 
 with needs_extra("cluster", "running on a cluster"):
     import cloudpickle
@@ -42,7 +42,7 @@ def run_on_cluster(
 def _connected(cluster: Any, workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
         if cluster == "local":
-            cluster = stack.enter_context(_local_cluster(workers))
+            cluster = stack.enter_context(local_cluster(workers))
         if not isinstance(cluster, distributed.Client):
             try:
                 client = distributed.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -55,7 +55,7 @@ def _connected(cluster: Any, workers: int) -> Iterator[Any]:
         yield cluster
 
 
-def _local_cluster(workers: int) -> Any:
+def local_cluster(workers: int) -> Any:
     """Worker processes that only this machine can reach."""
     return distributed.LocalCluster(
         n_workers=workers,
@@ -89,7 +89,7 @@ def _tasks(parts: Iterable[Part]) -> Iterator[Task]:
 
 def _ranges(part: Part) -> list[Part]:
     """The last range is open, since a header's count may be wrong. One video needs one writer."""
-    frames = 0 if part.filmed else estimated_frames(part.source) or 0
+    frames = (estimated_frames(part.source) or 0) if can_seek(part.source) and not part.filmed else 0
     cuts = range(part.start + _FRAMES_PER_TASK, min(frames, part.stop or frames), _FRAMES_PER_TASK)
     return [
         part._replace(start=start, stop=stop)
@@ -99,39 +99,41 @@ def _ranges(part: Part) -> list[Part]:
 
 def _gathered(client: Any, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
     """Keep every worker busy, with few tasks ahead of the results that were handed on."""
-    run = uuid.uuid4().hex
-    # As a task and not as scattered data, the job outlives the workers that hold it.
-    shared = client.submit(pickle.loads, cloudpickle.dumps(job), key=f"vocus-job-{run}")
     pending: deque[tuple[Task, Any]] = deque()
-    ahead = 0
-
-    def submit(task: Task) -> tuple[Task, Any]:
-        return task, client.submit(partial(_work, task), shared, key=f"vocus-{uuid.uuid4().hex}")
-
-    def oldest() -> Iterator[Outcome]:
-        task, future = pending.popleft()
-        try:
-            yield from future.result()
-        except distributed.KilledWorker:
-            if len(task) == 1:
-                name = task[0].source.name
-                yield Failure(
-                    name, None, VocusError(f"{name}: every worker that took it died. Is it too large?")
-                )
-            else:  # only the file that kills workers is to be skipped
-                pending.extendleft(submit([part]) for part in reversed(task))
-
     try:
+        # As a task and not as scattered data, the job outlives the workers that hold it.
+        shared = client.submit(pickle.loads, cloudpickle.dumps(job), key=_new_key())
+
+        def submit(task: Task) -> Any:
+            return client.submit(partial(_work, task), shared, key=_new_key())
+
         for place, task in enumerate(tasks):
             if place % 16 == 0:  # workers come and go
                 ahead = 3 * sum(client.nthreads().values()) + 4
-            pending.append(submit(task))
+            pending.append((task, submit(task)))
             while pending and (len(pending) > ahead or pending[0][1].done()):
-                yield from oldest()
+                yield from _outcomes(*pending.popleft(), submit)
         while pending:
-            yield from oldest()
+            yield from _outcomes(*pending.popleft(), submit)
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
         raise VocusError(f"lost the cluster ({error}). The results so far are kept.") from error
+
+
+def _outcomes(task: Task, future: Any, submit: Callable[[Task], Any]) -> Iterator[Outcome]:
+    """A task's outcomes. If it killed worker after worker, only the part to blame is skipped."""
+    try:
+        yield from future.result()
+    except distributed.KilledWorker:
+        for part in task:
+            try:
+                yield from submit([part]).result()
+            except distributed.KilledWorker:
+                message = f"{part.source.name}: every worker that took it died. It may need more memory."
+                yield Failure(part.source.name, None, VocusError(message))
+
+
+def _new_key() -> str:
+    return f"vocus-{uuid.uuid4().hex}"
 
 
 def _work(task: Task, job: Job) -> list[Outcome]:

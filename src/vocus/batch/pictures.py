@@ -87,7 +87,8 @@ def _common_folder(inputs: Sequence[PathLike]) -> str:
     """The deepest folder that holds all inputs, whether they are files, folders or patterns."""
     paths = [Path(os.path.abspath(os.path.expanduser(given))) for given in inputs]
     folders = [next((part for part in (path, *path.parents) if os.path.isdir(part)), path) for path in paths]
-    return os.path.commonpath([folder for folder in folders if folder.anchor == folders[0].anchor] or ["."])
+    on_one_drive = [str(folder) for folder in folders if folder.anchor == folders[0].anchor]
+    return os.path.commonpath(on_one_drive or ["."])
 
 
 def _names(source: Source, root: str) -> Iterator[str]:

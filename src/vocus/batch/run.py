@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocus.arrays import Mask
 from vocus.attention.settings import Settings
 from vocus.batch.finders import Detecting, Finder, MinScore, Searching
 from vocus.batch.job import Failure, Job, Part
@@ -63,6 +62,11 @@ class Batch:
     cluster: Any = None
     on_error: Callable[[VocusError], object] = _warn
 
+    def __post_init__(self) -> None:
+        thread_count(self.threads)
+        if self.mask is not None and (np.ndim(self.mask) != 2 or not np.size(self.mask)):
+            raise InputError(f"mask must have shape (H, W), not {np.shape(self.mask)}.")
+
     def plan(self, inputs: Inputs) -> Iterator[Part]:
         """One part per source. Faults in the outputs are found now, and those in the inputs later."""
         given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
@@ -89,10 +93,8 @@ class Batch:
 
     def results(self, finder: Finder, parts: Iterable[Part]) -> Generator[Result, None, None]:
         """Lazily yield the result of each frame, in order. Close it to release cameras and workers."""
-        job, threads = (
-            Job(finder, _as_mask(self.mask), self.settings, self.full_size),
-            thread_count(self.threads),
-        )
+        mask = None if self.mask is None else np.asarray(self.mask, np.bool_)
+        job, threads = Job(finder, mask, self.settings, self.full_size), thread_count(self.threads)
         if self.cluster is None:
             outcomes = job.run(parts, threads)
         else:
@@ -144,9 +146,3 @@ def resumed(parts: Iterable[Part], next_frame: Callable[[str], int]) -> Iterator
     for part in parts:
         done = 0 if part.source.live else next_frame(part.source.name)
         yield part._replace(start=0 if part.filmed else done, resumed=done) if done else part
-
-
-def _as_mask(mask: ArrayLike | None) -> Mask | None:
-    if mask is not None and (np.ndim(mask) != 2 or not np.size(mask)):
-        raise InputError(f"mask must have shape (H, W), not {np.shape(mask)}.")
-    return None if mask is None else np.asarray(mask, np.bool_)

@@ -80,7 +80,7 @@ class ClassifierFlags:
         """One classifier, with these settings."""
         from vocus.attentive.loading import load_classifier
 
-        settings = vars(self) | {
+        settings: dict[str, Any] = vars(self) | {
             "min_size": _window(self.min_size, "--min-size"),
             "max_size": _window(self.max_size, "--max-size"),
             "classes": self.classes or None,
@@ -98,7 +98,8 @@ def paired(classifiers: tuple[str, ...], targets: tuple[Path, ...], flags: Class
             "Give one --target for each --classifier, or one for all."
         )
     loaded = [flags.load(name) for name in classifiers]
-    sought = [Target.load(path) for path in targets] or [None]
+    sought: list[Target | None] = [Target.load(path) for path in targets]
+    sought = sought or [None]
     count = max(len(loaded), len(sought))
     return [(loaded[place % len(loaded)], sought[place % len(sought)]) for place in range(count)]
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from vocus.cli.classifiers import ClassifierFlags, PlaceFlags
-from vocus.cli.options import AttentionFlags, Count, Force, Json, Threads, check_output
+from vocus.cli.options import AttentionFlags, Count, Force, Images, Json, Threads, check_output
 from vocus.cli.output import counted, progress_bar, say, show, show_json, show_table, warn
 from vocus.cli.reading import labelled, with_scene_options
 from vocus.cli.render import ScanFlags
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     from vocus.evaluation.detections import Comparison
     from vocus.evaluation.search import Evaluation
     from vocus.examples import Example
-    from vocus.laser.options import ScanOptions
     from vocus.target.model import Target
 
 
@@ -29,6 +30,7 @@ def evaluate(
     target: Annotated[Path | None, Parameter(alias="-t", metavar="FILE")] = None,
     classifier: Annotated[str | None, Parameter(alias="-c", metavar="FILE|NAME")] = None,
     label: str | None = None,
+    images: Images = None,
     foci: Annotated[Count | None, Parameter(alias="-n")] = None,
     iou: float = 0.5,
     no_exhaustive: bool = False,
@@ -78,7 +80,8 @@ def evaluate(
     sought = None if target is None else vocus.Target.load(target)
     options = attention.search_options()
     options["min_score"] = resolved_min_score(options["min_score"], sought)
-    given = with_scene_options(_read(examples, label, sought, scan.options() if scan else None), attention)
+    read = partial(labelled, examples, scan=scan.options() if scan else None, images=images, split="val")
+    given = with_scene_options(_of_class(read, label, sought), attention)
     if classifier is None:
         with progress_bar() as progress:
             evaluation = vocus.evaluate(given, sought, foci=foci or 10, progress=progress, **options)
@@ -95,16 +98,16 @@ def evaluate(
     _show_detections(comparison, json)
 
 
-def _read(
-    inputs: list[str], label: str | None, target: Target | None, scan: ScanOptions | None
+def _of_class(
+    read: Callable[[str | None], list[Example]], label: str | None, target: Target | None
 ) -> list[Example]:
     try:
-        return labelled(inputs, label, scan)
+        return read(label)
     except VocusError as error:
         if label is not None or target is None:
             raise
         try:  # the labels may hold several classes, with the target's among them
-            return labelled(inputs, target.label, scan)
+            return read(target.label)
         except VocusError:
             raise error from None
 

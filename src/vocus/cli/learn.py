@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from vocus.cli.options import AttentionFlags, Force, check_output, numbers
+from vocus.cli.options import AttentionFlags, Force, Images, check_output, numbers
 from vocus.cli.output import counted, progress_bar, say, show
 from vocus.cli.reading import labelled, with_scene_options
 from vocus.cli.render import ScanFlags
@@ -33,6 +33,7 @@ def learn(
     box: Annotated[tuple[str, ...], Parameter(metavar="X1,Y1,X2,Y2", allow_leading_hyphen=True)] = (),
     crops: bool = False,
     label: str | None = None,
+    images: Images = None,
     background: Annotated[tuple[str, ...], Parameter(metavar="IMAGES")] = (),
     force: Force = False,
     method: Annotated[Literal["appearance", "paper"] | None, _METHOD] = None,
@@ -105,7 +106,7 @@ def learn(
     given = (
         _boxed(examples, box, label or output.stem, options)
         if box or crops
-        else labelled(examples, label, options)
+        else labelled(examples, label, options, images=images)
     )
     given += [_example(source, []) for source in _images(background, options)]
     given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published))
@@ -113,7 +114,7 @@ def learn(
     with progress_bar() as progress:
         target = vocus.learn(
             given,
-            method=method or ("paper" if as_published else "appearance"),
+            method="paper" if as_published else method or "appearance",
             select=select,
             start=int(start) if start and by_number else start,
             seed=seed,

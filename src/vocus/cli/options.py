@@ -13,6 +13,10 @@ from vocus.errors import FileError, InputError
 
 Force = Annotated[bool, Parameter(alias="-f", help="Replace results that are already there.")]
 Json = Annotated[bool, Parameter(help="Print JSON instead of text.")]
+Images = Annotated[
+    Path | None,
+    Parameter(metavar="DIR", help="Where the labelled images are, if they are not found by themselves."),
+]
 Count = Annotated[int, Parameter(validator=Number(gte=1))]
 Threads = Annotated[Count | None, Parameter(help="Threads to use. By default, one per core.")]
 

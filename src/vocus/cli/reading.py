@@ -14,8 +14,15 @@ if TYPE_CHECKING:
     from vocus.laser.options import ScanOptions
 
 
-def labelled(inputs: list[str], label: str | None, scan: ScanOptions | None) -> list[Example]:
-    """Read label files or folders."""
+def labelled(
+    inputs: list[str],
+    label: str | None,
+    scan: ScanOptions | None,
+    *,
+    images: Path | None = None,
+    split: str = "train",
+) -> list[Example]:
+    """Read label files or folders. `split` picks a part of a YOLO data set that has several."""
     from vocus.io.images import IMAGE_SUFFIXES
     from vocus.io.labels import read_examples
 
@@ -25,7 +32,7 @@ def labelled(inputs: list[str], label: str | None, scan: ScanOptions | None) -> 
                 f"{name} is an image, and does not say where the object is. Give a file of labels. "
                 "To learn, you can also add --box X1,Y1,X2,Y2, or draw boxes with: vocus ui FOLDER"
             )
-    return read_examples(inputs[0] if len(inputs) == 1 else inputs, label=label, scan=scan)
+    return read_examples(inputs, label=label, images=images, split=split, scan=scan)
 
 
 def with_scene_options(examples: list[Example], attention: AttentionFlags) -> list[Example]:

@@ -35,7 +35,7 @@ def toy(kind: str, color: Color) -> Image.Image:
 
 def lit(picture: Image.Image, rounded: bool) -> Image.Image:
     """Light a toy from the upper left, as a sphere or as something flat."""
-    y, x = np.ogrid[-1 : 1 : picture.height * 1j, -1 : 1 : picture.width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : picture.height * 1j, -1 : 1 : picture.width * 1j]
     away = ((x + 0.35) ** 2 + (y + 0.4) ** 2)[..., None]
     pixels = np.array(picture, np.float32)
     pixels[..., :3] *= 1.05 - (0.22 if rounded else 0.07) * away

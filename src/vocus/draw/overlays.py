@@ -62,7 +62,7 @@ def colored(levels: Image.Image) -> Image.Image:
 
 def _outline(pen: ImageDraw.ImageDraw, box: Array, color: Color, width: int) -> None:
     """Draw outside the box, so that a small object stays visible, with a dark rim for contrast."""
-    outward = np.array([-1, -1, 1, 1])
+    box, outward = np.sort(box.reshape(2, 2), axis=0).ravel(), np.array([-1, -1, 1, 1])
     pen.rectangle((box + outward * (width + 1)).tolist(), outline=INK, width=width + 1)
     pen.rectangle((box + outward * width).tolist(), outline=color, width=width)
 

@@ -40,7 +40,8 @@ def draw_plot(
     drawn = [np.stack([across.place(x), up.place(y)], 1) for x, y in series.values()]
     for place, points in enumerate(drawn):
         color = DEEP[place % len(DEEP)]
-        pen.line(points.ravel().tolist(), color, 5, joint="curve")
+        if len(points) > 1:
+            pen.line(points.ravel().tolist(), color, 5, joint="curve")
         for point in points.tolist() if len(points) <= _MOST_MARKERS else ():
             pen.circle(point, 9, color)
     _legend(pen, list(series), np.concatenate([np.empty((0, 2)), *drawn]))

@@ -98,7 +98,7 @@ class _ResultsFile(ResultStream):
         self._path, self._file, self._journal = path, file, journal
         self._folder = os.path.abspath(path.parent)
         self._heading = json.dumps({"version": _VERSION, "options": options}).encode() + b"\n"
-        self._begun = False
+        self._whole: int | None = None  # the size after the last whole result, once there is one
         self._size = self._checksum = 0
         self._recovered: dict[str, int] = {}
 
@@ -112,8 +112,12 @@ class _ResultsFile(ResultStream):
         if (found := self._journal.readline()) != self._heading:
             self._refuse("it was written with other options or models" if found else "its journal is missing")
         header = _encoded(self._format.header)
-        if self._counted(self._file.read(len(header))) != header:
+        start = self._file.read(len(header))
+        if not header.startswith(start):
             self._refuse("it was changed since it was written")
+        if start != header:
+            return
+        self._counted(header)
         kept, unfinished = self._replay(len(self._heading))
         self._file.seek(self._size)
         footer = _encoded(self._format.footer)
@@ -122,12 +126,12 @@ class _ResultsFile(ResultStream):
             self._refuse("it was changed since it was written")
         self._file.truncate(self._size)
         self._journal.truncate(kept)
-        self._begun = True
+        self._whole = self._size
 
     def finish(self) -> None:
-        """Add the footer, unless the last result was cut short."""
-        self._file.flush()
-        if self._begun and os.fstat(self._file.fileno()).st_size == self._size:
+        """End the file properly, also after Ctrl-C in the middle of a result."""
+        if self._whole is not None:
+            self._file.truncate(self._whole)
             _append(self._file, _encoded(self._format.footer))
 
     def _begin(self) -> None:
@@ -135,7 +139,6 @@ class _ResultsFile(ResultStream):
         self._journal.truncate(0)
         _append(self._journal, self._heading)
         _append(self._file, self._counted(_encoded(self._format.header)))
-        self._begun = True
 
     def _replay(self, kept: int) -> tuple[int, int]:
         """The journal's bytes that hold true, and the length of the result announced after them."""
@@ -155,12 +158,13 @@ class _ResultsFile(ResultStream):
 
     def _emit(self, text: str, result: Result) -> None:
         with _writing(self._path):
-            if not self._begun:
+            if self._whole is None:
                 self._begin()
             data = self._counted(_encoded(text))
             entry = [self._key(result.source), result.frame, self._size, self._checksum]
             _append(self._journal, json.dumps(entry).encode() + b"\n")
             _append(self._file, data)
+            self._whole = self._size
 
     def _counted(self, data: bytes) -> bytes:
         self._size, self._checksum = self._size + len(data), zlib.crc32(data, self._checksum)

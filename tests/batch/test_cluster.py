@@ -1,0 +1,73 @@
+"""A real scheduler and worker processes, on loopback."""
+
+import os
+import socket
+
+import pytest
+
+import vocus
+from vocus.batch.finders import Searching
+from vocus.batch.run import Batch
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    from vocus.batch.cluster import local_cluster
+
+    with local_cluster(2) as started:
+        yield started
+
+
+def dying(marker, names, once):
+    """A search that kills its process on the named files."""
+
+    class Dying(Searching):
+        def find(self, scene, name):
+            if os.path.basename(name) in names and not (once and os.path.exists(marker)):
+                open(marker, "w").close()
+                os._exit(9)
+            return super().find(scene, name)
+
+    return Dying(None, foci=3, top_down=1, min_score=None, size=None)
+
+
+def test_a_cluster_gives_the_local_results_and_pictures(cluster, photos, clip, ball, tmp_path, monkeypatch):
+    monkeypatch.setattr("vocus.batch.cluster._FRAMES_PER_TASK", 7)
+    (photos / "2.png").write_bytes(b"damaged")
+    runs = []
+    for address in (None, cluster.scheduler_address):
+        errors, folder = [], tmp_path / f"drawn-{len(runs)}"
+        results = list(vocus.search_all([photos, clip], ball, cluster=address, on_error=errors.append))
+        list(vocus.search_all(photos / "[01].png", ball, cluster=address, draw=folder))
+        runs.append(
+            (results, list(map(str, errors)), {path.name: path.read_bytes() for path in folder.iterdir()})
+        )
+    assert runs[0] == runs[1]
+    assert [len(part) for part in runs[0]] == [35, 1, 2]
+
+
+def test_a_worker_killed_in_mid_run_loses_and_repeats_nothing(cluster, photos, tmp_path):
+    batch = Batch(cluster=cluster.scheduler_address)
+    results = list(batch.results(dying(str(tmp_path / "died"), {"3.png"}, once=True), batch.plan(photos)))
+    assert (tmp_path / "died").exists()
+    assert results == list(vocus.search_all(photos, foci=3))
+
+
+def test_a_file_that_kills_every_worker_is_skipped(cluster, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    errors = []
+    batch = Batch(cluster=cluster.scheduler_address, on_error=errors.append)
+    results = list(batch.results(dying(str(tmp_path / "died"), {"3.png"}, once=False), batch.plan(photos)))
+    assert results == [one for one in vocus.search_all(photos, foci=3) if not one.source.endswith("3.png")]
+    assert ["3.png" in str(error) for error in errors] == [True]
+
+
+def test_an_address_without_a_scheduler_is_named(photos, monkeypatch):
+    monkeypatch.setattr("vocus.batch.cluster._CONNECT_SECONDS", 0.3)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(vocus.VocusError, match=f"cannot reach a Dask scheduler at {address}"):
+            list(vocus.search_all(photos, cluster=address))

@@ -1,0 +1,64 @@
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import vocus
+from vocus.errors import FileError
+from vocus.io.images import write_image
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def test_inputs_with_one_name_get_a_picture_each(tmp_path, desks):
+    names = ["a/x.png", "b/x.png", "b/x.bmp", "b/x.bmp.jpg"]
+    for name, desk in zip(names, desks, strict=False):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(desk.image).save(tmp_path / name)
+    list(vocus.search_all([tmp_path / "a", tmp_path / "b" / "*"], draw=tmp_path / "out"))
+    drawn = files_in(tmp_path / "out")
+    assert sorted(drawn) == ["a/x.png", "b/x-2.bmp.jpg", "b/x.bmp.jpg", "b/x.png"]
+    assert len(set(drawn.values())) == 4
+
+
+def test_each_page_gets_a_picture(tmp_path, desks):
+    first, *others = (Image.fromarray(desk.image) for desk in desks[:3])
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=others)
+    list(vocus.search_all(tmp_path, draw=tmp_path / "out"))
+    assert len(set(files_in(tmp_path / "out").values())) == 3
+
+
+@pytest.mark.parametrize("through_link", [False, True])
+def test_no_picture_replaces_an_input_even_by_force(photos, through_link):
+    before, folder = files_in(photos), photos
+    if through_link:
+        os.symlink(photos, folder := photos.with_name("link"))
+    with pytest.raises(FileError, match="is an input"):
+        vocus.search_all(photos, draw=folder, force=True)
+    assert files_in(photos) == before
+
+
+def test_earlier_pictures_are_replaced_only_by_force_and_are_never_searched(photos):
+    list(vocus.search_all(photos, foci=1, draw=photos / "found"))
+    before = files_in(photos / "found")
+    with pytest.raises(FileError, match="already exists"):
+        vocus.search_all(photos, foci=5, draw=photos / "found")
+    assert files_in(photos / "found") == before
+    assert len(list(vocus.search_all(photos, foci=5, draw=photos / "found", force=True))) == 6
+    assert files_in(photos / "found") != before
+
+
+def test_saved_maps_are_those_of_the_scene(tmp_path, desks, ball):
+    write_image(tmp_path / "desk.png", desks[3].image)
+    (result,) = vocus.search_all(tmp_path / "desk.png", ball, maps=tmp_path / "maps")
+    folder, scene = tmp_path / "maps" / "desk.png.maps", vocus.Scene(desks[3].image)
+    with np.load(folder / "maps.npz") as saved:
+        assert set(saved) == {*scene.maps, "saliency", "bottom_up", "excitation", "inhibition"}
+        assert np.array_equal(saved["red"], scene.maps["red"])
+    x, y = result.regions.peak[0].astype(int)
+    assert vocus.read_image(folder / "saliency.png")[y, x, 0] > 240
