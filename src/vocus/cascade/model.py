@@ -10,13 +10,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from vocus.attention.scene import MODES, Scene, as_scene
-from vocus.cascade import opencv_xml
 from vocus.cascade.detection import detect_in
 from vocus.cascade.features import OPENCV_MIN_CONTRAST, corners, lbp_corners
 from vocus.cascade.program import Program, lay_out
 from vocus.cascade.settings import ScanSettings, SizeLike, number, pair, whole_number
 from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import EVERYWHERE, areas_around, areas_within
+from vocus.cascade.xml_reader import MAX_BYTES, read_xml
+from vocus.cascade.xml_writer import write_xml
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike, read_bytes, write_atomically
 from vocus.regions import Regions, as_boxes
@@ -55,10 +56,7 @@ class Cascade:
             raise InputError(f"label must be text of at most {MAX_LABEL} characters.")
         if self.mode is not None and self.mode not in MODES:
             raise InputError(f"mode must be one of {', '.join(MODES)}, not {self.mode!r}.")
-        if (self.settings.stages or 0) > len(self.stages):
-            raise InputError(
-                f"stages is {self.settings.stages}, but the cascade has only {len(self.stages)}."
-            )
+        self._settings_with()
         self._check_features()
 
     def __reduce__(self) -> tuple[type[Cascade], tuple[Any, ...]]:
@@ -67,16 +65,18 @@ class Cascade:
     @classmethod
     def load(cls, path: PathLike) -> Cascade:
         """Read OpenCV's current or old XML. A file without a label is labeled with its own name."""
-        data = read_bytes(path, limit=opencv_xml.MAX_BYTES, kind="cascade file")
+        data = read_bytes(path, limit=MAX_BYTES, kind="cascade file")
         return cls.from_xml(data, str(path), label=Path(path).stem[:MAX_LABEL])
 
     @classmethod
     def from_xml(cls, data: bytes | str, name: str = "the cascade's XML", *, label: str = "") -> Cascade:
         """Read a file's content. `name` stands in errors, and `label` is for files that store none."""
         try:
-            return cls(**{"label": label} | opencv_xml.read(data))
+            return cls(**{"label": label} | read_xml(data))
         except InputError as error:
-            raise FileError(f"{name}: not a usable cascade: {error} Copy or save the file again.") from error
+            raise FileError(
+                f"{name}: not a usable cascade: {error} Use an XML file from OpenCV or `vocus train`."
+            ) from error
 
     def save(self, path: PathLike) -> None:
         """Write XML that OpenCV loads too. OpenCV ignores all but `window` and `stages`."""
@@ -84,7 +84,7 @@ class Cascade:
 
     def to_xml(self) -> bytes:
         """The content of the file that `save` writes."""
-        return opencv_xml.write(self)
+        return write_xml(self)
 
     def with_settings(self, **options: Any) -> Cascade:
         """A copy with other defaults for `detect`, which `classify` uses too. None keeps a value."""

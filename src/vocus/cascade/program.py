@@ -17,8 +17,8 @@ from vocus.imaging.summed import TILTED
 from vocus.jit import kernel
 from vocus.simd import LANES
 
-GROUP = 4  # vectors that share each fetch of a node
-_WINDOWS = GROUP * LANES
+_GROUP = 4  # vectors that share each fetch of a node; `_load` joins as many
+_WINDOWS = _GROUP * LANES
 
 NODE = np.dtype(
     [
@@ -106,7 +106,7 @@ def run_stage(
     The stage's sums are kept unless `sums` is empty.
     """
     last = len(vectors) - 1
-    for first in range(0, len(vectors), GROUP):
+    for first in range(0, len(vectors), _GROUP):
         starts = (
             vectors[first, 0],
             vectors[min(first + 1, last), 0],
@@ -118,7 +118,7 @@ def run_stage(
         else:
             total = _stage_sum(nodes, stage, tables, starts, _load(gains, starts, 0))
         failed = simd.bits(total < stage.threshold)
-        for index in range(first, min(first + GROUP, len(vectors))):
+        for index in range(first, min(first + _GROUP, len(vectors))):
             vectors[index, 2] = vectors[index, 1] & ~(failed >> (index - first) * LANES)
         if len(sums):
             simd.store(sums, first * LANES, total)

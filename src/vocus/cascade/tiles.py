@@ -10,17 +10,22 @@ from typing import Any
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Mask, frozen
+from vocus.errors import InputError
 from vocus.imaging.bilinear import tap
 from vocus.jit import kernel
 
 TILE_WIDTH, TILE_HEIGHT = 256, 128  # level pixels over which a tile's windows begin
 SIZE_TOLERANCE = 1.6  # how far a window's size may be from a fitted box's, either way
 
+Block = tuple[int, int, int, int]
+
 EVERYWHERE = frozen(np.array([[-np.inf, -np.inf, np.inf, np.inf, 0, 0, np.inf]]))
 
 
 def areas_within(boxes: Boxes) -> Array:
     """The windows of any size that are centered in `boxes`."""
+    if (boxes[:, 2:] < boxes[:, :2]).any():
+        raise InputError("regions must be x1 y1 x2 y2 with x1 ≤ x2 and y1 ≤ y2, not x y w h.")
     areas = EVERYWHERE.repeat(len(boxes), axis=0)
     areas[:, :4] = boxes
     return frozen(areas)

@@ -1,0 +1,88 @@
+"""Cascades as XML in OpenCV's current format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import numpy as np
+
+from vocus.cascade.stages import Stages
+from vocus.cascade.xml_reader import NUMBERS, TEXTS, VERSION
+from vocus.errors import InputError
+
+if TYPE_CHECKING:
+    from vocus.cascade.model import Cascade
+
+
+def write_xml(cascade: Cascade) -> bytes:
+    """The cascade in OpenCV's current format."""
+    stages = cascade.stages
+    if not len(stages):
+        raise InputError("a cascade without stages cannot be saved.")
+    lines = [
+        '<?xml version="1.0"?>\n<opencv_storage>\n<cascade type_id="opencv-cascade-classifier">',
+        _tag("stageType", "BOOST") + _tag("featureType", "LBP" if stages.lbp else "HAAR"),
+        _tag("width", cascade.window[0]) + _tag("height", cascade.window[1]),
+        _tag("vocus", "\n".join(["", *_own_lines(cascade), ""])),
+        _tag("stageParams", _tag("maxWeakCount", stages.stage_sizes.max())),
+        _tag("featureParams", _tag("maxCatCount", 256 * stages.lbp)),
+        _tag("stageNum", len(stages)),
+        _tag("stages", _items(_stage_items(stages))),
+        _tag("features", _items(_feature_items(stages))),
+        "</cascade>\n</opencv_storage>\n",
+    ]
+    return "\n".join(lines).encode()
+
+
+def _tag(name: str, *values: Any) -> str:
+    return f"<{name}>{' '.join(map(str, values))}</{name}>"
+
+
+def _items(items: Iterable[str]) -> str:
+    return "".join("\n" + _tag("_", item) for item in items)
+
+
+def _own_lines(cascade: Cascade) -> Iterable[str]:
+    yield _tag("version", VERSION)
+    for name, value in (
+        {name: getattr(cascade, name) for name in TEXTS + NUMBERS} | vars(cascade.settings)
+    ).items():
+        if isinstance(value, str):  # percent signs stand for what OpenCV's parser refuses
+            yield _tag(name, '"' + quote(value, safe=" ", errors="replace") + '"')
+        elif value is not None:
+            yield _tag(name, *np.atleast_1d(value).tolist())
+
+
+def _stage_items(stages: Stages) -> Iterable[str]:
+    trees = _tree_items(stages)
+    for size, threshold in zip(stages.stage_sizes, stages.stage_thresholds.tolist(), strict=True):
+        weak = _items(next(trees) for _ in range(size))
+        yield _tag("maxWeakCount", size) + _tag("stageThreshold", threshold) + _tag("weakClassifiers", weak)
+
+
+def _tree_items(stages: Stages) -> Iterator[str]:
+    tests = (stages.subsets if stages.lbp else stages.thresholds[:, None]).tolist()
+    children, values, start = stages.children.tolist(), stages.leaves.tolist(), 0
+    for size in stages.tree_sizes.tolist():
+        nodes: list[float] = []
+        leaves: list[float] = []
+        for node in range(start, start + size):
+            for child, value in zip(children[node], values[node], strict=True):
+                nodes.append(child or -len(leaves))
+                leaves += [] if child else [value]
+            nodes += [node, *tests[node]]
+        yield _tag("internalNodes", *nodes) + _tag("leafValues", *leaves)
+        start += size
+
+
+def _feature_items(stages: Stages) -> Iterable[str]:
+    for rects, weights, tilted in zip(
+        stages.rects.tolist(), stages.weights.tolist(), stages.tilted, strict=True
+    ):
+        if stages.lbp:
+            yield _tag("rect", *rects[0])
+        else:
+            used = (_tag("_", *rects[index], weights[index]) for index in range(3 if weights[2] else 2))
+            yield _tag("rects", *used) + _tag("tilted", int(tilted))
