@@ -93,7 +93,7 @@ class Job:
                     yield outcome
 
     def _read(self, parts: Iterable[Part], threads: int) -> Generator[_Work, None, None]:
-        reduction = None if self.full_size or self.settings else self._reduction
+        reduction = None if self.full_size or self.settings else self.reduction
         for part in parts:
             frames = read_frames(
                 part.source, start=part.start, stop=part.stop, reduction=reduction, threads=threads
@@ -104,7 +104,8 @@ class Job:
             except VocusError as error:
                 yield _Work(part, Failure(part.source.name, None, error))
 
-    def _reduction(self, shape: tuple[int, int]) -> float:
+    def reduction(self, shape: tuple[int, int]) -> float:
+        """By what factor an image of this shape may be decoded smaller."""
         return max(1, min(self.finder.reduction(shape), math.sqrt(shape[0] * shape[1] / _LEAST_PIXELS)))
 
     def _do(self, work: _Work) -> _Done:

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from vocus.io.results import Format, Result
     from vocus.laser.options import ScanOptions
 
-Sources = Annotated[
-    list[str],
+Source = Annotated[
+    str,
     Parameter(
-        metavar="SOURCE...",
+        required=True,
         help="Images, folders, patterns, videos, scans, ROS bags, cameras (camera:0) or stream addresses.",
     ),
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from vocus.cli.batches import BatchFlags, OutputFlags, Sources, run_batch
+from vocus.cli.batches import BatchFlags, OutputFlags, Source, run_batch
 from vocus.cli.classifiers import ClassifierFlags, Classifiers, PlaceFlags, paired
 from vocus.cli.options import AttentionFlags, Count
 from vocus.cli.output import Status
@@ -13,9 +13,7 @@ from vocus.cli.render import ScanFlags
 
 
 def detect(
-    sources: Sources,
-    /,
-    *,
+    *sources: Source,
     classifier: Classifiers,
     target: Annotated[tuple[Path, ...], Parameter(alias="-t", metavar="FILE")] = (),
     foci: Annotated[Count | None, Parameter(alias="-n")] = None,
@@ -50,7 +48,7 @@ def detect(
     options = {"foci": foci, "exhaustive": exhaustive, **vars(places or PlaceFlags())}
     finder = Detecting(paired(classifier, target, settings), None, **options, **attention.search_options())
     return run_batch(
-        sources,
+        list(sources),
         finder,
         models=[*classifier, *target],
         options=("detect", options, settings),

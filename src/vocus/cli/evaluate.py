@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    examples: Annotated[list[str], Parameter(metavar="EXAMPLES...")],
-    /,
-    *,
+    *examples: Annotated[str, Parameter(required=True)],
     target: Annotated[Path | None, Parameter(alias="-t", metavar="FILE")] = None,
     classifier: Annotated[str | None, Parameter(alias="-c", metavar="FILE|NAME")] = None,
     label: str | None = None,

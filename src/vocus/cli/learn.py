@@ -26,9 +26,7 @@ _VERIFIER = Parameter(group=Group("Verifier (needs the 'models' extra)", sort_ke
 
 
 def learn(
-    examples: Annotated[list[str], Parameter(metavar="EXAMPLES...")],
-    /,
-    *,
+    *examples: Annotated[str, Parameter(required=True)],
     output: Annotated[Path, Parameter(alias="-o")],
     box: Annotated[tuple[str, ...], Parameter(metavar="X1,Y1,X2,Y2", allow_leading_hyphen=True)] = (),
     crops: bool = False,
@@ -143,7 +141,9 @@ def _check_replaceable(path: Path) -> None:
                 raise FileError(f"{path} holds something other than a target. Choose another name.")
 
 
-def _boxed(inputs: list[str], texts: tuple[str, ...], label: str, scan: ScanOptions | None) -> list[Example]:
+def _boxed(
+    inputs: tuple[str, ...], texts: tuple[str, ...], label: str, scan: ScanOptions | None
+) -> list[Example]:
     """Images with boxes from the command line or, without any, images that are all object."""
     from vocus.attention.scene import as_scene
 
@@ -162,7 +162,7 @@ def _boxed(inputs: list[str], texts: tuple[str, ...], label: str, scan: ScanOpti
     return [_example(source, [one], label) for source, one in zip(sources, boxes, strict=True)]
 
 
-def _images(inputs: list[str] | tuple[str, ...], scan: ScanOptions | None) -> list[Source]:
+def _images(inputs: tuple[str, ...], scan: ScanOptions | None) -> list[Source]:
     from vocus.io.sources import find_sources
 
     return list(find_sources(inputs, scan=scan))

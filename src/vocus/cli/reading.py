@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def labelled(
-    inputs: list[str],
+    inputs: Sequence[str],
     label: str | None,
     scan: ScanOptions | None,
     *,

@@ -5,16 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from vocus.cli.batches import BatchFlags, OutputFlags, Sources, run_batch
+from vocus.cli.batches import BatchFlags, OutputFlags, Source, run_batch
 from vocus.cli.options import AttentionFlags, Count
 from vocus.cli.output import Status
 from vocus.cli.render import ScanFlags
 
 
 def search(
-    sources: Sources,
-    /,
-    *,
+    *sources: Source,
     target: Annotated[tuple[Path, ...], Parameter(alias="-t", metavar="FILE")] = (),
     foci: Annotated[Count | None, Parameter(alias="-n")] = None,
     attention: AttentionFlags | None = None,
@@ -44,7 +42,7 @@ def search(
         foci = 10
     finder = Searching([Target.load(path) for path in target], foci=foci, **attention.search_options())
     return run_batch(
-        sources,
+        list(sources),
         finder,
         models=target,
         options=("search", foci),

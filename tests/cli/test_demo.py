@@ -1,0 +1,25 @@
+import shlex
+
+import vocus
+
+
+def test_the_demo_finds_the_ball_and_its_commands_work(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "vocus-demo").mkdir()
+    (tmp_path / "vocus-demo" / "ball.json").write_text("mine")
+    ran = command("demo")
+    assert (tmp_path / "vocus-demo" / "ball.json").read_text() == "mine"
+    assert "photos 100% 100%" in " ".join(ran.out.split())
+    assert len(list((tmp_path / "vocus-demo-2" / "found").iterdir())) == 12
+    steps = [
+        shlex.split(line)[1:]
+        for line in ran.out.splitlines()
+        if line.startswith("  vocus") and "-demo" in line
+    ]
+    assert [command(*step).status for step in steps] == [0, 0, 0]
+    assert vocus.Target.load("ball.json") == vocus.Target.load("vocus-demo-2/ball.json")
+
+
+def test_a_named_folder_must_be_empty(command, tmp_path):
+    (tmp_path / "mine.txt").touch()
+    assert "--force" in command("demo", "-o", tmp_path).err

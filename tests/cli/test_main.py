@@ -1,0 +1,91 @@
+"""How commands start and end, in real processes where that matters."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from vocus.cli.main import COMMANDS
+
+PROGRAM = [sys.executable, "-m", "vocus"]
+posix = pytest.mark.skipif(os.name == "nt", reason="needs signals and links")
+
+
+@pytest.fixture
+def many(taught, tmp_path):
+    (tmp_path / "many").mkdir()
+    for number in range(600):
+        os.link(taught / "test" / f"0{number % 4 + 1}.jpg", tmp_path / "many" / f"{number}.jpg")
+    return tmp_path / "many"
+
+
+def test_help_loads_neither_numpy_nor_numba():
+    script = (
+        "import sys; from vocus.cli.main import COMMANDS, run\n"
+        "statuses = {run([*words, '--help']) for words in [[], *zip(COMMANDS)]}\n"
+        "assert statuses == {0} and not {'numpy', 'numba'} & set(sys.modules)"
+    )
+    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert all(f"Usage: vocus {name}" in out for name in COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["serch"], 2, '"search"'),
+        (["search"], 2, "vocus search --help"),
+        (["search", "a.jpg", "--foci", "0"], 2, "--foci"),
+        (["search", "a.jpg", "--size", "20"], 1, "LEAST,MOST"),
+        (["search", "a.jpg", "--min-score", "auto"], 1, "no target"),
+        (["search", "a.jpg", "--target", "[red]absent\x1b[2J.json"], 1, "[red]absent\\x1b[2J.json"),
+        (["search", "a.jpg", "-o", "found.png"], 1, "--draw"),
+        (["search", "a.jpg", "--resume"], 1, "--output"),
+        (["search", "absent.jpg"], 1, "no such file"),
+    ],
+)
+def test_a_mistake_gets_one_plain_message(command, arguments, status, cause):
+    ran = command(*arguments)
+    assert (ran.status, ran.out) == (status, "")
+    assert cause in ran.err
+    assert len(ran.err.splitlines()) <= 2
+
+
+def test_compiling_is_announced_once():
+    script = (
+        "import numba; from vocus.cli.output import announce_compiling\n"
+        "announce_compiling(); numba.njit(lambda: 1)(); numba.njit(lambda: 2)()"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True).stderr.count(b"happens once") == 1
+    )
+
+
+@posix
+def test_a_closed_pipe_ends_the_run_silently(many):
+    with subprocess.Popen([*PROGRAM, "search", many, "--json"], stdout=-1, stderr=-1) as process:
+        assert json.loads(process.stdout.readline())["frame"] == 0
+        process.stdout.close()
+        assert process.wait() == 141
+        assert [line for line in process.stderr if b"happens once" not in line] == []
+
+
+@posix
+@pytest.mark.parametrize(("how", "name"), [("SIGKILL", "results.csv"), ("SIGINT", "results.json")])
+def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(command, many, tmp_path, how, name):
+    whole, cut = tmp_path / f"whole-{name}", tmp_path / name
+    assert command("search", many, "-o", whole).status == 0
+    with subprocess.Popen([*PROGRAM, "search", many, "-o", cut], stderr=-1, text=True) as process:
+        while process.poll() is None and not (cut.exists() and cut.stat().st_size > 2000):
+            time.sleep(0.002)
+        process.send_signal(getattr(signal, how))
+        status, err = process.wait(), process.stderr.read()
+    if how == "SIGINT":
+        assert (status, err) == (130, "Interrupted.\n")
+        assert json.loads(cut.read_text())
+    assert cut.stat().st_size < whole.stat().st_size
+    assert command("search", many, "-o", cut, "--resume").status == 0
+    assert cut.read_bytes() == whole.read_bytes()
