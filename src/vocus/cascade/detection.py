@@ -48,7 +48,8 @@ def _plane(cascade: Cascade, scene: Scene) -> LazyGray:
     if mode not in scene.planes:
         if list(scene.planes) != ["color"]:
             raise InputError(
-                f"the cascade {cascade.label!r} looks at {mode}, but this scene has only {', '.join(scene.planes)}."
+                f"the cascade {cascade.label!r} looks at {mode}, "
+                f"but this scene has only {', '.join(scene.planes)}."
             )
         mode = "color"  # a plain image, such as a rendering, is taken for what the cascade needs
     threshold = cascade.edge_threshold

@@ -71,8 +71,9 @@ class Cascade:
     @classmethod
     def from_xml(cls, data: bytes | str, name: str = "the cascade's XML", *, label: str = "") -> Cascade:
         """Read a file's content. `name` stands in errors, and `label` is for files that store none."""
+        defaults: dict[str, Any] = {"label": label}
         try:
-            return cls(**{"label": label} | read_xml(data))
+            return cls(**defaults | read_xml(data))
         except InputError as error:
             raise FileError(
                 f"{name}: not a usable cascade: {error} Use an XML file from OpenCV or `vocus train`."
