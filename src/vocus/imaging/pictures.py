@@ -8,6 +8,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from vocus.arrays import Pixels
+from vocus.errors import InputError
 from vocus.imaging.pixels import as_bytes, check_pixel_count
 
 Turn = tuple[bool, bool, bool]  # transpose, then mirror x, then mirror y
@@ -26,6 +27,8 @@ _EXIF_TURNS: dict[object, Turn] = {
 
 def upright_pixels(picture: Image.Image) -> Pixels:
     """Gray (H, W) or RGB (H, W, 3), turned as the EXIF tag says, with transparent parts white."""
+    if not picture.height * picture.width:
+        raise InputError(f"image is empty: its size is {picture.size}. Check the crop that made it.")
     check_pixel_count(picture.height, picture.width)
     turn = exif_turn(picture)
     return upright(_stored_pixels(picture), turn)

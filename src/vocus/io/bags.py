@@ -82,8 +82,8 @@ def _opened(name: str, path: str) -> Iterator[_Bag]:
         raise FileError(f"{name}: {error}") from error
     except Exception as error:  # two readers, SQLite and three decompressors each have their own
         raise FileError(
-            f"{name}: cannot read the bag ({str(error).rstrip('.') or type(error).__name__}). If the recording "
-            "was cut off, repair it with 'rosbag reindex', 'ros2 bag reindex' or 'mcap recover'."
+            f"{name}: cannot read the bag ({str(error).rstrip('.') or type(error).__name__}). If the "
+            "recording was cut off, repair it with 'rosbag reindex', 'ros2 bag reindex' or 'mcap recover'."
         ) from error
 
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 import simplejpeg
@@ -133,7 +133,7 @@ def _identify(stream: IO[bytes]) -> ImageFile.ImageFile:
     if start[4:8] == b"ftyp" and any(brand in start[8:] for brand in _HEIF_BRANDS):
         with needs_extra("heic", "Reading HEIC"):
             from pi_heif import HeifImageFile
-        return HeifImageFile(stream)
+        return cast(ImageFile.ImageFile, HeifImageFile(stream))
     Image.preinit()
     for kind in _FORMATS:
         if kind not in Image.OPEN:

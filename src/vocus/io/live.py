@@ -1,5 +1,6 @@
 """Cameras and network streams. A thread keeps up with them, and the reader gets the newest frame."""
 
+import errno
 import ssl
 import sys
 import threading
@@ -8,6 +9,7 @@ from functools import partial
 
 import av
 from av.container import InputContainer
+from av.video.stream import VideoStream
 
 from vocus.errors import FileError, InputError
 from vocus.io.frames import Frame
@@ -116,12 +118,22 @@ def _receive(name: str, connect: Callable[[], InputContainer], mailbox: _Mailbox
         mailbox.close()
 
 
+def _pictures(container: InputContainer, stream: VideoStream, is_recording: bool) -> Iterator[av.VideoFrame]:
+    """Damaged packets are everyday life in a stream, and FFmpeg calls the end of an HTTP stream an error."""
+    try:
+        yield from filter(None, decoded(container, stream))
+    except av.FFmpegError as error:
+        if error.errno != errno.EIO or is_recording or not container.name.startswith("http"):
+            raise
+        yield from stream.decode(None)
+
+
 def _deliver(name: str, container: InputContainer, mailbox: _Mailbox) -> None:
     stream = picture_stream(container)
     stream.thread_type = "SLICE"  # each frame thread would hold back a frame
     is_recording = bool(container.duration) or (container.size or 0) > 0
     first_time = turn = None
-    for index, picture in enumerate(filter(None, decoded(container, stream))):
+    for index, picture in enumerate(_pictures(container, stream, is_recording)):
         if not mailbox.is_open:
             return
         turn = turn or display_turn(picture)

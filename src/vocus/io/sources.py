@@ -32,7 +32,7 @@ _KINDS: dict[str, Kind] = {
 }
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _CAMERA = re.compile(r"camera(?::(.+))?|([0-9]{1,2})|(/dev/video[0-9]+|/dev/v4l/.+)")
-_LOGIN = re.compile(r"(?<=://).*@")
+_LOGIN = re.compile(r"(?<=://)([^/:]*:(?![0-9]+/).*@|[^/]*@)")
 _SECRET = re.compile(r"(?i)((?:pass\w*|pwd?|token|key|secret|auth\w*|sig\w*|credential)=)[^&;]*")
 
 
@@ -75,7 +75,7 @@ def find_sources(
         text = str(given)
         camera = _CAMERA.fullmatch(text)
         if _ADDRESS.match(text):
-            yield Source(_SECRET.sub(r"\1***", _LOGIN.sub("", text)), text, "stream")
+            yield Source(_LOGIN.sub("", _SECRET.sub(r"\1***", text)), text, "stream")
         elif camera and (camera[3] or not os.path.exists(text)):
             yield Source(text, camera[1] or camera[2] or camera[3] or "0", "camera")
         else:
@@ -186,7 +186,8 @@ def _on_disk(text: str, topic: str | None, scan: ScanOptions | None, skipped: se
 
 def _matching(pattern: str, skipped: set[str]) -> Iterator[str]:
     entered: tuple[str, ...] = ()
-    for path in sorted(glob.glob(pattern, recursive=True), key=lambda path: natural_order(path + os.sep)):
+    matches = glob.glob(pattern, recursive=True)
+    for path in sorted(matches, key=lambda path: [natural_order(part) for part in path.split(os.sep)]):
         real = os.path.realpath(path) if skipped else ""
         is_output = any(real == output or real.startswith(output + os.sep) for output in skipped)
         if is_output or path.startswith(entered) or is_stray(os.path.basename(path)):

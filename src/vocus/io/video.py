@@ -153,7 +153,8 @@ def _key_frame_before(name: str, path: str, start: int) -> tuple[int, int | None
         stream = picture_stream(container)
         if not _has_packet_per_frame(container):
             return 0, None
-        times, keys = [], []
+        times: list[int] = []
+        keys: list[int] = []
         for packet in container.demux(stream):
             if packet.size == 0 or len(times) > start + _MOST_REORDERED:
                 break

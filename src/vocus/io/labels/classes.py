@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from vocus.errors import FileError
-from vocus.io.labels.records import Labels, Warn, listed
+from vocus.io.labels.records import Labels, Warn, folded, listed
 
 _MOST_LISTED = 100
 
@@ -35,11 +35,11 @@ def choose_class(path: Path, labels: Labels, wanted: str | None, warn: Warn) -> 
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return folded(name).rstrip(".\0")
 
 
 def _merged(counts: Counter[str], declared: list[str]) -> dict[str, set[str]]:
-    """Spellings under the most frequent one. Case matters only in declared classes and single letters."""
+    """Spellings under the most frequent one. Spelling matters only in declared classes and single letters."""
     groups: dict[str, list[str]] = {}
     distinct = set(declared)
     for name in [*(name for name, _ in counts.most_common()), *declared]:

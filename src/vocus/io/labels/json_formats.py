@@ -37,9 +37,9 @@ def read_json(path: Path) -> Labels:
             return _labelme(path, content)
         content = content.get("_via_img_metadata", content)
     images = list(content.values()) if isinstance(content, dict) else content
-    if isinstance(images, list) and images and isinstance(images[0], dict) and "regions" in images[0]:
-        if "filename" in images[0]:
-            return _via(path, images)
+    first = images[0] if isinstance(images, list) and images else None
+    if isinstance(first, dict) and {"filename", "regions"} <= first.keys():
+        return _via(path, images)
     raise NotLabelsError(
         f"{path}: this JSON is not COCO (with images and annotations), LabelMe or VIA 1 or 2. "
         "Export the labels in one of these formats."
@@ -62,7 +62,7 @@ def _load(path: Path) -> Any:
     except json.JSONDecodeError as error:
         raise FileError(
             f"{path}, line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg}). JSON "
-            "allows no title line, comments, decimal commas or comma before a bracket. Correct or export it again."
+            "allows no title line, comment, decimal comma, or comma before a bracket. Correct it."
         ) from error
     except UnicodeDecodeError as error:
         raise FileError(f"{path}: the text is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
@@ -179,7 +179,9 @@ def _via(path: Path, images: list[dict[str, Any]]) -> Labels:
 
 
 def _via_box(shape: dict[str, Any]) -> Box:
-    kind = shape["name"].lower()
+    kind = _text(shape["name"]).lower()
+    if kind not in ("rect", "polygon", "polyline", "ellipse", "circle", "point"):
+        raise ValueError(f"{kind!r:.40} is not one of VIA's shapes")
     if kind == "rect":
         return corner_and_size(shape["x"], shape["y"], shape["width"], shape["height"])
     if kind in ("polygon", "polyline"):

@@ -2,10 +2,9 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +12,7 @@ from vocus.errors import FileError
 from vocus.io.clouds import is_scan
 from vocus.io.folders import is_stray, suffix_of, walk
 from vocus.io.images import IMAGE_SUFFIXES
-from vocus.io.labels.records import Entry, listed
+from vocus.io.labels.records import Entry, folded, listed
 
 _LABEL_FOLDER = re.compile(
     r"(.*[-_ ])?(ann|anns|annots?|annotations?|labels?|xmls?|jsons?|txts?|gt)([-_ ].*)?"
@@ -38,6 +37,19 @@ def label_ancestor(folder: Path) -> Path | None:
     return next((place for place in nearby if _LABEL_FOLDER.fullmatch(place.name.lower())), None)
 
 
+def shared_length(*paths: Sequence[str]) -> int:
+    """With how many equal parts the paths begin."""
+    return sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False)))
+
+
+def names_in(folder: str) -> list[str]:
+    """What a folder holds, without strays. Nothing if it cannot be listed."""
+    try:
+        return [name for name in os.listdir(folder) if not is_stray(name)]
+    except OSError:
+        return []
+
+
 class Locator:
     """Finds images near their label files or, if `images` is given, in that folder."""
 
@@ -59,7 +71,7 @@ class Locator:
     def locate(self, entry: Entry) -> str | None:
         """The absolute path of one entry's image, or None."""
         folder = os.path.dirname(os.path.abspath(entry.origin))
-        for name in map(_portable, entry.names):
+        for name in map(_portable, () if entry.is_lost else entry.names):
             direct = os.path.normpath(os.path.join(self._images or folder, name))
             if suffix_of(name) not in ("", suffix_of(entry.origin)) and os.path.isfile(direct):
                 return direct
@@ -77,19 +89,19 @@ class Locator:
             is_dataset = label_ancestor(Path(folder)) is not None
             beside = [
                 (str(top / name), True)
-                for name in _names_in(str(top))
+                for name in names_in(str(top))
                 if _IMAGE_FOLDER.fullmatch(name.lower()) or (is_dataset and _SPLIT.search(name.lower()))
             ]
             self._places[folder] = [[(folder, False)], [(folder, True)], [*beside, (str(top), False)]]
         return self._places[folder]
 
     def _best(self, name: str, entry: Entry, places: list[tuple[str, bool]]) -> str | None:
-        file = _folded(PurePosixPath(name).name)
+        file = folded(PurePosixPath(name).name)
         stem = os.path.splitext(file)[0] if is_picture(file) else file
         paths = {path for place in places for path in self._index(*place).get(stem, ())}
         paths = {path for path in paths if not _in_other_split(path, name, entry.origin)}
         # A file that was converted keeps its stem, but the very name comes first.
-        paths = {path for path in paths if _folded(os.path.basename(path)) == file} or paths
+        paths = {path for path in paths if folded(os.path.basename(path)) == file} or paths
         ranked = sorted(paths, key=lambda path: (_fit(path, entry), path), reverse=True)
         tied = [path for path in ranked if _fit(path, entry) == _fit(ranked[0], entry)]
         if len({os.path.realpath(path) for path in tied}) > 1:
@@ -101,16 +113,12 @@ class Locator:
 
     def _index(self, folder: str, deep: bool) -> _Index:
         if (folder, deep) not in self._indexes:
-            paths: Iterable[str] = (os.path.join(folder, name) for name in _names_in(folder))
+            paths: Iterable[str] = (os.path.join(folder, name) for name in names_in(folder))
             index: _Index = defaultdict(list)
             for path in filter(is_picture, islice(walk(folder), _MOST_FILES) if deep else paths):
-                index[_folded(os.path.splitext(os.path.basename(path))[0])].append(path)
+                index[folded(os.path.splitext(os.path.basename(path))[0])].append(path)
             self._indexes[folder, deep] = index
         return self._indexes[folder, deep]
-
-
-def _names_in(folder: str) -> Iterator[str]:
-    return (name for name in (os.listdir(folder) if os.access(folder, os.R_OK) else ()) if not is_stray(name))
 
 
 def _portable(name: str) -> str:
@@ -119,18 +127,14 @@ def _portable(name: str) -> str:
     return unquote(urlsplit(name).path).lstrip("/") if "://" in name else re.sub("^//+", "", name)
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _fit(path: str, entry: Entry) -> tuple[int, int]:
     """How many folders a path shares with the written name, and words with the label file's path."""
-    written = _folded(_portable(entry.names[0])).split("/")[-2::-1]
-    folders = _folded(os.path.dirname(path)).split(os.sep)[::-1]
-    shared = len(os.path.commonprefix([written, folders]))
-    origin = _folded(os.path.abspath(entry.origin))
+    written = folded(_portable(entry.names[0])).split("/")[-2::-1]
+    folders = folded(os.path.dirname(path)).split(os.sep)[::-1]
+    shared = shared_length(written, folders)
+    origin = folded(os.path.abspath(entry.origin))
     origin = os.path.dirname(origin) if entry.origin.stem in entry.names[0] else origin
-    return shared, len(_words(origin) & _words(os.path.dirname(_folded(path))))
+    return shared, len(_words(origin) & _words(os.path.dirname(folded(path))))
 
 
 def _words(path: str) -> set[str]:
@@ -139,9 +143,9 @@ def _words(path: str) -> set[str]:
 
 def _in_other_split(path: str, name: str, origin: Path) -> bool:
     """Whether the labels say "val" and the image lies under "train", where equal names mean nothing."""
-    label_file = os.path.abspath(origin)
-    common = len(os.path.dirname(os.path.commonprefix([path, label_file])))
-    label_place = os.path.dirname(label_file) if origin.stem in name else label_file
-    meant = set(_SPLIT.findall(f"{label_place[common:]}/{os.path.dirname(name)}".lower()))
-    actual = set(_SPLIT.findall(os.path.dirname(path)[common:].lower()))
+    label_file = os.path.abspath(origin).split(os.sep)
+    common = shared_length(path.split(os.sep), label_file)
+    label_place = label_file[common : -1 if origin.stem in name else None]
+    meant = set(_SPLIT.findall("/".join([*label_place, os.path.dirname(name)]).lower()))
+    actual = set(_SPLIT.findall("/".join(path.split(os.sep)[common:-1]).lower()))
     return bool(meant and actual and not meant & actual)

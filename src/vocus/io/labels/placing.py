@@ -28,7 +28,7 @@ class Sheet:
             boxes = boxes[:, [1, 0, 3, 2]] if transpose else boxes
             for axis in np.flatnonzero(flips):
                 boxes[:, [axis, axis + 2]] = self.size[axis] - boxes[:, [axis + 2, axis]]
-        return np.round(boxes, _DECIMALS) + 0.0  # which also turns -0 into 0
+        return np.asarray(np.round(boxes, _DECIMALS) + 0.0)  # the sum turns -0 into 0
 
     def misplaced(self, boxes: Boxes) -> Mask:
         """Which boxes are inside out, beside the image, or drawn on a larger copy of it."""

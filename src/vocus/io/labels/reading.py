@@ -2,15 +2,12 @@
 
 import os
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from vocus.arrays import Boxes, Pixels
+from vocus.arrays import Pixels
 from vocus.errors import FileError, InputError
 from vocus.examples import Example
 from vocus.files import PathLike
@@ -21,13 +18,13 @@ from vocus.io.folders import natural_order, suffix_of, walk
 from vocus.io.images import IMAGE_SUFFIXES, decode_image, image_header
 from vocus.io.labels.classes import choose_class
 from vocus.io.labels.collecting import ONE_FILE_PER_IMAGE, collect
-from vocus.io.labels.locating import Locator
-from vocus.io.labels.placing import Sheet, drawn_as_stored
+from vocus.io.labels.locating import Locator, shared_length
+from vocus.io.labels.placing import Sheet
 from vocus.io.labels.records import Entry, Warn, listed
+from vocus.io.labels.sorting import sort_boxes
 from vocus.io.labels.yolo import SPLITS
+from vocus.io.training_files import is_info_file, read_info, read_vec
 from vocus.laser.options import ScanOptions
-
-_MOST_MISPLACED = 0.1  # of the images with boxes; more is no slip but another convention
 
 _Found = tuple[str, Callable[[], Any], Sheet]  # an image's path, its loader and its labels
 
@@ -43,14 +40,14 @@ def read_examples(
 ) -> list[Example]:
     """Read labels as one Example per image, in the order of the names. Images load on use.
 
-    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV file, a folder, a pattern, or a list of these.
-    `label` picks one of several classes; images without it are background, and its crowds and
+    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV file, a folder, a pattern, or a list of
+    these. `label` picks one of several classes; images without it are background, and its crowds and
     difficult objects become ignore boxes. `images` is the images' folder, if they are not near the
     labels. `split` is the part of a YOLO data.yaml to read if it has it: "train", "val" or "test".
     `scan` says how to read scans. What is left out, such as missing images, is named to `warn`,
     or else in a Python warning.
     """
-    given = list(path) if isinstance(path, list | tuple) else [path]
+    given: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
     if not given or not all(isinstance(one, str | os.PathLike) for one in given):
         raise InputError(f"path must name label files or folders, not be {path!r:.60}.")
     if images is not None and not os.path.isdir(images):
@@ -59,13 +56,30 @@ def read_examples(
         raise InputError(f"split must be one of {', '.join(SPLITS)}, not {split!r}.")
     paths = [Path(os.path.expanduser(one)) for one in given]
     notes: list[str] = []
-    examples = _read(paths, label, Locator(Path(images) if images else None), split, scan, notes.append)
+    examples = _read_special(paths[0], label, images, scan, notes.append) if len(paths) == 1 else None
+    if examples is None:
+        examples = _read(paths, label, Locator(Path(images) if images else None), split, scan, notes.append)
     for note in notes:
         if warn:
             warn(note)
         else:
             warnings.warn(note, stacklevel=2)
     return examples
+
+
+def _read_special(
+    path: Path, label: str | None, images: PathLike | None, scan: ScanOptions | None, warn: Warn
+) -> list[Example] | None:
+    """OpenCV's training files and 3D boxes have readers of their own."""
+    from vocus.io.clouds.boxes import holds_3d_boxes, read_3d_examples  # it imports this package
+
+    if suffix_of(path) == ".vec":
+        return read_vec(path, label=label or "")
+    if is_info_file(path):
+        return read_info(path, label=label or "")
+    if suffix_of(path) in (".csv", ".tsv") and path.is_file() and holds_3d_boxes(path):
+        return read_3d_examples(path, label, scan, folder=images, warn=warn)
+    return None
 
 
 def _read(
@@ -84,7 +98,7 @@ def _read(
     found = _find_images(path, labels.entries, locator, scan, warn)
     if path.is_dir() and labels.format in ONE_FILE_PER_IMAGE:
         _name_unlabelled(path, {file for file, _, _ in found}, warn)
-    boxes = _place_boxes(path, found, spellings, warn)
+    boxes = sort_boxes(path, [(file, sheet) for file, _, sheet in found], spellings, warn)
     loaders = {file: load for file, load, _ in found}
     root = _common_folder([os.path.abspath(paths[0]), *map(os.path.dirname, loaders)])
     return [
@@ -94,7 +108,8 @@ def _read(
 
 
 def _common_folder(paths: list[str]) -> str:
-    return str(Path(*os.path.commonprefix([Path(path).parts for path in paths])))
+    parts = [Path(path).parts for path in set(paths)]
+    return str(Path(*parts[0][: shared_length(*parts)]))
 
 
 def _relative(file: str, root: str) -> str:
@@ -124,8 +139,8 @@ def _find_images(
         )
     if missing:
         warn(f"{path}: {len(missing)} of {len(entries)} images are missing and left out: {listed(missing)}.")
-    for error in damaged:
-        warn(f"{error} It is left out.")
+    for fault in damaged:
+        warn(f"{fault} It is left out.")
     return found
 
 
@@ -156,65 +171,3 @@ def _name_unlabelled(folder: Path, labelled: set[str], warn: Warn) -> None:
     files = (file for file in walk(root) if suffix_of(file) in IMAGE_SUFFIXES and file not in labelled)
     if names := [_relative(file, root) for file in files if os.path.dirname(file) in places]:
         warn(f"{folder}: images without a label file are left out ({len(names)}): {listed(names)}.")
-
-
-def _place_boxes(
-    path: Path, found: list[_Found], spellings: set[str], warn: Warn
-) -> dict[str, tuple[Boxes, Boxes]]:
-    """Each usable image's boxes and ignore boxes."""
-    sheets = [sheet for _, _, sheet in found]
-    kept: dict[str, dict[tuple[float, ...], bool]] = defaultdict(dict)  # each box once, and if it is ignored
-    faults: dict[str, str] = {}
-    empty, turned = [], []
-    for (file, _, sheet), as_stored in zip(found, drawn_as_stored(sheets), strict=True):
-        boxes, name, of_image = sheet.boxes(as_stored), os.path.basename(file), kept[file]
-        turned += [name] * (as_stored and len(boxes) > 0)
-        for mark, box, is_misplaced in zip(
-            sheet.entry.marks, boxes.tolist(), sheet.misplaced(boxes), strict=True
-        ):
-            if mark.label not in spellings and mark.label:
-                continue
-            if is_misplaced:
-                faults[file] = _misplacement(name, box, sheet)
-            elif min(box[2] - box[0], box[3] - box[1]) < 1 - 1e-6:
-                empty.append(name)
-            else:
-                of_image[tuple(box)] = mark.ignore or mark.label not in spellings
-    _report(path, list(faults.values()), empty, sum(bool(kept[file]) for file in kept.keys() - faults), warn)
-    if turned:
-        warn(f"{path}: boxes drawn without the photo's EXIF rotation were turned with it: {listed(turned)}.")
-    if resized := [os.path.basename(file) for file, _, sheet in found if sheet.seems_resized()]:
-        warn(
-            f"{path}: the stated size is not the image's for {listed(resized)}. The boxes are taken as "
-            "they are; if the images were resized after labelling, use the originals."
-        )
-    return {file: _split(boxes) for file, boxes in kept.items() if file not in faults}
-
-
-def _split(boxes: dict[tuple[float, ...], bool]) -> tuple[Boxes, Boxes]:
-    corners, ignored = np.array(list(boxes)).reshape(-1, 4), np.array(list(boxes.values()), bool)
-    return corners[~ignored], corners[ignored]
-
-
-def _misplacement(name: str, box: list[float], sheet: Sheet) -> str:
-    text = f"the box {','.join(f'{value:g}' for value in box)} of {name}"
-    if box[2] < box[0] or box[3] < box[1]:
-        return f"{text} ends before it begins"
-    stated = sheet.entry.size
-    remark = f", which the labels call {stated[0]:g}×{stated[1]:g}" if stated and stated != sheet.size else ""
-    return f"{text} lies outside the {sheet.size[0]}×{sheet.size[1]} image{remark}"
-
-
-def _report(path: Path, faults: list[str], empty: list[str], sound: int, warn: Warn) -> None:
-    if len(faults) > _MOST_MISPLACED * (sound + len(faults)):
-        raise FileError(
-            f"{path}: {listed(faults, 1)}. Check which numbers are corners and which are sizes, "
-            "and that the images were not resized after labelling."
-        )
-    if faults:
-        warn(f"{path}: images with a misplaced box are left out ({len(faults)}): {listed(faults, 3)}.")
-    if empty and not sound:
-        raise FileError(f"{path}: every box is thinner than a pixel. Draw boxes, and save them in pixels.")
-    if empty:
-        names = list(dict.fromkeys(empty))
-        warn(f"{path}: points and boxes thinner than a pixel are left out ({len(empty)}): {listed(names)}.")

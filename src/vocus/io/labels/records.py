@@ -1,6 +1,7 @@
 """What every label format is read into, and the helpers that the formats share."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +37,7 @@ class Entry:
     marks: list[Mark] = field(default_factory=list)
     size: tuple[float, float] | None = None  # width and height, as the file states them
     relative: bool = False  # whether boxes are fractions of the image's sides
+    is_lost: bool = False  # whether the image is known to be missing
     embedded: Callable[[], bytes] | None = None  # reads a copy of the image that the label file holds
 
 
@@ -121,6 +123,11 @@ def bounds(coordinates: Iterable[Any]) -> Box:
     if not values or len(values) % 2:
         raise ValueError(f"a shape has {len(values)} coordinates, which are not pairs of x and y")
     return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
+
+
+def folded(name: str) -> str:
+    """A name without what typing and file systems vary: case, spaces, and forms of letters."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:

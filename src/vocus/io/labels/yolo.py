@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vocus.errors import FileError
-from vocus.io.folders import is_stray, suffix_of, walk
-from vocus.io.labels.locating import is_picture, label_ancestor
+from vocus.io.folders import suffix_of, walk
+from vocus.io.labels.locating import is_picture, label_ancestor, names_in
 from vocus.io.labels.records import (
     Entry,
     Labels,
@@ -16,6 +17,7 @@ from vocus.io.labels.records import (
     NotLabelsError,
     around,
     bounds,
+    folded,
     number,
     read_label_bytes,
     read_text,
@@ -48,7 +50,7 @@ def read_dataset(path: Path, split: str | None) -> Labels:
         for written in settings[name] if isinstance(settings[name], list) else [settings[name]]:
             place = _existing(path.parent, settings.get("path", ""), written)
             if place is None:
-                absent.append(Entry(path, (os.path.join(written, "*"),)))  # reported with the missing images
+                absent.append(Entry(path, (os.path.join(written, "*"),), is_lost=True))
             else:
                 entries += (_image_entry(path, image, classes) for image in _images_in(place))
     if entries and not any(entry.marks for entry in entries):
@@ -89,15 +91,16 @@ def looks_like_boxes(line: str) -> bool:
 def nearest_classes(folder: Path) -> Classes:
     """The classes declared in `folder`, or above it within the data set."""
     folder = Path(os.path.abspath(folder))
-    top = (label_ancestor(folder) or folder).parent.parent
+    ancestor = label_ancestor(folder)
+    top = ancestor.parent.parent if ancestor else folder.parent
     for place in [folder, *folder.parents]:
-        for name in sorted(os.listdir(place) if os.access(place, os.R_OK) else (), key=_trust):
+        for name in sorted(names_in(str(place)), key=_trust):
             file = place / name
             if name.lower() in ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"):
                 return _declared_classes(file, _settings(file))
-            if not is_stray(name) and (name.lower() in CLASS_LISTS or suffix_of(name) == ".names"):
+            if name.lower() in CLASS_LISTS or suffix_of(name) == ".names":
                 return _listed_classes(file)
-        if place == (top if label_ancestor(folder) else folder.parent):
+        if place == top:
             break
     return Classes({})
 
@@ -152,13 +155,28 @@ def _existing(folder: Path, base: str, written: str) -> Path | None:
     if os.path.isabs(whole) and not whole.startswith("//") and os.path.exists(whole):
         return Path(whole)
     for dropped in range(len(bases) + max(len(parts), 1)):
-        place = folder.joinpath(*[*bases, *parts][dropped:])
-        # Dropping "val" from val/images must not lead to the images of another split.
-        if os.path.exists(place):
+        if place := _in_any_case(folder, [*bases, *parts][dropped:]):
             return Path(os.path.normpath(place))
+        # Dropping "val" from val/images would lead to the images of another split.
         if dropped >= len(bases) and parts and parts[dropped - len(bases)].lower().startswith(SPLITS):
             break
     return None
+
+
+def _in_any_case(place: Path, parts: list[str]) -> Path | None:
+    """The existing path that Windows would take these parts for."""
+    for part in parts:
+        if not os.path.exists(place / part):
+            part = _folded_listing(place, os.stat(place).st_mtime_ns).get(folded(part), "")
+        if not part:
+            return None
+        place /= part
+    return place
+
+
+@lru_cache(maxsize=8)  # a list names thousands of files in one folder
+def _folded_listing(folder: Path, changed: int) -> dict[str, str]:
+    return {folded(name): name for name in names_in(str(folder))}
 
 
 def _images_in(place: Path) -> Iterator[Path]:
@@ -181,12 +199,11 @@ def _label_file(image: Path) -> Path:
 
 
 def _image_entry(dataset: Path, image: Path, classes: Classes) -> Entry:
+    if not os.path.isfile(image):
+        return Entry(dataset, (str(image),), is_lost=True)
     file = _label_file(image)
-    name = os.path.abspath(image) if os.path.isfile(image) else str(image)
-    if os.path.isfile(file):
-        return Entry(dataset, (name,), _marks(file, classes), relative=True)
-    # An image that is not where the list says must not be found elsewhere and pass as background.
-    return Entry(dataset, (name if os.path.isfile(image) else f"{name} (listed)",))
+    marks = _marks(file, classes) if os.path.isfile(file) else []
+    return Entry(dataset, (os.path.abspath(image),), marks, relative=True)
 
 
 def _marks(path: Path, classes: Classes) -> list[Mark]:

@@ -1,0 +1,38 @@
+"""Small pictures and videos whose content tells which frame they are."""
+
+import numpy as np
+
+
+def photo(height=60, width=80, seed=0):
+    """Smooth color blocks, which survive compression."""
+    blocks = np.random.default_rng(seed).integers(0, 256, (-(-height // 16), -(-width // 16), 3), np.uint8)
+    return np.ascontiguousarray(blocks.repeat(16, 0).repeat(16, 1)[:height, :width])
+
+
+def numbered(number):
+    """Ten black or white stripes that spell a number."""
+    stripes = (number >> np.arange(10) & 1).astype(np.uint8) * 255
+    return np.ascontiguousarray(np.broadcast_to(stripes.repeat(8)[None, :, None], (48, 80, 3)))
+
+
+def number_in(pixels):
+    return int((pixels[24, 4::8, 1] > 127) @ (1 << np.arange(10)))
+
+
+def write_video(target, pictures, *, format=None, codec="libx264", options=None, prepare=None, pace=None):
+    """Encode at 25 frames a second. `prepare` gets the stream, and `pace` each frame's number."""
+    import av
+
+    with av.open(target, "w", format, container_options={"flush_packets": "1"}) as container:
+        stream = container.add_stream(codec, 25, options or {})
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for number, picture in enumerate(pictures):
+            if number == 0:
+                stream.height, stream.width = picture.shape[:2]
+                if prepare:
+                    prepare(stream)
+            if pace:
+                pace(number)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode(None))
+    return target

@@ -1,0 +1,149 @@
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import vocus
+from tests.io.media import photo
+from vocus.errors import FileError
+from vocus.imaging.pixels import as_pixels
+from vocus.io.images import IMAGE_SUFFIXES, decode_image, image_shape, write_image
+
+
+def tagged(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return exif
+
+
+def png_header(width, height):
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b"\0" * 99))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+def test_exif_orientation_is_applied_as_pillow_does(tmp_path, suffix, orientation):
+    path = tmp_path / f"photo.{suffix}"
+    Image.fromarray(photo()).save(path, exif=tagged(orientation))
+    with open(path, "rb") as stream:
+        expected = np.asarray(ImageOps.exif_transpose(Image.open(stream)))
+    np.testing.assert_array_equal(vocus.read_image(path), expected)
+    assert image_shape(path) == expected.shape[:2]
+    with open(path, "rb") as stream:
+        np.testing.assert_array_equal(as_pixels(Image.open(stream)), expected)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK"])
+def test_modes_give_writable_rgb(tmp_path, mode):
+    picture = Image.fromarray(photo()).convert(mode)
+    picture.save(tmp_path / "a.tif")
+    image = vocus.read_image(tmp_path / "a.tif")
+    np.testing.assert_array_equal(image, picture.convert("RGB"))
+    assert image.flags.writeable
+
+
+def test_transparent_parts_are_white(tmp_path):
+    picture = Image.new("P", (2, 1))
+    picture.putpalette([200, 0, 0, 0, 0, 0])
+    picture.putpixel((1, 0), 1)
+    picture.save(tmp_path / "a.png", transparency=1)
+    assert vocus.read_image(tmp_path / "a.png").tolist() == [[[200, 0, 0], [255, 255, 255]]]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+@pytest.mark.parametrize("color", [False, True])
+def test_deep_files_keep_their_contrast(tmp_path, suffix, white, color):
+    image = photo()
+    image[0, :2] = [[0], [255]]
+    image = image if color else image[..., :1].repeat(3, 2)
+    deep = np.round(image * (white / 255)).astype(np.uint16)
+    cv2.imwrite(str(tmp_path / f"a.{suffix}"), deep[..., ::-1] if color else deep[..., 0])
+    np.testing.assert_array_equal(vocus.read_image(tmp_path / f"a.{suffix}"), image)
+
+
+@pytest.mark.parametrize(("allowed", "factor"), [(1, 1), (1.9, 1), (2, 2), (7, 4), (100, 8)])
+def test_jpeg_shrinks_as_far_as_allowed(tmp_path, allowed, factor):
+    Image.fromarray(photo(163, 241)).save(tmp_path / "a.jpg", exif=tagged(6), quality=95)
+    asked = []
+    decoded = decode_image(tmp_path / "a.jpg", lambda shape: asked.append(shape) or allowed)
+    assert asked == [(241, 163)]
+    assert decoded.image.shape == (-(-241 // factor), -(-163 // factor), 3)
+    expected = np.asarray(Image.fromarray(photo(163, 241)).reduce(factor).rotate(-90, expand=True))
+    assert np.abs(decoded.image.astype(int) - expected).mean() < 8
+
+
+def test_a_camera_jpeg_with_stray_bytes_is_read(tmp_path):
+    encoded = io.BytesIO()
+    Image.fromarray(photo()).save(encoded, "JPEG")
+    (tmp_path / "a.jpg").write_bytes(encoded.getvalue()[:-2] + b"\x01" * 40 + b"\xff\xd9")
+    np.testing.assert_array_equal(vocus.read_image(tmp_path / "a.jpg"), Image.open(encoded))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "bmp", "gif", "ppm"])
+@pytest.mark.parametrize("share", [0.01, 0.7])
+@pytest.mark.filterwarnings("ignore:.*(Truncated|Corrupt)")
+def test_a_file_that_was_cut_off_is_an_error(tmp_path, suffix, share):
+    path = tmp_path / f"a.{suffix}"
+    Image.fromarray(photo(200, 200)).save(path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(FileError, match=f"a.{suffix}"):
+        vocus.read_image(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "empty"),
+        (b"<html>Not found</html>", "not a JPEG"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "not a JPEG"),
+        (png_header(30_000, 30_000), "30000×30000 is past the limit of 500 megapixels"),
+    ],
+    ids=["missing", "empty", "page", "postscript", "huge"],
+)
+def test_bad_files_are_refused_with_the_cause(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "a.png").write_bytes(content)
+    with pytest.raises(FileError, match=f"a.png: .*{cause}"):
+        vocus.read_image(tmp_path / "a.png")
+
+
+@pytest.mark.filterwarnings("error")
+def test_200_megapixels_are_read_and_pillow_keeps_its_own_limit(tmp_path):
+    limit = Image.MAX_IMAGE_PIXELS
+    picture = Image.new("1", (16_000, 12_500))
+    picture.putpixel((15_999, 12_499), 1)
+    picture.save(tmp_path / "a.tif", compression="packbits")
+    pixels = decode_image(tmp_path / "a.tif").image
+    assert (pixels.shape, pixels[-1, -2:].tolist()) == ((12_500, 16_000), [0, 255])
+    assert limit == Image.MAX_IMAGE_PIXELS
+
+
+@pytest.mark.parametrize("suffix", ["png", "JPG", "tif"])
+@pytest.mark.parametrize("gray", [False, True])
+def test_written_images_read_back(tmp_path, suffix, gray):
+    image = photo()[..., 1] if gray else photo()
+    write_image(tmp_path / "new" / f"a.{suffix}", image)
+    found = vocus.read_image(tmp_path / "new" / f"a.{suffix}").astype(int)
+    assert np.abs(found - image.reshape(60, 80, -1)).mean() <= (suffix == "JPG")
+
+
+def test_every_sample_file_is_read(data):
+    pytest.importorskip("pi_heif")
+    paths = [path for path in (data / "image-files").rglob("*") if path.suffix in IMAGE_SUFFIXES]
+    assert len(paths) > 90
+    for path in paths:
+        image = vocus.read_image(path)
+        assert image.shape == (*image_shape(path), 3), path
+        assert np.ptp(image) >= 100, path
+    upright, *turned = (vocus.read_image(path) for path in sorted((data / "image-files/exif").iterdir()))
+    assert all(np.abs(image.astype(int) - upright).mean() < 5 for image in turned)

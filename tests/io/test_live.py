@@ -1,0 +1,159 @@
+"""Every stream here is served by the test itself, on loopback."""
+
+import http.server
+import io
+import threading
+import time
+import traceback
+from contextlib import closing, suppress
+from itertools import count
+
+import pytest
+
+from tests.io.media import number_in, numbered, write_video
+from vocus.errors import FileError
+from vocus.io.sources import find_sources, read_frames
+
+pytest.importorskip("av")
+
+from vocus.io import live
+
+AT_ONCE = {"tune": "zerolatency", "g": "10"}
+SENDERS = {"mpegts": {"codec": "libx264", "options": AT_ONCE}, "mpjpeg": {"codec": "mjpeg"}}
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Serve `send(stream)` over HTTP. Gives the address, and a list of the paths that were asked for."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    servers = []
+
+    def start(send, status=200, length=None):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                asked.append(self.path)
+                self.send_response(status)
+                if length:
+                    self.send_header("Content-Length", str(length))
+                self.end_headers()
+                with suppress(OSError):  # the reader has left
+                    send(self.wfile)
+
+            def log_message(self, *_):
+                pass
+
+        asked = []
+        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}", asked
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def frames_at(address):
+    return closing(read_frames(next(find_sources(address))))
+
+
+@pytest.mark.parametrize("kind", SENDERS)
+def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(serve, kind):
+    is_reading, all_sent = threading.Event(), threading.Event()
+    sent = []
+
+    def pictures():
+        for number in count():
+            if is_reading.is_set() and len(sent) > 100:
+                return
+            time.sleep(0 if is_reading.is_set() else 0.01)
+            sent.append(number % 1024)
+            yield numbered(sent[-1])
+
+    def send(stream):
+        write_video(stream, pictures(), format=kind, **SENDERS[kind])
+        all_sent.set()
+
+    with frames_at(serve(send)[0]) as frames:
+        next(frames)
+        (receiver,) = (thread for thread in threading.enumerate() if thread.name == "vocus-live")
+        is_reading.set()
+        assert all_sent.wait(30)
+        receiver.join(30)
+        (last,) = frames
+    assert number_in(last.image) == sent[-1]
+    assert (last.index, last.time) == (len(sent) - 1, pytest.approx(last.index / 25))
+
+
+def test_closing_the_reader_hangs_up(serve):
+    hung_up = threading.Event()
+
+    def send(stream):
+        try:
+            pictures = map(numbered, count())
+            write_video(stream, pictures, format="mpjpeg", codec="mjpeg", pace=lambda _: time.sleep(0.005))
+        finally:
+            hung_up.set()
+
+    with frames_at(serve(send)[0]) as frames:
+        assert next(frames).shape == (48, 80)
+    assert hung_up.wait(30)
+
+
+def test_a_recording_at_an_address_loses_no_frame(serve):
+    content = write_video(io.BytesIO(), map(numbered, range(40)), format="matroska").getvalue()
+    with frames_at(serve(lambda stream: stream.write(content), length=len(content))[0] + "/a.mkv") as frames:
+        first = next(frames)
+        time.sleep(0.2)
+        assert [number_in(frame.image) for frame in (first, *frames)] == list(range(40))
+
+
+def test_a_served_playlist_is_not_followed(serve):
+    content = b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nother.ts\n#EXT-X-ENDLIST\n"
+    address, asked = serve(lambda stream: stream.write(content))
+    with pytest.raises(FileError, match="Playlists"), frames_at(f"{address}/a.m3u8") as frames:
+        next(frames)
+    assert asked == ["/a.m3u8"]
+
+
+def test_errors_do_not_show_the_password(serve):
+    address = serve(lambda stream: None, status=401)[0].replace("//", "//admin:" + "hunter2@")
+    with pytest.raises(FileError, match="401") as caught, frames_at(address) as frames:
+        next(frames)
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_stream_that_falls_silent_is_reported(serve, monkeypatch):
+    monkeypatch.setattr(live, "PATIENCE", 0.3)
+    done = threading.Event()
+
+    def send(stream):
+        write_video(stream, map(numbered, range(50)), format="mpegts", options=AT_ONCE)
+        done.wait(30)
+
+    with pytest.raises(FileError, match="silent"), frames_at(serve(send)[0]) as frames:
+        list(frames)
+    done.set()
+
+
+def test_an_address_cannot_name_a_local_file(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [numbered(1)])
+    with pytest.raises(FileError, match="must begin with"), frames_at(path.as_uri()) as frames:
+        next(frames)
+
+
+@pytest.mark.parametrize(
+    ("device", "platform", "expected"),
+    [
+        ("1", "linux", ("/dev/video1", "v4l2")),
+        ("0", "darwin", ("0:none", "avfoundation")),
+        ("USB Camera", "win32", ("video=USB Camera", "dshow")),
+    ],
+)
+def test_cameras_are_named_as_each_platform_wants(device, platform, expected):
+    assert live.camera_input(device, platform)[:2] == expected
+
+
+def test_a_missing_camera_is_reported(tmp_path):
+    with pytest.raises(FileError, match="camera"), frames_at(f"camera:{tmp_path}/video9") as frames:
+        next(frames)
