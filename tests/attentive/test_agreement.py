@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,35 @@ def both():
     return Agreement(
         {mode: vocus.Cascade.load(Path(cv2.data.haarcascades, name)) for mode, name in names.items()}
     )
+
+
+def test_cascades_of_one_window_must_pass_the_same_windows(both):
+    face = pytest.importorskip("skimage.data").astronaut()[:240, 100:340, 1]
+    first, second = (
+        {*map(tuple, one.detect(face, min_neighbors=0).xyxy)} for one in both.classifiers.values()
+    )
+    found = both.with_settings(min_neighbors=0).detect(Scene({"range": face, "reflectance": face}))
+    assert {*map(tuple, found.xyxy)} == first & second
+    assert 0 < len(found) < min(len(first), len(second))
+
+
+def test_the_size_in_meters_keeps_only_objects_at_the_right_distance(both):
+    faces = np.tile(pytest.importorskip("skimage.data").astronaut()[:240, 100:340, 1], 2)
+    near_then_far = np.tile(np.repeat([500, 100], 240), (240, 1))  # the faces are 0.2 m and 1 m wide
+    scene = Scene({"range": faces, "reflectance": faces}, pixels_per_meter=near_then_far)
+    sized, foci = replace(both, meters=(0.15, 0.25)), Regions([[120, 110] * 2, [360, 110] * 2])
+    assert len(both.detect(scene)) == len(both.classify(scene, foci)) == 2
+    assert (sized.detect(scene).peak[:, 0] < 240).tolist() == [True]
+    assert (sized.classify(scene, foci).peak[:, 0] < 240).tolist() == [True]
+    assert len(sized.detect(Scene({"range": faces, "reflectance": faces}))) == 2
+
+
+def test_the_size_limits_other_classifiers_too():
+    scene = Scene(SCENE.planes, pixels_per_meter=np.full((100, 100), 10))
+    found = Agreement({"range": Reports([[0, 0, 10, 40], [50, 50, 90, 90]])}, meters=(1, 3)).detect(scene)
+    assert found.xyxy.tolist() == [[0, 0, 10, 40]]
+    with pytest.raises(InputError, match="meters must be"):
+        Agreement({"range": Reports([])}, meters=(3, 1))
 
 
 def test_cascades_save_as_one_file(both, tmp_path):

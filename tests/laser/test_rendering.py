@@ -174,7 +174,7 @@ def test_a_scan_of_mostly_missing_returns_is_rendered(sphere):
 
 
 def test_a_picture_past_the_limit_is_refused(sphere):
-    with pytest.raises(VocusError, match="past the limit.*--resolution"):
+    with pytest.raises(VocusError, match=r"past the limit.*--resolution"):
         Scan(sphere(ACROSS, UP), resolution=1e-4).to_scene()
 
 

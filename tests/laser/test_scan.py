@@ -113,7 +113,7 @@ def test_fields_are_found_in_any_case_and_can_be_named():
     unusual = {"east": x, "y": y, "z": z, "echo": scan.reflectance}
     for other in (usual, Scan.from_fields(unusual, fields="x=east,reflectance=echo")):
         assert np.array_equal(other.to_scene().planes["reflectance"], scan.to_scene().planes["reflectance"])
-    with pytest.raises(VocusError, match="no field 'x', only: east.*--fields"):
+    with pytest.raises(VocusError, match=r"no field 'x', only: east.*--fields"):
         Scan.from_fields(unusual)
 
 

@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Floats
+from vocus.arrays import Array, Boxes
 from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.attentive import protocol
 from vocus.attentive.protocol import Classifier
 from vocus.attentive.sizes import Meters, narrowed, sizes_in_meters, tiles_of
 from vocus.cascade.detection import detect_in
+from vocus.cascade.grouping import group
 from vocus.cascade.model import Cascade
 from vocus.cascade.tiles import areas_around, areas_within
 from vocus.errors import FileError, InputError
@@ -24,8 +25,6 @@ from vocus.regions import Regions
 from vocus.stored import Format
 
 FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
-
-_Run = Callable[[Classifier, Scene], Regions]
 
 
 class _File(msgspec.Struct):
@@ -38,10 +37,12 @@ class _File(msgspec.Struct):
 class Agreement:
     """Reports an object only where every mode's classifier finds it.
 
-    Each of `classifiers` sees the plane of its mode alone. Their boxes must overlap by `min_iou`.
-    The box and the score reported are the means of theirs. `meters` is the least and most size of
-    the object, as the side of a square with its box's area. Where a scene has distances, cascades
-    skip the other scales, and detections of another size are dropped.
+    Each of `classifiers` sees the plane of its mode alone. Cascades with one window and the same
+    settings work in series: a window must pass them all, and the windows are then grouped. Other
+    classifiers' boxes must overlap by `min_iou`, and the box and score reported are their means.
+
+    `meters` is the least and most size of the object, as the side of a square with its box's area.
+    Where a scene has distances, other scales are skipped and detections of another size dropped.
     """
 
     classifiers: Mapping[str, Classifier]
@@ -66,19 +67,17 @@ class Agreement:
 
     def classify(self, scene: Scene, regions: Regions) -> Regions:
         """What all modes find around the foci."""
-        return self._agreed(
-            scene,
-            lambda classifier, view: classifier.classify(view, regions),
-            lambda: areas_around(regions.xyxy),
-        )
+        if self._in_series:
+            return self._scan_in_series(scene, areas_around(regions.xyxy))
+        return self._agreed(scene, lambda classifier, view: classifier.classify(view, regions))
 
     def scan(self, scene: Scene, areas: Boxes) -> Regions:
         """What all modes find in these rectangles."""
-        return self._agreed(
-            scene,
-            lambda classifier, view: protocol.scan(classifier, view, areas),
-            lambda: areas_within(tiles_of(areas, scene.shape)),
-        )
+        if self._in_series:
+            return self._scan_in_series(
+                scene, areas_within(tiles_of(areas, scene.shape) if self.meters else areas)
+            )
+        return self._agreed(scene, lambda classifier, view: protocol.scan(classifier, view, areas))
 
     def detect(self, image: Any) -> Regions:
         """What all modes find in the whole of a Scene or Scan."""
@@ -113,16 +112,38 @@ class Agreement:
             raise InputError("only an Agreement of cascades can be saved or given scan settings.")
         return cascades
 
-    def _agreed(self, scene: Scene, run: _Run, areas: Callable[[], Array]) -> Regions:
-        """`run` asks one classifier. `areas` gives the same request as a cascade's scan areas."""
+    @property
+    def _in_series(self) -> bool:
+        grids = {
+            (one.window, one.settings) if isinstance(one, Cascade) else None
+            for one in self.classifiers.values()
+        }
+        return len(grids) == 1 and None not in grids
+
+    def _scan_in_series(self, scene: Scene, areas: Array) -> Regions:
+        runs = [(cascade, one_mode(scene, mode)) for mode, cascade in self._cascades().items()]
         if self.meters is not None and scene.pixels_per_meter is not None:
-            run = _sized(run, areas(), scene.pixels_per_meter, self.meters)
+            areas = narrowed(areas, scene.pixels_per_meter, self.meters)
+        settings, passed = runs[0][0].settings, None
+        for cascade, view in runs:
+            if passed is None or len(passed):
+                windows = detect_in(cascade, view, areas, replace(settings, min_neighbors=0), None)
+                passed = windows if passed is None else _common_windows(passed, windows, scene.shape)
+        return _grouped(self._of_right_size(passed or Regions(), scene), settings.min_neighbors, self.label)
+
+    def _of_right_size(self, found: Regions, scene: Scene) -> Regions:
+        if self.meters is None or scene.pixels_per_meter is None:
+            return found
+        sizes = sizes_in_meters(found.xyxy, scene.pixels_per_meter)
+        return found[(sizes >= self.meters[0]) & (sizes <= self.meters[1])]
+
+    def _agreed(self, scene: Scene, run: Callable[[Classifier, Scene], Regions]) -> Regions:
         first, *others = [(one, one_mode(scene, mode)) for mode, one in self.classifiers.items()]
         agreed = run(*first)
         for votes, other in enumerate(others, 1):
             if len(agreed):
                 agreed = _confirmed(agreed, votes, run(*other), self.min_iou)
-        return agreed.best_first()
+        return self._of_right_size(agreed, scene).best_first()
 
 
 def one_mode(scene: Scene, mode: str) -> Scene:
@@ -138,19 +159,21 @@ def one_mode(scene: Scene, mode: str) -> Scene:
     )
 
 
-def _sized(run: _Run, areas: Array, pixels_per_meter: Floats, meters: Meters) -> _Run:
-    """Like `run`, for objects of this size only."""
-    possible = narrowed(areas, pixels_per_meter, meters)
+def _common_windows(first: Regions, second: Regions, shape: tuple[int, int]) -> Regions:
+    """The windows in both, each with the lower of its scores."""
+    weights = np.uint64(max(shape) + 1) ** np.arange(4, dtype=np.uint64)
+    keys = (windows.xyxy.astype(np.uint64) @ weights for windows in (first, second))
+    _, mine, theirs = np.intersect1d(next(keys), next(keys), return_indices=True)
+    return Regions(first.xyxy[mine], score=np.minimum(first.score[mine], second.score[theirs]))
 
-    def run_sized(classifier: Classifier, view: Scene) -> Regions:
-        if isinstance(classifier, Cascade):
-            found = detect_in(classifier, view, possible, classifier.settings, None)
-        else:
-            found = run(classifier, view)
-        sizes = sizes_in_meters(found.xyxy, pixels_per_meter)
-        return found[(sizes >= meters[0]) & (sizes <= meters[1])]
 
-    return run_sized
+def _grouped(windows: Regions, min_neighbors: int, label: str) -> Regions:
+    """Group and score as a single cascade does. A window's score is 1 + m / (1 + m) for its margin m."""
+    corners = windows.xyxy.astype(np.int64)
+    corners[:, 2:] -= corners[:, :2]
+    boxes, scores = group(corners, (windows.score - 1) / (2 - windows.score), min_neighbors)
+    boxes[:, 2:] += boxes[:, :2]
+    return Regions(boxes, score=scores, label=label).best_first()
 
 
 def _confirmed(agreed: Regions, votes: int, found: Regions, min_iou: float) -> Regions:

@@ -61,9 +61,9 @@ def _unknown_origin(scanner: Camera, sample: Array, sign: str) -> InputError:
     def text(point: Array) -> str:
         return ",".join(f"{value:.{decimals}f}" for value in point)
 
+    outside = text((low + high) / 2 - forward * size)
     return InputError(
         f"the scanner's position is unknown: {sign}. Set {option('origin')} to its position. The points "
-        f"reach from {text(low)} to {text(high)}; --origin={text((low + high) / 2 - forward * size)} looks at "
-        f"them from outside, and --origin=0,0,0 confirms the default. If z is not up, set {option('axes')} "
-        f"too ({_AXES_HELP})."
+        f"reach from {text(low)} to {text(high)}; --origin={outside} looks at them from outside, and "
+        f"--origin=0,0,0 confirms the default. If z is not up, set {option('axes')} too ({_AXES_HELP})."
     )

@@ -160,7 +160,7 @@ def _points_per_cell_area(positions: Floats, low: Array, high: Array) -> float:
         if typical < 40:
             break
         side /= 2
-    return typical * columns * rows / (width * height)
+    return float(typical * columns * rows / (width * height))
 
 
 def _focal_for(density: float, sides: Array) -> float:

@@ -81,4 +81,5 @@ def _object_in(box: Array, peak: Array, projected: Floats, camera: Camera) -> Ar
     depth = distance[anchor] * (sides / camera.focal).max()  # as deep as it is wide or high
     layer = np.concatenate([[0], np.cumsum(distance[1:] > distance[:-1] * _GAP)])
     offset = distance - distance[anchor]
-    return np.sort(inside[(layer == layer[anchor]) & (offset >= -depth / 2) & (offset <= depth)])
+    own: Array = inside[(layer == layer[anchor]) & (offset >= -depth / 2) & (offset <= depth)]
+    return np.sort(own)

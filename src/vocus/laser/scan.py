@@ -161,8 +161,8 @@ class DepthScan(Scan):
         self._picture = None if color is None else as_pixels(color)
         if self._picture is not None and self._picture.shape[:2] != shape:
             raise InputError(
-                f"the color image is {self._picture.shape[1]}×{self._picture.shape[0]}, but the depth image is "
-                f"{shape[1]}×{shape[0]}. Use the camera's depth that is aligned to color."
+                f"the color image is {self._picture.shape[1]}×{self._picture.shape[0]}, but the depth "
+                f"image is {shape[1]}×{shape[0]}. Use the camera's depth that is aligned to color."
             )
         self.reflectance = (
             None if reflectance is None else _numbers("reflectance", reflectance, shape).ravel()

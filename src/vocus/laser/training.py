@@ -1,20 +1,24 @@
 """Cascades from scans: one for each mode, and the object's size in meters (section 6.1)."""
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from vocus.arrays import Array
-from vocus.attention.scene import as_scene
+from vocus.attention.scene import Scene, as_scene
 from vocus.attentive.agreement import Agreement
 from vocus.attentive.sizes import sizes_in_meters, usual_range
 from vocus.cascade.model import Cascade
 from vocus.cascade.settings import whole_number
+from vocus.cascade.training.settings import choose_stages
 from vocus.cascade.training.train import train_cascade as train_one_cascade
 from vocus.errors import InputError
 from vocus.examples import Example
+from vocus.laser.modes import telling_modes
 from vocus.laser.scan import Scan
 from vocus.laser.views import virtual_views
 from vocus.progress import Progress, silent
@@ -30,14 +34,18 @@ def train_cascade(
     mode: str | None = None,
     views: int | None = None,
     backgrounds: Iterable[Any] = (),
+    stages: int | None = None,
+    false_alarm: float = 0.25,
     seed: int = 0,
+    on_note: Callable[[str], object] | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Cascade | Agreement:
     """Train a Viola-Jones cascade from photos, or one for each mode from scans.
 
     Photos give a `Cascade`. Scans give an `Agreement`, which reports what all of its cascades find
-    at the size in meters that the examples have. Both have `detect` and `save`.
+    at the size in meters that the examples have. Both have `detect` and `save`. A mode in which
+    the object does not show is left out, with a note.
 
     Parameters
     ----------
@@ -48,46 +56,71 @@ def train_cascade(
     views
         How many virtual views of each scan are learned from as well. By default up to 4, while
         there are fewer than 300 boxes.
-    backgrounds, seed, progress, options
-        As for `vocus.cascade.training.train.train_cascade`, which lists `window`, `stages` and the rest.
+    stages
+        The most stages of each cascade. By default, the modes share those that one alone would have.
+    backgrounds, false_alarm, seed, on_note, progress, options
+        As for `vocus.cascade.training.train.train_cascade`, which also lists `window` and the rest.
     """
-    given = [examples] if isinstance(examples, Example) else list(examples)
-    train = partial(train_one_cascade, seed=seed, progress=progress, **options)
-    first = next((one.image for one in given if isinstance(one, Example) and len(one.boxes)), None)
-    is_scan = hasattr(first, "to_scene") or hasattr(first, "planes")
-    modes = list(as_scene(first).planes) if is_scan else []
-    has_size = is_scan and as_scene(first).pixels_per_meter is not None
-    if not (len(modes) > 1 or has_size) or not all(isinstance(one, Example) for one in given):
+    given: list[Example] = [examples] if isinstance(examples, Example) else list(examples)
+    extra = list(backgrounds) if isinstance(backgrounds, Iterator) else backgrounds
+    train: Callable[..., Cascade] = partial(
+        train_one_cascade, false_alarm=false_alarm, seed=seed, progress=progress, **options
+    )
+    first = _first_scan(given)
+    if first is None:
         if views:
             raise InputError("views (--views) needs scans, or depth images with their camera. Leave it out.")
-        return train(given, mode=mode, backgrounds=backgrounds)
-    if views is None:
-        boxes = sum(len(example.boxes) for example in given)
-        views = min(_WANTED_BOXES // boxes, _MOST_USUAL_VIEWS) if isinstance(first, Scan) and has_size else 0
-    whole_number("views", views, 0, _MOST_VIEWS)
-    whole_number("seed", seed, 0, 2**64)
-    enlarged, sizes = _with_views(given, views, seed, progress)
-    extra = list(backgrounds) if isinstance(backgrounds, Iterator) else backgrounds
-    cascades = {name: train(enlarged, mode=name, backgrounds=extra) for name in ([mode] if mode else modes)}
-    return Agreement(cascades, meters=usual_range(sizes))
+        return train(given, mode=mode, backgrounds=extra, stages=stages, on_note=on_note)
+
+    count = _usual_views(given, first) if views is None else whole_number("views", views, 0, _MOST_VIEWS)
+    groups, sizes = _with_views(given, count, whole_number("seed", seed, 0, 2**64), progress)
+    present = [mode] if mode else list(as_scene(first).planes)
+    modes = telling_modes(groups, present, train)
+    for name in present:
+        if name not in modes:
+            note = f"The {name} mode is left out: what it learns from some scans does not fit the others."
+            (on_note or warnings.warn)(note)
+    if stages is None and len(modes) > 1:
+        # A window must pass all cascades, so each can stop before the late stages, which lose objects.
+        stages, on_note = max(choose_stages(None, false_alarm) // len(modes), 1), on_note or (lambda _: None)
+    train = partial(train, list(chain(*groups)), backgrounds=extra, stages=stages, on_note=on_note)
+    return Agreement({name: train(mode=name) for name in modes}, meters=usual_range(sizes))
+
+
+def _first_scan(examples: list[Example]) -> Scan | Scene | None:
+    """The first image with a box, if it has several modes or distances."""
+    if not all(isinstance(example, Example) for example in examples):
+        return None  # the trainer says what is wrong
+    image = next((example.image for example in examples if len(example.boxes)), None)
+    if not isinstance(image, Scan | Scene):
+        return None
+    scene = as_scene(image)
+    return image if len(scene.planes) > 1 or scene.pixels_per_meter is not None else None
+
+
+def _usual_views(examples: list[Example], first: Scan | Scene) -> int:
+    if not (isinstance(first, Scan) and first.has_geometry):
+        return 0
+    return min(_WANTED_BOXES // sum(len(example.boxes) for example in examples), _MOST_USUAL_VIEWS)
 
 
 def _with_views(
     examples: list[Example], views: int, seed: int, progress: Progress
-) -> tuple[list[Example], Array]:
+) -> tuple[list[list[Example]], Array]:
     """Each example followed by its views, and the size of each given box in meters."""
 
     @lru_cache(maxsize=2)  # a scan is read once for all of its views
     def load(index: int) -> Any:
         return examples[index].image
 
-    enlarged, sizes = [], [np.empty(0)]
+    groups, sizes = [], [np.empty(0)]
     for index, given in enumerate(examples):
+        name = given.name or f"example {index + 1}"
         example = Example(
-            partial(load, index), given.boxes, ignore=given.ignore, name=given.name, label=given.label
+            partial(load, index), given.boxes, ignore=given.ignore, name=name, label=given.label
         )
-        enlarged += [example, *virtual_views(example, views, seed + index)]
+        groups.append([example, *virtual_views(example, views, seed + index)])
         if len(example.boxes) and (scene := as_scene(example.image)).pixels_per_meter is not None:
             sizes.append(sizes_in_meters(example.boxes_within(scene.shape), scene.pixels_per_meter))
         progress("placing views", index + 1, len(examples))
-    return enlarged, np.concatenate(sizes)
+    return groups, np.concatenate(sizes)

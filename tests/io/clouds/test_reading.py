@@ -137,7 +137,7 @@ def test_the_scanners_position_comes_from_a_viewpoint_or_a_pose(tmp_path):
 
 def test_one_of_several_stations_must_be_chosen(tmp_path):
     write_e57(tmp_path / "site.e57", [(0, 0, 0), (30, 0, 0)])
-    with pytest.raises(FileError, match="holds 2 scans.*--station"):
+    with pytest.raises(FileError, match=r"holds 2 scans.*--station"):
         read_scan(tmp_path / "site.e57")
     assert read_scan(tmp_path / "site.e57", station=1).options.origin == (30, 0, 0)
 
@@ -156,7 +156,7 @@ def test_a_depth_image_with_its_companions(tmp_path, suffix):
         .planes
     )
     assert [plane[15, 5].tolist() for plane in planes.values()] == [[9, 8, 7], 224, 204]
-    with pytest.raises(FileError, match="color picture.*--color"):
+    with pytest.raises(FileError, match=r"color picture.*--color"):
         read_scan(Image.new("RGB", (9, 9)).save(tmp_path / "photo.png") or tmp_path / "photo.png")
 
 

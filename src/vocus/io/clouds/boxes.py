@@ -91,8 +91,8 @@ def read_3d_examples(
             raise FileError(f"{file}: {error}") from error
     if not any(len(example.boxes) for example in examples):
         raise FileError(
-            f"{path}: no box of {name or 'the object'} holds {options.min_points} points or more. Give boxes in "
-            "the scans' own axes and unit, or lower --min-points."
+            f"{path}: no box of {name or 'the object'} holds {options.min_points} points or more. "
+            "Give boxes in the scans' own axes and unit, or lower --min-points."
         )
     return examples
 

@@ -17,7 +17,7 @@ _HEADER_LINES = 1000
 def read_pcd(path: Path, options: ScanOptions) -> Scan:
     """The Point Cloud Library's format. VIEWPOINT gives the scanner's position."""
     with needs_extra("laser", "Reading PCD files"):
-        from pypcd4 import MetaData, PointCloud
+        from pypcd4.pypcd4 import MetaData, PointCloud
     declared = MetaData.parse_header(_header(path, b"DATA"))
     check_count(declared.points)
     fields = np.atleast_1d(PointCloud.from_path(path).pc_data)
