@@ -1,3 +1,9 @@
+import socket
+import threading
+import time
+from contextlib import closing, suppress
+from itertools import cycle, islice
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -62,7 +68,7 @@ def test_a_recording_becomes_an_annotated_video_with_its_timestamps(clip, ball, 
         vocus.search(image, ball, foci=1) for _, image in original
     ]
     assert [result.time for result in results] == pytest.approx(np.arange(30) / 10)
-    assert [time for time, _ in drawn] == pytest.approx(np.arange(30) / 10)
+    assert [stamp for stamp, _ in drawn] == pytest.approx(np.arange(30) / 10)
     assert all(np.abs(a[1].astype(int) - b[1]).max() > 100 for a, b in zip(original, drawn, strict=True))
 
 
@@ -100,3 +106,30 @@ def test_regions_of_a_scan_have_their_place(tmp_path):
     options = ScanOptions(depth=True, camera=(150, 150, 80, 60))
     (result,) = vocus.search_all(tmp_path, foci=1, scan=options)
     assert result.places.distance == pytest.approx([2], abs=0.05)
+
+
+def test_a_slow_reader_of_a_live_stream_gets_fresh_frames_without_lag(clip):
+    av = pytest.importorskip("av")
+    sent, server = [], socket.create_server(("127.0.0.1", 0))
+
+    def serve():
+        with (
+            suppress(OSError, av.FFmpegError),
+            server,
+            server.accept()[0] as peer,
+            av.open(peer.makefile("wb", 0), "w", "mpegts") as output,
+        ):
+            stream = output.add_stream(
+                "libx264", 50, {"tune": "zerolatency", "g": "5"}, width=160, height=120
+            )
+            for _, image in islice(cycle(frames_of(clip)), 2000):
+                output.mux(stream.encode(av.VideoFrame.from_ndarray(image.copy())))
+                sent.append(len(sent))
+                time.sleep(0.02)
+
+    threading.Thread(target=serve, daemon=True).start()
+    with closing(vocus.search_all(f"tcp://127.0.0.1:{server.getsockname()[1]}", threads=4)) as results:
+        first, goal = next(results), len(sent) + 30
+        while len(sent) < goal:
+            time.sleep(0.01)
+        assert next(results).frame > first.frame + 10

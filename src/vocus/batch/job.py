@@ -7,6 +7,7 @@ import os
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ class Job:
                     yield outcome
 
     def _read(self, parts: Iterable[Part], threads: int) -> Generator[_Work, None, None]:
-        reduction = None if self.full_size or self.settings else self.reduction
+        reduction = None if self.full_size or self.settings else lru_cache(16)(self.reduction)
         for part in parts:
             frames = read_frames(
                 part.source, start=part.start, stop=part.stop, reduction=reduction, threads=threads

@@ -44,14 +44,15 @@ def demo(
     say(f"Learning the ball from {_TAUGHT} of them, and searching the other {_SEARCHED}.")
     target = vocus.learn(taught)
     target.save(folder / "ball.json")
-    write_image(folder / "overview.jpg", overview(taught[0], tests[0].image, target))
     for _ in vocus.search_all(folder / "test", target, foci=1, draw=folder / "found", force=True):
         pass
-    rows = []
-    for name, sought in (("Untaught", None), (f"Taught from {_TAUGHT} photos", target)):
-        result = vocus.evaluate(tests, sought)
-        rates = (f"{result.detection_rate(within):.0%}" for within in (1, 10))
-        rows.append([name, *rates, f"{1000 * result.seconds:.1f} ms"])
+    before, after = vocus.evaluate(tests), vocus.evaluate(tests, target)
+    hardest = tests[before.names.index(before.worst(1)[0][0]) if before.worst(1) else 0]
+    write_image(folder / "overview.jpg", overview(taught[0], hardest.image, target))
+    rows = [
+        [name, *(f"{result.detection_rate(n):.0%}" for n in (1, 10)), f"{1000 * result.seconds:.1f} ms"]
+        for name, result in (("Untaught", before), (f"Taught from {_TAUGHT} photos", after))
+    ]
     show()
     show_table(["Is the ball found?", "First focus", "Within ten", "Time per photo"], rows)
     _show_next_steps(folder)

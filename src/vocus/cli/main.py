@@ -1,6 +1,7 @@
 """The entry point: the table of commands, and how every command ends."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -78,6 +79,8 @@ def main() -> None:
         gc.freeze()
         gc.enable()
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # any file name prints, and CSV keeps its line ends
+        sys.stdout.reconfigure(errors="backslashreplace", newline="\n")
     # Searching Numba's modules for garbage, as they load and again at the exit, would add a third.
     gc.disable()
     status = run(sys.argv[1:], started=collect_from_now_on)

@@ -1,5 +1,6 @@
 """Colors, lettering and the conversion that all drawings share."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -31,8 +32,11 @@ DEEP: tuple[Color, ...] = (  # on paper; Okabe and Ito's colors, which the color
 
 
 @lru_cache(32)
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """Pillow's own typeface, so that drawings look the same everywhere."""
+def font(size: int, ascii_only: bool = True) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own typeface, which looks the same everywhere. Other letters need one of the system's."""
+    for name in () if ascii_only else ("DejaVuSans.ttf", "Arial.ttf"):
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
     return ImageFont.load_default(size)
 
 

@@ -42,7 +42,8 @@ def draw_heat(image: Any, heat: Array) -> Pixels:
     """Return `image` with a map on top that glows where it is high. The map may have any resolution."""
     picture = as_picture(image)
     levels = heat_levels(heat, picture.size)
-    dimmed = picture.convert("L").point(lambda value: 20 + value * 0.75).convert("RGB")
+    faded = Image.blend(picture, picture.convert("L").convert("RGB"), 0.6)
+    dimmed = faded.point(lambda value: 10 + value * 0.6)
     return np.asarray(Image.composite(colored(levels), dimmed, levels.point(lambda value: 50 + value * 0.7)))
 
 
@@ -71,8 +72,9 @@ def _tag(
     pen: ImageDraw.ImageDraw, room: tuple[int, int], box: Array, text: str, color: Color, size: int
 ) -> None:
     text = " ".join(text.splitlines())
-    width, height = pen.textlength(text, font(size)) + size * 0.6, size * 1.3
+    face = font(size, text.isascii())
+    width, height = pen.textlength(text, face) + size * 0.6, size * 1.3
     x = max(0, min(box[0] - size / 5, room[0] - width))
     y = box[1] - height - 1 if box[1] > height else min(box[3] + 1, room[1] - height)
     pen.rectangle((x, y, x + width, y + height), color)
-    pen.text((x + width / 2, y + height / 2), text, INK, font(size), anchor="mm")
+    pen.text((x + width / 2, y + height / 2), text, INK, face, anchor="mm")

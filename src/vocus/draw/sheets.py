@@ -26,7 +26,7 @@ def draw_sheet(panels: Mapping[str, Array], *, columns: int = 4, width: int = 32
     pen = ImageDraw.Draw(sheet)
     for place, (name, panel) in enumerate(panels.items()):
         x, y = _GAP + place % columns * across, _GAP // 2 + place // columns * down
-        pen.text((x, y + _CAPTION / 2), name, INK, font(15), anchor="lm")
+        pen.text((x, y + _CAPTION / 2), name, INK, font(15, name.isascii()), anchor="lm")
         sheet.paste(_thumbnail(panel, (width, height)), (x, y + _CAPTION))
     return np.asarray(sheet)
 
