@@ -17,7 +17,13 @@ from benchmarks.common import parser, print_table, race
 from vocus.cascade.grouping import group
 
 STOCK = Path(cv2.data.haarcascades)
-TIMED = {"frontalface_default": "stumps", "frontalface_alt2": "trees", "lefteye_2splits": "tilted trees"}
+TIMED = {
+    "haarcascade_frontalface_default": "stumps",
+    "haarcascade_frontalface_alt2": "trees",
+    "haarcascade_lefteye_2splits": "tilted trees",
+    "lbpcascade_frontalface": "LBP",  # only with --cascades: the wheel has none
+}
+FACE = STOCK / "haarcascade_frontalface_default.xml"
 
 
 def read_photos(data, count):
@@ -37,10 +43,6 @@ def mosaic(photos, width, height):
 
 def both(path):
     return vocus.Cascade.load(path), cv2.CascadeClassifier(str(path))
-
-
-def stock(name):
-    return STOCK / f"haarcascade_{name}.xml"
 
 
 def agreement(paths, photos, trials):
@@ -63,9 +65,9 @@ def agreement(paths, photos, trials):
     print_table(header, [[name, len(paths), *counts.tolist()] for name, counts in totals.items()])
 
 
-def speed(photos, sizes, rounds):
-    for name, kind in TIMED.items():
-        cascade, peer = both(stock(name))
+def speed(paths, photos, sizes, rounds):
+    for path in (path for stem in TIMED for path in paths if path.stem == stem):
+        (cascade, peer), name, kind = both(path), path.stem.partition("_")[2], TIMED[path.stem]
         for size in sizes:
             image = mosaic(photos, *size)
             (theirs,) = race(partial(peer.detectMultiScale, image[..., ::-1].copy()), rounds=min(rounds, 2))
@@ -76,7 +78,7 @@ def speed(photos, sizes, rounds):
 
 
 def regions(photos, rounds):
-    cascade, image = vocus.Cascade.load(stock("frontalface_default")), mosaic(photos, 1920, 1080)
+    cascade, image = vocus.Cascade.load(FACE), mosaic(photos, 1920, 1080)
     (whole,) = race(partial(cascade.detect, image, max_size=100), rounds=min(rounds, 3))
     yield "The whole image", 100.0, whole * 1e3, 100.0
     for side in (400, 100, 25):
@@ -87,7 +89,7 @@ def regions(photos, rounds):
 
 
 def foci(photos, rounds):
-    cascade, seconds = vocus.Cascade.load(stock("frontalface_default")), np.zeros(3)
+    cascade, seconds = vocus.Cascade.load(FACE), np.zeros(3)
     for photo in photos:
         image = cv2.resize(photo, (800, 600))
         peaks = vocus.search(image, foci=5).peak
@@ -113,10 +115,10 @@ def grouping(counts):
 
 def first_calls():
     """A new process that loads a cascade and detects: with an empty compilation cache, then a filled one."""
-    code = "import sys, vocus, skimage.data as d; vocus.Cascade.load(sys.argv[1]).detect(d.astronaut())"
+    code = "import sys, numpy, vocus; vocus.Cascade.load(sys.argv[1]).detect(numpy.eye(99, dtype='u1'))"
     with tempfile.TemporaryDirectory() as cache:
         for name in ("First process ever, with compiling", "Any later process"):
-            start, command = time.perf_counter(), [sys.executable, "-c", code, stock("frontalface_default")]
+            start, command = time.perf_counter(), [sys.executable, "-c", code, FACE]
             subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
             yield name, "", (time.perf_counter() - start) * 1e3
 
@@ -133,11 +135,11 @@ def main():
     agreement(paths[: 2 if quick else None], photos, 1 if quick else 8)
     sizes = [(160, 120)] if quick else [(160, 120), (640, 480), (1920, 1080)]
     header = ["Cascade", "Image", "OpenCV, ms", "vocus, ms", "Times faster", "Gain from a second thread"]
-    print_table(header, speed(photos, sizes, rounds))
+    print_table(header, speed(paths, photos, sizes, rounds))
     print_table(["Regions", "Area, %", "ms", "Time, %"], regions(photos, rounds))
     print_table(["Scan", "ms", "Times faster"], foci(photos, rounds))
     print_table(["Hits", "OpenCV, ms", "vocus, ms"], grouping([100] if quick else [100, 10_000, 1_000_000]))
-    path = str(stock("frontalface_default"))
+    path = str(FACE)
     theirs, ours = race(
         partial(cv2.CascadeClassifier, path), partial(vocus.Cascade.load, path), rounds=rounds
     )

@@ -106,7 +106,8 @@ def old_xml(cascade):
     )
     return (
         '<?xml version="1.0"?>\n<opencv_storage><thing type_id="opencv-haar-classifier">'
-        f"<size>{cascade.window[0]} {cascade.window[1]}</size><stages>{body}</stages></thing></opencv_storage>"
+        f"<size>{cascade.window[0]} {cascade.window[1]}</size>"
+        f"<stages>{body}</stages></thing></opencv_storage>"
     ).encode()
 
 

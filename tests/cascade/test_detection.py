@@ -176,3 +176,10 @@ def test_a_cascade_looks_at_its_own_mode():
     assert second.detect(scene) == plain.detect(picture(2)) == second.detect(picture(2))
     with pytest.raises(InputError, match="looks at reflectance, but this scene has only range"):
         second.detect(Scene({"range": picture(1)}))
+
+
+def test_squared_sums_of_a_huge_window_wrap_as_opencvs_do(tmp_path):
+    cascade, image = random_cascade(1, "tilted", (400, 330), (3, 3, 3)), picture(1, (440, 520)) | 128
+    expected = opencv_boxes(in_opencv(cascade, tmp_path), image, 1.3, 0)
+    assert expected
+    assert boxes(cascade.detect(image, scale_factor=1.3, min_neighbors=0)) == expected

@@ -160,15 +160,33 @@ def _goes_left(node: Any, tables: Array, starts: Any, gain: Any) -> Any:
 
 @kernel(inline=True, allocates=False)
 def _in_subset(node: Any, tables: Array, starts: Any) -> Any:
-    center = _side(node, tables, starts, 9) - _side(node, tables, starts, 5)
-    code = simd.splat(np.int32(0), _WINDOWS)
-    for corner in (0, 1, 2, 6, 10, 9, 8, 4):  # of the outer cells, clockwise
-        cell = _side(node, tables, starts, corner + 4) - _side(node, tables, starts, corner)
-        code = code + code + simd.where(cell <= center, np.int32(1), 0)  # both sums are negated
+    """Whether the LBP code, clockwise from the top-left cell, is among those that go left."""
+    second, third = _spans(node, tables, starts, 4), _spans(node, tables, starts, 8)
+    center = second[1] - third[1]
+    top, bottom = _spans(node, tables, starts, 0), _spans(node, tables, starts, 12)
+    code = _bit(top[0] - second[0], center, 128) | _bit(top[1] - second[1], center, 64)
+    code |= _bit(top[2] - second[2], center, 32) | _bit(second[2] - third[2], center, 16)
+    code |= _bit(third[2] - bottom[2], center, 8) | _bit(third[1] - bottom[1], center, 4)
+    code |= _bit(third[0] - bottom[0], center, 2) | _bit(second[0] - third[0], center, 1)
     word = simd.splat(node.subset[0], _WINDOWS)
     for index in range(1, 8):
         word = simd.where(code >= 32 * index, node.subset[index], word)
     return (word >> (code & 31)) & 1 != 0
+
+
+@kernel(inline=True, allocates=False)
+def _spans(node: Any, tables: Array, starts: Any, first: int) -> Any:
+    """The three sides along one line of an LBP grid."""
+    return (
+        _side(node, tables, starts, first),
+        _side(node, tables, starts, first + 1),
+        _side(node, tables, starts, first + 2),
+    )
+
+
+@kernel(inline=True, allocates=False)
+def _bit(cell: Any, center: Any, value: int) -> Any:
+    return simd.where(cell >= center, np.int32(value), 0)
 
 
 @kernel(inline=True, allocates=False)

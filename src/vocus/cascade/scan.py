@@ -22,7 +22,7 @@ from vocus.threads import parallel_map, thread_count
 if TYPE_CHECKING:
     from vocus.cascade.model import Cascade
 
-_WINDOWS_PER_JOB = 8000  # fewer are done sooner than another thread wakes
+_WINDOWS_PER_JOB = 20_000  # fewer are done sooner than another thread wakes
 _JOBS_PER_THREAD = 16
 
 
