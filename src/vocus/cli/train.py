@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from vocus.cli.options import Force, Json, Threads, check_output, numbers
+from vocus.cli.options import Force, Images, Json, Threads, check_output, numbers
 from vocus.cli.output import counted, progress_bar, say, show, show_json, warn
+from vocus.cli.reading import labelled
 from vocus.cli.render import ScanFlags
 from vocus.errors import FileError, InputError
 
@@ -31,7 +32,7 @@ class TrainingFlags:
     Parameters
     ----------
     stages
-        The most stages: 20. Training ends sooner when the backgrounds run out.
+        The most stages. By default, until false detections are rare. Training ends sooner when the backgrounds run out.
     depth
         Levels of each tree: 2. 1 gives stumps.
     hit_rate
@@ -43,9 +44,9 @@ class TrainingFlags:
     negatives
         Background samples for each stage.
     max_trees
-        The most trees in a stage: 100.
+        The most trees in a stage: 150.
     features
-        Random features that each node tries: 2000.
+        Random features that each node tries: 1000.
     jitter
         How far copies of a box are moved, scaled and turned: 1. 0 takes boxes as they are.
     memory
@@ -80,8 +81,9 @@ def train(
     output: Annotated[Path, Parameter(alias="-o", metavar="FILE")],
     label: str | None = None,
     backgrounds: Annotated[
-        tuple[str, ...], Parameter(alias="-b", metavar="PATH", consume_multiple=True)
+        tuple[str, ...], Parameter(name=("--background", "--backgrounds"), metavar="IMAGES")
     ] = (),
+    images: Images = None,
     window: Annotated[str | None, Parameter(metavar="W,H")] = None,
     edges: bool = False,
     edge_threshold: float | None = None,
@@ -126,7 +128,7 @@ def train(
     check_output(output, force=force, inputs=[examples, *backgrounds])
     vocus.set_threads(threads)
     shape, reading = _window(window), scan.options() if scan else None
-    given, shape = _read_examples(examples, label, shape, reading)
+    given, shape = _read_examples(examples, label, images, shape, reading)
     options: dict[str, Any] = {k: v for k, v in vars(training or TrainingFlags()).items() if v is not None}
     checkpoints = _Checkpoints(output)
     with progress_bar() as progress, checkpoints:
@@ -197,17 +199,20 @@ def _window(text: str | None) -> tuple[int, int] | None:
 
 
 def _read_examples(
-    path: Path, label: str | None, window: tuple[int, int] | None, scan: ScanOptions | None
+    path: Path,
+    label: str | None,
+    images: Path | None,
+    window: tuple[int, int] | None,
+    scan: ScanOptions | None,
 ) -> tuple[list[Example], tuple[int, int] | None]:
     """The examples, and the window: a vec file's samples have their own."""
-    from vocus.io.labels import read_examples
     from vocus.io.training_files import read_vec
 
-    if path.suffix.lower() != ".vec":
-        return read_examples(path, label=label, scan=scan), window
-    samples = read_vec(path, window, label=label or "")
-    height, width = samples[0].image.shape
-    return samples, (width, height)
+    if path.suffix.lower() == ".vec":
+        samples = read_vec(path, window, label=label or "")
+        height, width = samples[0].image.shape
+        return samples, (width, height)
+    return labelled([str(path)], label, scan, images=images), window
 
 
 def _backgrounds(given: str, scan: ScanOptions | None) -> Iterator[Example]:

@@ -103,12 +103,17 @@ def _vec_samples(path: PathLike) -> Array:
 
 
 def _row_length(path: PathLike, samples: Array) -> int:
-    """The distance at which pixels differ least: from each one to the one below it."""
+    """A pixel differs less from the one below it than from that one's neighbors."""
     area, least = samples.shape[1], _VEC_SIDES[0]
     some = samples[:: 1 + samples.size // 500_000]
+
+    def dip(width: int) -> float:
+        before, at, after = (np.abs(some[:, n:] - some[:, :-n]).mean() for n in range(width - 1, width + 2))
+        return float(min(before, after) - at)
+
     widths = [width for width in range(least, min(area // least, _VEC_SIDES[1]) + 1) if area % width == 0]
-    ranked = sorted((float(np.abs(some[:, width:] - some[:, :-width]).mean()), width) for width in widths)
-    if not ranked or (len(ranked) > 1 and ranked[0][0] >= 0.9 * ranked[1][0]):
+    ranked = [*sorted(((dip(width), width) for width in widths), reverse=True), (0.0, 0), (0.0, 0)]
+    if ranked[0][0] <= 1.2 * max(ranked[1][0], 0):
         raise FileError(
             f"{path}: the shape of its {area}-pixel samples is unclear. Give the window, as in 24,24."
         )

@@ -14,7 +14,7 @@ from vocus.attentive.agreement import Agreement
 from vocus.attentive.sizes import sizes_in_meters, usual_range
 from vocus.cascade.model import Cascade
 from vocus.cascade.settings import whole_number
-from vocus.cascade.training.settings import choose_stages
+from vocus.cascade.training.settings import usual_stages
 from vocus.cascade.training.train import train_cascade as train_one_cascade
 from vocus.errors import InputError
 from vocus.examples import Example
@@ -82,7 +82,7 @@ def train_cascade(
             (on_note or warnings.warn)(note)
     if stages is None and len(modes) > 1:
         # A window must pass all cascades, so each can stop before the late stages, which lose objects.
-        stages, on_note = max(choose_stages(None, false_alarm) // len(modes), 1), on_note or (lambda _: None)
+        stages, on_note = max(usual_stages(false_alarm) // len(modes), 1), on_note or (lambda _: None)
     train = partial(train, list(chain(*groups)), backgrounds=extra, stages=stages, on_note=on_note)
     return Agreement({name: train(mode=name) for name in modes}, meters=usual_range(sizes))
 

@@ -14,7 +14,7 @@ from vocus.cascade.training.settings import Settings
 from vocus.cascade.training.trees import Grower, Node
 from vocus.progress import Progress
 
-FIRST_TREES = 6  # what the first stage can afford; a stage that sees a quarter of the windows, twice that
+_FIRST_TREES = 4  # what the first stage can afford; a stage that sees a quarter of the windows, twice that
 _CLEARANCE = 1e-4  # more than the detector's margin and a threshold's rounding
 
 
@@ -45,7 +45,7 @@ def boost(
     grower = Grower(samples, positives, Probes.of(features, cascade.window), settings.features, rng)
     labels = np.where(np.arange(trained) < positives, 1, -1)
     weights = np.where(labels > 0, 1 / positives, 1 / (trained - positives))
-    affordable = FIRST_TREES * settings.false_alarm ** (-len(cascade.stages) / 2)
+    affordable = _FIRST_TREES * settings.false_alarm ** (-len(cascade.stages) / 2)
     sums, trees = np.zeros(len(samples)), []
     while True:
         weights /= weights.sum()

@@ -6,11 +6,11 @@ from vocus.arrays import Array, Boxes, Pixels, frozen
 from vocus.jit import kernel
 
 # The scan steps by up to two window pixels and by 10% in size, and grouping needs several hits.
-SHIFT = 1.0  # window pixels, each way
-SCALE = 0.07
-STRETCH = 0.03
-ROTATION = np.deg2rad(4)
-SOFTNESS = 0.3  # window pixels between a pixel's center and its four taps, at most
+_SHIFT = 1.25  # window pixels, each way
+_SCALE = 0.1
+_STRETCH = 0.08
+_ROTATION = np.deg2rad(9)
+_SOFTNESS = 0.3  # window pixels between a pixel's center and its four taps, at most
 
 
 def jittered_copies(
@@ -26,14 +26,14 @@ def jittered_copies(
     """(boxes, copies, height, width) patches. `jitter` scales every disturbance; odd copies are mirrored."""
     boxes = np.repeat(boxes, copies, axis=0)
     noise = jitter * rng.uniform(-1, 1, (6, len(boxes)))
-    step = (boxes[:, 2:] - boxes[:, :2]) / window * np.exp(SCALE * noise[0, :, None])
-    step *= np.exp(STRETCH * noise[1, :, None] * [1, -1])
-    center = (boxes[:, :2] + boxes[:, 2:]) / 2 + SHIFT * noise[2:4].T * step
+    step = (boxes[:, 2:] - boxes[:, :2]) / window * np.exp(_SCALE * noise[0, :, None])
+    step *= np.exp(_STRETCH * noise[1, :, None] * [1, -1])
+    center = (boxes[:, :2] + boxes[:, 2:]) / 2 + _SHIFT * noise[2:4].T * step
     if mirror:
         step[np.arange(len(boxes)) % copies % 2 == 1, 0] *= -1
-    cos, sin = np.cos(ROTATION * noise[4]), np.sin(ROTATION * noise[4])
+    cos, sin = np.cos(_ROTATION * noise[4]), np.sin(_ROTATION * noise[4])
     axes = [step[:, 0] * cos, step[:, 0] * sin, step[:, 1] * -sin, step[:, 1] * cos]
-    poses = np.column_stack([center, *axes, SOFTNESS * noise[5].clip(0, 1)]).astype(np.float32)
+    poses = np.column_stack([center, *axes, _SOFTNESS * noise[5].clip(0, 1)]).astype(np.float32)
     patches = np.empty((len(boxes), window[1], window[0]), np.uint8)
     _warp(frozen(plane), poses, patches)
     return patches.reshape(-1, copies, window[1], window[0])

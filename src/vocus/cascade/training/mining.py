@@ -30,6 +30,11 @@ _CROP = 0.8  # an image that an object fills this far has no background
 _SOURCES = 96  # visits that a fresh set of negatives comes from, at least
 _BATCH = 16  # visits made together; fixed, so that the thread count cannot change the result
 _ENOUGH_PIXELS = 1e8  # fewer are stretched by mirroring and turning the photos
+_PATIENCE = 2.5e7  # pixels that a stage scans before it settles for a share of its negatives
+_SETTLE = 0.2  # that share
+_SLACK = 0.6  # parts shrink until visits yield this share of what they may
+_LEAST_PART = 5  # windows across a part of a photo
+_TRIED = 16  # hits that are checked against the boxes and the mask, for each one wanted
 _MOST_OVERLAP = 0.3  # intersection over union of a negative and an object
 _MOST_IGNORED = 0.1  # share of a negative that lies in an ignore box
 
@@ -42,6 +47,7 @@ class _Visit(NamedTuple):
 
 class _Haul(NamedTuple):
     patches: Pixels
+    area: float  # pixels scanned, divided among the photo's phases
     complete: bool
 
 
@@ -52,6 +58,7 @@ class Negatives:
         self._photos = [photo for photo in photos if _has_background(photo, window)]
         self._patches = np.empty((0, window[1], window[0]), np.uint8)
         self._seed = seed
+        self._area_per_hit = 0.0
         pixels = sum(photo.shape[0] * photo.shape[1] for photo in self._photos)
         turns = int(np.clip(np.ceil(_ENOUGH_PIXELS / max(pixels, 1)), 1, 8))
         visits = np.indices((len(self._photos), turns, _PHASES)).reshape(3, -1).T
@@ -71,36 +78,51 @@ class Negatives:
         return Patches(self._patches[rows[~held_back]], self._patches[rows[held_back]])
 
     def _mine(self, cascade: Cascade, wanted: int, progress: Progress) -> None:
-        found, count, left = [self._patches], len(self._patches), len(self._waiting)
-        most = -(-wanted // max(min(_SOURCES, left), 1))
-        while count < wanted and left:
-            visits = [self._waiting.popleft() for _ in range(min(_BATCH, left))]
-            left -= len(visits)
-            for visit, haul in zip(
-                visits, parallel_map(partial(self._make, cascade, most), visits), strict=True
-            ):
-                found.append(haul.patches)
-                count += len(haul.patches)
-                if not haul.complete:
-                    self._waiting.append(visit)
-            progress("mining backgrounds", min(count, wanted), wanted)
+        """Fill the supply from many photos if they allow it, and else from whichever have false alarms."""
+        found, count, effort = [self._patches], len(self._patches), 0.0
+        for most in (-(-wanted // max(min(_SOURCES, len(self._waiting)), 1)), wanted):
+            left = len(self._waiting)
+            while left and count < (wanted if effort < _PATIENCE else wanted * _SETTLE):
+                visits = [self._waiting.popleft() for _ in range(min(_BATCH, left))]
+                left -= len(visits)
+                area = np.inf if most == wanted else _SLACK * most * self._area_per_hit
+                hauls = parallel_map(partial(self._make, cascade, most, area), visits)
+                self._waiting += (
+                    visit for visit, haul in zip(visits, hauls, strict=True) if not haul.complete
+                )
+                found += (haul.patches for haul in hauls)
+                gained = sum(len(haul.patches) for haul in hauls)
+                self._area_per_hit = sum(haul.area for haul in hauls) / max(gained, 1)
+                count, effort = count + gained, effort + sum(haul.area for haul in hauls)
+                progress("mining backgrounds", min(count, wanted), wanted)
         self._patches = np.concatenate(found)
 
-    def _make(self, cascade: Cascade, most: int, visit: _Visit) -> _Haul:
-        """Up to `most` of the visit's false alarms, at random."""
-        photo = self._photos[visit.photo]
+    def _make(self, cascade: Cascade, most: int, area: float, visit: _Visit) -> _Haul:
+        """Up to `most` false alarms at random, from a part of the visit that costs about `area`."""
+        photo, phases = self._photos[visit.photo], _phases(self._photos[visit.photo])
         view = photo.view(cascade)
-        plane = _turned(view.plane, visit.turn)
-        scales = _scales(cascade.window, plane.shape)[visit.phase :: _phases(photo)]
-        hits = scan(cascade, plane, scales)
-        if not len(hits):
-            return _Haul(self._patches[:0], True)
-        rng = np.random.default_rng([self._seed, 3, len(cascade.stages), *visit])
-        tried = hits[rng.choice(len(hits), min(len(hits), 16 * most), replace=False)]
-        boxes = _turned_back(_boxes(tried, cascade.window), plane.shape, visit.turn)
-        false = np.flatnonzero(is_background(boxes, photo, view.mask))
-        patches = window_pixels(plane, cascade.window, tried[false[:most]])
-        return _Haul(patches, complete=len(tried) == len(hits) and len(false) <= most)
+        rng = np.random.default_rng([self._seed, 3, len(cascade.stages), most, *visit])
+        left, top, right, bottom = _random_part(photo.shape, area * phases, cascade.window, rng)
+        plane = _turned(view.plane[top:bottom, left:right], visit.turn)
+        hits = scan(cascade, plane, _scales(cascade.window, plane.shape)[visit.phase :: phases])
+        patches, complete = self._patches[:0], plane.size == view.plane.size
+        if len(hits):
+            tried = hits[rng.choice(len(hits), min(len(hits), _TRIED * most), replace=False)]
+            boxes = _turned_back(_boxes(tried, cascade.window), plane.shape, visit.turn) + 2 * [left, top]
+            false = np.flatnonzero(is_background(boxes, photo, view.mask))
+            patches = window_pixels(plane, cascade.window, tried[false[:most]])
+            complete &= len(tried) == len(hits) and len(false) <= most
+        return _Haul(patches, plane.size / phases, complete)
+
+
+def _random_part(
+    shape: tuple[int, ...], area: float, window: tuple[int, int], rng: np.random.Generator
+) -> tuple[int, int, int, int]:
+    """x1 y1 x2 y2 of about `area` pixels, in the photo's shape, with room for windows at many scales."""
+    share = min(area / (shape[0] * shape[1]), 1) ** 0.5
+    height, width = (min(max(round(side * share), _LEAST_PART * max(window)), side) for side in shape)
+    left, top = int(rng.integers(shape[1] - width + 1)), int(rng.integers(shape[0] - height + 1))
+    return left, top, left + width, top + height
 
 
 def is_background(boxes: Boxes, photo: Photo, mask: Mask | None) -> Mask:

@@ -10,9 +10,11 @@ from vocus.cascade.settings import number, pair, whole_number
 from vocus.cascade.training.samples import bytes_per_sample
 from vocus.errors import InputError
 
-DEFAULT_STAGES = 20
 DEFAULT_EDGE_THRESHOLD = 100.0  # a sharp step of 25 gray levels
 HELD_BACK = 0.25  # samples that judge a stage, for each one that it learns from
+MOST_STAGES = 100
+RARE = 3e-7  # share of background windows: a photo has about a million, and a detection needs four
+_FALSE_ALARMS = (0.001, 0.9)
 _SIDES = (4, 128)  # of a window; within these, every feature's sum is exact in float32
 _DERIVED_SIDES = (12, 24)  # of a square with the derived window's area
 
@@ -21,7 +23,7 @@ _DERIVED_SIDES = (12, 24)  # of a square with the derived window's area
 class Settings:
     """How each stage is learned. `train_cascade` explains the fields."""
 
-    stages: int
+    stages: int | None
     depth: int
     hit_rate: float
     false_alarm: float
@@ -34,15 +36,22 @@ class Settings:
     seed: int
 
     def __post_init__(self) -> None:
-        whole_number("stages", self.stages, 1, 100)
+        if self.stages is not None:
+            whole_number("stages", self.stages, 1, MOST_STAGES)
         whole_number("depth", self.depth, 1, 6)
         whole_number("max_trees", self.max_trees, 1, 2000)
         whole_number("features", self.features, 1, 1_000_000)
         whole_number("seed", self.seed, 0, 2**64)
         number("hit_rate", self.hit_rate, 0.6, 1.0)
-        number("false_alarm", self.false_alarm, 0.001, 0.95)
+        number("false_alarm", self.false_alarm, *_FALSE_ALARMS)
         number("jitter", self.jitter, 0.0, 5.0)
         number("memory", self.memory, 1.0, 1e7)
+
+
+def usual_stages(false_alarm: float) -> int:
+    """How many stages make false detections rare, if each just meets its goal."""
+    enough = np.log(RARE) / np.log(number("false_alarm", false_alarm, *_FALSE_ALARMS))
+    return min(int(np.ceil(enough)), MOST_STAGES)
 
 
 def edge_threshold(edges: bool | float) -> float | None:
@@ -69,9 +78,9 @@ def choose_counts(
     """Samples of each class that a stage learns from, within half of `memory` megabytes."""
     room = int(memory * 2**20 / 2 / sample_bytes(1, window))
     if positives is None:
-        positives = max(min(max(2000, boxes), room // 2), 20)
+        positives = max(min(max(5000, boxes), room * 5 // 8), 20)
     if negatives is None:
-        negatives = max(min(2000, room // 2), 20)
+        negatives = max(min(3000, room * 3 // 8), 20)
     whole_number("positives", positives, 20, 1_000_000)
     whole_number("negatives", negatives, 20, 1_000_000)
     if positives + negatives > room:

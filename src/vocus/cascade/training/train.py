@@ -33,8 +33,8 @@ def train_cascade(
     false_alarm: float = 0.25,
     positives: int | None = None,
     negatives: int | None = None,
-    max_trees: int = 100,
-    features: int = 2000,
+    max_trees: int = 150,
+    features: int = 1000,
     tilted: bool = True,
     jitter: float = 1.0,
     mirror: bool = True,
@@ -62,7 +62,8 @@ def train_cascade(
     edges
         Learn on the thresholded Sobel image. True, or the threshold (True is 100).
     stages
-        The most stages; 20 by default. Training ends sooner when the backgrounds run out.
+        The most stages. By default enough to pass one background window in three million.
+        Training ends sooner when the backgrounds run out.
     depth
         Levels of each tree. 1 gives stumps.
     hit_rate, false_alarm
@@ -90,7 +91,7 @@ def train_cascade(
         Called with each remark, such as why training ended.
     """
     settings = Settings(
-        options.DEFAULT_STAGES if stages is None else stages,
+        stages,
         *(depth, hit_rate, false_alarm, max_trees, features, tilted, jitter, mirror, memory, seed),
     )
     note = on_note or (lambda _: None)

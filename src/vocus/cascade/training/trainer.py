@@ -14,7 +14,7 @@ from vocus.cascade.training.mining import Negatives
 from vocus.cascade.training.photos import Photo
 from vocus.cascade.training.positives import Positives
 from vocus.cascade.training.predictor import accepts
-from vocus.cascade.training.settings import Settings
+from vocus.cascade.training.settings import MOST_STAGES, RARE, Settings
 from vocus.errors import InputError
 from vocus.progress import Progress
 
@@ -69,8 +69,8 @@ class Trainer:
 
         Their samples are still drawn, so a resumed run ends exactly as an unbroken one.
         """
-        known = Stages()
-        for index in range(self._settings.stages):
+        known, passing = Stages(), 1.0
+        for index in range(self._settings.stages or MOST_STAGES):
             lesson = self._draw(index)
             if shortage := self._shortage(lesson):
                 return self._end(shortage)
@@ -85,6 +85,9 @@ class Trainer:
                 )
             self.cascade = report.cascade
             yield report
+            passing *= max(report.false_alarm, 1 / len(lesson.backgrounds.held_back))
+            if self._settings.stages is None and passing <= RARE:
+                return
 
     def _draw(self, index: int) -> _Lesson:
         rng = np.random.default_rng([self._settings.seed, 2, index])

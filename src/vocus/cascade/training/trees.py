@@ -14,9 +14,9 @@ from vocus.cascade.training.samples import Probes, Samples, Table, feature_value
 from vocus.cascade.training.splitting import best_splits
 from vocus.threads import parallel_map
 
-DRAWN = 128  # samples of each class in the first round
-FINALISTS = 24
-SHRINKAGE = 1.0
+_DRAWN = 128  # samples of each class in the first round
+_FINALISTS = 24  # at least, and else one feature in 200
+_SHRINKAGE = 0.5  # half steps spread a stage over more features, which carries over better
 _SHARE = 2048  # features worth a thread's while
 _LEAST_WEIGHT = 1e-3  # a node with less of either class is not split
 
@@ -63,7 +63,7 @@ class Grower:
                 else:
                     # Gentle AdaBoost's weighted mean, drawn toward 0 where a leaf holds hardly a sample.
                     mean = (objects - backgrounds) / (objects + backgrounds + 1 / len(weights))
-                    node.leaves[side] = SHRINKAGE * mean
+                    node.leaves[side] = _SHRINKAGE * mean
                     np.add(outputs, (reached & goes) * np.float32(node.leaves[side]), out=outputs)
             return place
 
@@ -90,17 +90,18 @@ class Grower:
 
         def merits(start: int) -> Floats:
             probes = self.candidates.take(slice(start, min(start + _SHARE, first + count)))
-            return best_splits(table, probes, drawn_weights, DRAWN)[1]
+            return best_splits(table, probes, drawn_weights, _DRAWN)[1]
 
         merit = np.concatenate(parallel_map(merits, range(first, first + count, _SHARE)))
-        return first + np.flatnonzero(merit >= np.sort(merit)[-min(FINALISTS, count)])[:FINALISTS]
+        finalists = min(max(_FINALISTS, count // 200), count)
+        return first + np.flatnonzero(merit >= np.sort(merit)[-finalists])[:finalists]
 
     def _draw(self, weights: Floats) -> tuple[Table, Floats]:
         """Equally many samples of each class, at even steps through its running weight."""
         rows, shares = [], []
         for first, own in ((0, weights[: self.positives]), (self.positives, weights[self.positives :])):
             running = np.cumsum(own, dtype=np.float64)
-            steps = (np.arange(DRAWN) + self.rng.random()) * (running[-1] / DRAWN)
+            steps = (np.arange(_DRAWN) + self.rng.random()) * (running[-1] / _DRAWN)
             rows.append(first + np.searchsorted(running[:-1], steps, side="right"))
-            shares.append(running[-1] / DRAWN)
-        return self.samples.table(np.concatenate(rows)), np.repeat(np.float32(shares), DRAWN)
+            shares.append(running[-1] / _DRAWN)
+        return self.samples.table(np.concatenate(rows)), np.repeat(np.float32(shares), _DRAWN)
