@@ -179,7 +179,7 @@ def test_a_cascade_looks_at_its_own_mode():
 
 
 def test_squared_sums_of_a_huge_window_wrap_as_opencvs_do(tmp_path):
-    cascade, image = random_cascade(1, "tilted", (400, 330), (3, 3, 3)), picture(1, (440, 520)) | 128
+    cascade, image = random_cascade(1, "tilted", (400, 330), (3, 3, 3)), picture(1, (700, 900)) | 128
     expected = opencv_boxes(in_opencv(cascade, tmp_path), image, 1.3, 0)
     assert expected
     assert boxes(cascade.detect(image, scale_factor=1.3, min_neighbors=0)) == expected
