@@ -64,6 +64,13 @@ def test_a_file_that_kills_every_worker_is_skipped(cluster, photos, tmp_path, mo
     assert ["3.png" in str(error) for error in errors] == [True]
 
 
+def test_the_model_is_sent_once(cluster, photos, monkeypatch):
+    sent = []
+    monkeypatch.setattr(Searching, "__getstate__", lambda self: sent.append(self) or vars(self))
+    assert len(list(vocus.search_all(photos, cluster=cluster.scheduler_address))) == 6
+    assert len(sent) == 1
+
+
 def test_an_address_without_a_scheduler_is_named(photos, monkeypatch):
     monkeypatch.setattr("vocus.batch.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:

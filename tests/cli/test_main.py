@@ -84,7 +84,7 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(command, many, tmp_
         process.send_signal(getattr(signal, how))
         status, err = process.wait(), process.stderr.read()
     if how == "SIGINT":
-        assert (status, err) == (130, "Interrupted.\n")
+        assert (status, "--resume" in err, "Traceback" in err) == (130, True, False)
         assert json.loads(cut.read_text())
     assert cut.stat().st_size < whole.stat().st_size
     assert command("search", many, "-o", cut, "--resume").status == 0

@@ -2,11 +2,14 @@
 
 import logging
 import pickle
+import signal
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 from vocus.batch.job import Failure, Job, Outcome, Part
@@ -41,7 +44,8 @@ def run_on_cluster(
 @contextmanager
 def _connected(cluster: Any, workers: int) -> Iterator[Any]:
     with ExitStack() as stack:
-        if cluster == "local":
+        local = cluster == "local"
+        if local:
             cluster = stack.enter_context(local_cluster(workers))
         if not isinstance(cluster, distributed.Client):
             try:
@@ -52,7 +56,33 @@ def _connected(cluster: Any, workers: int) -> Iterator[Any]:
                     "`dask scheduler` prints, as in tcp://HOST:8786, or 'local'."
                 ) from error
             cluster = stack.enter_context(client)
+        if local:
+            cluster.register_plugin(_LeaveCtrlCToTheClient())
+        else:
+            _check_installed(cluster)
         yield cluster
+
+
+class _LeaveCtrlCToTheClient(distributed.WorkerPlugin):  # type: ignore[misc]
+    """A terminal interrupts every process of the command, and each would print a traceback."""
+
+    def setup(self, worker: Any) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _check_installed(client: Any) -> None:
+    remedy = f"Install vocus {version('vocus')} on the scheduler and on every worker."
+    try:
+        workers = client.run(version, "vocus")
+        versions = {client.run_on_scheduler(version, "vocus"), *workers.values()}
+    except ImportError as error:
+        raise VocusError(f"a part of the cluster lacks vocus. {remedy}") from error
+    except OSError:  # a worker has just left, which the run itself survives
+        return
+    if versions != {version("vocus")}:
+        raise VocusError(f"the cluster runs vocus {' and '.join(sorted(versions))}. {remedy}")
+    if not workers:
+        warnings.warn("the cluster has no workers yet. Waiting for one to join.", stacklevel=1)
 
 
 def local_cluster(workers: int) -> Any:

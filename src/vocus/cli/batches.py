@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import os
 import sys
 import time
@@ -140,6 +141,7 @@ def run_batch(
     read = [*models, *filter(None, [attention.mask, output.ids_from])]
     output.check([*sources, *read])
     set_threads(reading.threads)
+    logging.getLogger("distributed.client").disabled = True  # its tracebacks precede the plain message
     tally = _Tally()
     continues = output.resume and output.output is not None and output.output.exists()
     batch = Batch(
@@ -167,10 +169,15 @@ def run_batch(
         closing(batch.results(finder, resumed(parts, stream.next_frame))) as results,
     ):
         total, earlier = _total(batch, sources), stream.count
-        for result in results:
-            stream.write(result)
-            tally.add(result)
-            progress("searching", earlier + tally.done, total)
+        try:
+            for result in results:
+                stream.write(result)
+                tally.add(result)
+                progress("searching", earlier + tally.done, total)
+        except KeyboardInterrupt:
+            if output.output is not None and tally.done:
+                say(f"The results so far are in {output.output}. To continue, add --resume.")
+            raise
     return tally.report(output, earlier)
 
 
