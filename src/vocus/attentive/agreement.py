@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from vocus.arrays import Array, Boxes
+from vocus.arrays import Array, Boxes, frozen
 from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.attentive import protocol
 from vocus.attentive.protocol import Classifier
@@ -20,11 +20,14 @@ from vocus.cascade.model import Cascade
 from vocus.cascade.tiles import areas_around, areas_within
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike
+from vocus.metrics import areas as box_areas
 from vocus.metrics import iou
 from vocus.regions import Regions
 from vocus.stored import Format
 
 FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
+_CELL = 16  # pixels
+_CLIPPED = 1.15  # a window at the border may be reported a pixel smaller than it is
 
 
 class _File(msgspec.Struct):
@@ -121,15 +124,16 @@ class Agreement:
         return len(grids) == 1 and None not in grids
 
     def _scan_in_series(self, scene: Scene, areas: Array) -> Regions:
-        runs = [(cascade, one_mode(scene, mode)) for mode, cascade in self._cascades().items()]
+        (first, view), *others = [(one, one_mode(scene, mode)) for mode, one in self._cascades().items()]
         if self.meters is not None and scene.pixels_per_meter is not None:
             areas = narrowed(areas, scene.pixels_per_meter, self.meters)
-        settings, passed = runs[0][0].settings, None
-        for cascade, view in runs:
-            if passed is None or len(passed):
-                windows = detect_in(cascade, view, areas, replace(settings, min_neighbors=0), None)
-                passed = windows if passed is None else _common_windows(passed, windows, scene.shape)
-        return _grouped(self._of_right_size(passed or Regions(), scene), settings.min_neighbors, self.label)
+        ungrouped = replace(first.settings, min_neighbors=0)
+        passed = detect_in(first, view, areas, ungrouped, None)
+        for cascade, view in others:
+            if len(passed):
+                windows = detect_in(cascade, view, _areas_holding(passed.xyxy), ungrouped, None)
+                passed = _common_windows(passed, windows, scene.shape)
+        return _grouped(self._of_right_size(passed, scene), first.settings.min_neighbors, self.label)
 
     def _of_right_size(self, found: Regions, scene: Scene) -> Regions:
         if self.meters is None or scene.pixels_per_meter is None:
@@ -157,6 +161,17 @@ def one_mode(scene: Scene, mode: str) -> Scene:
     return scene.cached(
         ("one mode", mode), lambda: Scene(plane, mask=scene.mask, pixels_per_meter=scene.pixels_per_meter)
     )
+
+
+def _areas_holding(windows: Boxes) -> Array:
+    """Few scan areas that include these windows: the cells of their centers, at their sizes."""
+    cells = ((windows[:, :2] + windows[:, 2:]) // (2 * _CELL)).astype(np.int64)
+    sizes = box_areas(windows)
+    keys = (sizes.astype(np.int64) << 32) + (cells[:, 0] << 16) + cells[:, 1]
+    rows = np.unique(keys, return_index=True)[1]
+    areas = areas_within(np.hstack([cells[rows], cells[rows] + 1]) * float(_CELL)).copy()
+    areas[:, 5], areas[:, 6] = sizes[rows], sizes[rows] * _CLIPPED
+    return frozen(areas)
 
 
 def _common_windows(first: Regions, second: Regions, shape: tuple[int, int]) -> Regions:

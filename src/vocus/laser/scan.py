@@ -133,6 +133,9 @@ class Scan:
     def __repr__(self) -> str:
         return f"Scan({len(self.points)} points)"
 
+    def _repr_png_(self) -> bytes:
+        return self.to_scene()._repr_png_()
+
     @cached_property
     def _scene(self) -> Rendering:
         return render_points(self.points, self.reflectance, self.color, self.options)
