@@ -15,7 +15,7 @@ class Known:
     found = Regions([BRIGHT, FAINT, LURE])
 
     def classify(self, scene, regions):
-        return self.found[contains(self.found.xyxy, regions.peak).any(0)]
+        return self.found[contains(self.found.xyxy + np.array([-10, -10, 10, 10]), regions.peak).any(0)]
 
     def scan(self, scene, areas):
         return self.found

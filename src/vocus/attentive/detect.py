@@ -67,7 +67,7 @@ def detect(
         What errors call the image.
     """
     plan = Plan(foci, budget, tile, tiles, exhaustive, top_down, min_score, size)
-    pairs = as_pairs(classifier, target)
+    pairs = as_pairs(classifier, target, top_down)
     start = time.perf_counter()
     scene = as_scene(image)
     searches = {id(sought): Search(plan, scene, sought) for _, sought in pairs}
@@ -81,20 +81,20 @@ def detect(
     return Findings(found.best_first(), examined, unexamined)
 
 
-def as_pairs(classifier: Any, target: Target | None = None) -> list[Pair]:
+def as_pairs(classifier: Any, target: Target | None = None, top_down: float = 1.0) -> list[Pair]:
     """Bring whatever `detect` accepts to a list of (classifier, target)."""
     several = isinstance(classifier, list | tuple) and not _is_pair(classifier)
     entries = list(classifier) if several else [classifier]
     if not entries:
         raise InputError("classifier is an empty list. Give at least one.")
-    return [_pair(*entry) if _is_pair(entry) else _pair(entry, target) for entry in entries]
+    return [_pair(*(entry if _is_pair(entry) else (entry, target)), top_down=top_down) for entry in entries]
 
 
 def _is_pair(entry: Any) -> bool:
     return isinstance(entry, list | tuple) and len(entry) == 2 and isinstance(entry[1], Target | None)
 
 
-def _pair(given: Any, target: Any) -> Pair:
+def _pair(given: Any, target: Any, *, top_down: float) -> Pair:
     if not isinstance(target, Target | None):
         raise InputError(
             f"target must be one Target, not {type(target).__name__}. "
@@ -102,7 +102,7 @@ def _pair(given: Any, target: Any) -> Pair:
         )
     classifier = load_classifier(given) if isinstance(given, str | os.PathLike) else given
     if isinstance(classifier, Verifier):
-        return classifier.paired_with(target)
+        return classifier.paired_with(target, top_down)
     if hasattr(classifier, "classify"):
         return classifier, target
     if callable(classifier):

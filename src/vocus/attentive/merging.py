@@ -16,11 +16,11 @@ Look = tuple[Regions, Boxes]  # what one classifier call found, and the windows 
 UNCUT: Boxes = np.empty((0, 4))  # the windows of a look that cut no object off
 
 
-def merge_looks(looks: Sequence[Look], shape: tuple[int, int]) -> Regions:
+def merge_looks(looks: Sequence[Look], shape: tuple[int, int], min_iou: float = _SAME) -> Regions:
     """Join what several looks found in an image of this (height, width), best first.
 
-    Of overlapping boxes with one label the best stays, and a whole object beats a part that a
-    window cut off. Parts that overlap are joined. What one look told apart stays apart.
+    Of boxes with one label that overlap by `min_iou` the best stays, and a whole object beats a
+    part that a window cut off. Parts that overlap are joined. What one look told apart stays apart.
     """
     found = Regions.concatenate(part for part, _ in looks)
     if sum(len(part) > 0 for part, _ in looks) < 2:
@@ -33,7 +33,7 @@ def merge_looks(looks: Sequence[Look], shape: tuple[int, int]) -> Regions:
         if not waiting[best]:
             continue
         rivals = np.flatnonzero(waiting & (look != look[best]) & (found.label == found.label[best]))
-        same = np.append(rivals[_same_object(boxes[[best]], boxes[rivals], cut[rivals])], best)
+        same = np.append(rivals[_same_object(boxes[[best]], boxes[rivals], cut[rivals], min_iou)], best)
         if cut[best] and len(same) > 1:
             boxes[best] = *boxes[same, :2].min(0), *boxes[same, 2:].max(0)
             peaks[best] = centers(boxes[[best]])[0]
@@ -43,9 +43,9 @@ def merge_looks(looks: Sequence[Look], shape: tuple[int, int]) -> Regions:
     return Regions(boxes, peaks, scores, found.label)[kept].best_first()
 
 
-def _same_object(box: Boxes, others: Boxes, cut: Mask) -> Mask:
+def _same_object(box: Boxes, others: Boxes, cut: Mask, min_iou: float) -> Mask:
     inside = intersections(box, others)[0] >= _SAME * np.minimum(areas(box), areas(others))
-    return np.asarray((iou(box, others)[0] >= _SAME) | (cut & inside))
+    return np.asarray((iou(box, others)[0] >= min_iou) | (cut & inside))
 
 
 def _cut_off(boxes: Boxes, windows: Boxes, shape: tuple[int, int]) -> Mask:

@@ -34,22 +34,29 @@ class Pretrained(NamedTuple):
             return self.network(**inputs.to(self.network.device), **options)
 
 
-def load_pretrained(kind: str, model: str, device: str | None) -> Pretrained:
-    """Load a model by name or folder as the transformers class `kind`, on a GPU where present."""
+def load_pretrained(kind: str, model: str, device: str | None, depth: float = 1.0) -> Pretrained:
+    """Load a model by name or folder as the transformers class `kind`, on a GPU where present.
+
+    `depth` is the share of a transformer's layers to keep.
+    """
     with _loading:
-        return _load(kind, model, device)
+        return _load(kind, model, device, depth)
 
 
 @lru_cache(maxsize=4)
-def _load(kind: str, model: str, device: str | None) -> Pretrained:
+def _load(kind: str, model: str, device: str | None, depth: float) -> Pretrained:
     with needs_extra("models", f"The model {model}"):
         import torch
         import transformers
 
         try:
             with _quiet(transformers.utils.logging):
+                config = transformers.AutoConfig.from_pretrained(model, trust_remote_code=False)
+                if depth < 1 and hasattr(config, "num_hidden_layers"):
+                    config.num_hidden_layers = round(depth * config.num_hidden_layers)
                 network, report = getattr(transformers, kind).from_pretrained(
                     model,
+                    config=config,
                     use_safetensors=True,
                     trust_remote_code=False,
                     dtype=torch.float32,
@@ -63,10 +70,9 @@ def _load(kind: str, model: str, device: str | None) -> Pretrained:
                 f"{model}: cannot load this model ({str(error).strip().splitlines()[0]}). Give a Hugging "
                 "Face name or folder with safetensors weights, of a kind that needs no remote code."
             ) from error
-    if report["missing_keys"]:  # transformers would fill them with random numbers
-        raise FileError(
-            f"{model}: the weights lack {min(report['missing_keys'])}. Give a fully trained model."
-        )
+    # transformers fills missing weights with random numbers. Only a pooler's are never used.
+    if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+        raise FileError(f"{model}: the weights lack {min(missing)}. Give a fully trained model.")
     try:
         return Pretrained(
             network.eval().to(device or ("cuda" if torch.cuda.is_available() else "cpu")), processor

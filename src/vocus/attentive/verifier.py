@@ -1,4 +1,4 @@
-"""A linear decision on pretrained features of small crops at the foci."""
+"""A second opinion on foci: a linear decision on pretrained features of small crops."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ import numpy as np
 from vocus.arrays import Array, Boxes
 from vocus.attention.scene import Scene
 from vocus.attentive.cropping import around
-from vocus.attentive.features import describe, object_crops
+from vocus.attentive.features import Describer
+from vocus.attentive.merging import UNCUT, merge_looks
 from vocus.attentive.protocol import has_size
 from vocus.errors import InputError
 from vocus.files import PathLike
@@ -21,15 +22,27 @@ from vocus.target.model import Target
 
 FORMAT = Format("vocus-verifier", 1, "verifier file", "Make one with `vocus learn --verifier`.")
 
+# Attention and the crops both score about 0 for background and 1 for the examples.
+_CROP_SHARE = 0.6  # of the final score
+_HOPELESS = 0.4  # a focus below this attention score gets no crop,
+_NEAR_BEST = 0.2  # unless it is this near to the best
+_ROUGH_OVERLAP = 0.1  # foci without a fitted box may lie on opposite rims of one object
+
 _Side = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+_Number = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 
 
 class Decision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What was learned."""
+    """What a verifier has learned.
+
+    A crop scores `weights` · features + `bias`. A focus whose attention score is above `certain`
+    needs no crop. One of unknown size is tried at each of `sizes`, as width and height in pixels.
+    """
 
     model: str
-    weights: tuple[float, ...]
-    bias: float
+    weights: tuple[_Number, ...]
+    bias: _Number
+    certain: _Number
     sizes: Annotated[tuple[tuple[_Side, _Side], ...], msgspec.Meta(min_length=1, max_length=8)]
 
 
@@ -41,43 +54,78 @@ class _File(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Verifier:
-    """What `learn_verifier` returns."""
+    """What `learn_verifier` returns: a classifier that keeps the foci which show the object.
+
+    Its scores are about 0 for background and 1 for the examples; it keeps those from `min_score`.
+    `target` is the one it was learned with, which `detect` uses unless it is given another.
+    `device` is a PyTorch device; by default a GPU is used where present.
+    """
 
     decision: Decision = field(repr=False)
     target: Target
-    min_score: float = 0.0
+    min_score: float = 0.5
     device: str | None = None
+    trusts_attention: bool = True  # whether the foci's scores are those of its own target
 
     @property
     def label(self) -> str:
         """The target's label."""
         return self.target.label
 
-    def paired_with(self, target: Target | None) -> tuple[Verifier, Target]:
-        """The verifier and the target to use for a search."""
-        return replace(self, target=target or self.target), target or self.target
+    def paired_with(self, target: Target | None, top_down: float) -> tuple[Verifier, Target]:
+        """The verifier for the foci of this search, and the target to search for."""
+        target = target or self.target
+        return (
+            self if target == self.target and top_down == 1 else replace(self, trusts_attention=False)
+        ), target
 
     def classify(self, scene: Scene, regions: Regions) -> Regions:
-        """The foci that show the object, best first."""
-        if not len(regions):
-            return regions
-        boxes = np.where(
-            has_size(regions)[:, None], regions.xyxy, around(regions.peak, np.array(self.decision.sizes[0]))
-        )
-        features = describe(object_crops(scene.image, boxes), self.decision.model, self.device)
-        scores: Array = features @ np.array(self.decision.weights) + self.decision.bias
-        return Regions(boxes, regions.peak, scores, self.label)[scores >= self.min_score].best_first()
+        """The foci that show the object, best first. Only those in doubt cost a crop."""
+        sized = has_size(regions)
+        guided = sized & (regions.label == self.label) & self.trusts_attention & self.target.fits_boxes
+        attention = regions.score
+        least = min(_HOPELESS, attention[guided].max(initial=-np.inf) - _NEAR_BEST)
+        in_doubt = ~guided | ((least <= attention) & (attention <= self.decision.certain))
+        boxes, scores = regions.xyxy.copy(), attention.copy()
+        if in_doubt.any():
+            boxes[in_doubt], seen = self._look(scene, regions[in_doubt])
+            share = np.where(guided[in_doubt], _CROP_SHARE, 1)
+            scores[in_doubt] = share * seen + (1 - share) * attention[in_doubt]
+        found = Regions(boxes.clip(0, scene.shape[::-1] * 2), regions.peak, scores, self.label)
+        accepted = np.flatnonzero(scores >= self.min_score)
+        looks = [(found[index], UNCUT) for index in accepted]
+        return merge_looks(looks, scene.shape, 0.5 if sized.all() else _ROUGH_OVERLAP)
 
     def scan(self, scene: Scene, areas: Boxes) -> Regions:
         """Refuse: a verifier judges foci, and cannot search an area."""
         raise InputError("a verifier only judges foci. Use it without tiles, and not exhaustively.")
 
     def save(self, path: PathLike) -> None:
-        """Write a JSON file that holds the target too, atomically."""
+        """Write a JSON file, atomically. It holds the target too, and the model's name."""
         FORMAT.write(path, _File(self.min_score, self.decision, msgspec.Raw(self.target.to_json())))
 
     @classmethod
     def load(cls, path: PathLike) -> Verifier:
-        """Read and check a file that `save` wrote."""
+        """Read and check a file that `save` wrote. The model loads on first use."""
         stored = FORMAT.read(path, _File)
         return cls(stored.decision, Target.from_json(bytes(stored.target), path), stored.min_score)
+
+    def _look(self, scene: Scene, foci: Regions) -> tuple[Boxes, Array]:
+        """Each focus's best box, and the score of its crop."""
+        describer = Describer.load(self.decision.model, self.device)
+        boxes, owners = candidates(foci, np.array(self.decision.sizes))
+        features = describer.describe(describer.crops(scene.image, boxes))
+        if features.shape[1] != len(self.decision.weights):
+            raise InputError(f"{self.decision.model} is not the model it was learned with. Learn it again.")
+        scores = features @ np.array(self.decision.weights) + self.decision.bias
+        order = np.lexsort((-scores, owners))
+        best = order[np.unique(owners[order], return_index=True)[1]]
+        return boxes[best], scores[best]
+
+
+def candidates(foci: Regions, sizes: Array) -> tuple[Boxes, Array]:
+    """The boxes to try, and the focus of each: its fitted box, or else one of each size."""
+    sized = has_size(foci)
+    unsized = np.flatnonzero(~sized)
+    boxes = [foci.xyxy[sized], *(around(foci.peak[unsized], size) for size in sizes)]
+    return np.vstack(boxes), np.concatenate([np.flatnonzero(sized), np.tile(unsized, len(sizes))])

@@ -108,7 +108,7 @@ def tally(
 
 def _warm_up(image: Any, pairs: list[Pair], name: str, options: dict[str, Any]) -> None:
     """Keep compiling and loading out of the times, with one short run."""
-    short = {**options, "tiles" if options.get("tile") else "foci": 1, "budget": None}
+    short: dict[str, Any] = {**options, "tiles" if options.get("tile") else "foci": 1, "budget": None}
     detect(_unused(image), pairs, name=name, **short)
 
 
