@@ -23,7 +23,10 @@ def write_video(target, pictures, *, format=None, codec="libx264", options=None,
     """Encode at 25 frames a second. `prepare` gets the stream, and `pace` each frame's number."""
     import av
 
-    with av.open(target, "w", format, container_options={"flush_packets": "1"}) as container:
+    settings = {"flush_packets": "1", "packetsize": "1400" if format == "rtp" else "0"}
+    if str(target).endswith(".mp4"):
+        settings["movflags"] = "faststart"
+    with av.open(target, "w", format, container_options=settings) as container:
         stream = container.add_stream(codec, 25, options or {})
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number, picture in enumerate(pictures):

@@ -70,6 +70,12 @@ def test_deep_files_keep_their_contrast(tmp_path, suffix, white, color):
     np.testing.assert_array_equal(vocus.read_image(tmp_path / f"a.{suffix}"), image)
 
 
+def test_a_maps_missing_values_do_not_take_up_the_contrast(tmp_path):
+    heights = np.float32([[-9999, 300, 302, 310]])
+    Image.fromarray(heights).save(tmp_path / "a.tif", tiffinfo={42113: "-9999"})
+    assert vocus.read_image(tmp_path / "a.tif")[0, :, 0].tolist() == [0, 0, 51, 255]
+
+
 @pytest.mark.parametrize(("allowed", "factor"), [(1, 1), (1.9, 1), (2, 2), (7, 4), (100, 8)])
 def test_jpeg_shrinks_as_far_as_allowed(tmp_path, allowed, factor):
     Image.fromarray(photo(163, 241)).save(tmp_path / "a.jpg", exif=tagged(6), quality=95)

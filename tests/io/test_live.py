@@ -2,6 +2,8 @@
 
 import http.server
 import io
+import socketserver
+import struct
 import threading
 import time
 import traceback
@@ -60,7 +62,7 @@ def frames_at(address):
 @pytest.mark.parametrize("kind", SENDERS)
 def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(serve, kind):
     is_reading, all_sent = threading.Event(), threading.Event()
-    sent = []
+    sent, began = [], time.monotonic()
 
     def pictures():
         for number in count():
@@ -82,7 +84,11 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(serve, kind):
         receiver.join(30)
         (last,) = frames
     assert number_in(last.image) == sent[-1]
-    assert (last.index, last.time) == (len(sent) - 1, pytest.approx(last.index / 25))
+    assert last.index == len(sent) - 1
+    if kind == "mpegts":
+        assert last.time == pytest.approx(last.index / 25)
+    else:  # it has no clock, so frames are timed as they arrive
+        assert 0 < last.time <= time.monotonic() - began
 
 
 def test_closing_the_reader_hangs_up(serve):
@@ -157,3 +163,41 @@ def test_cameras_are_named_as_each_platform_wants(device, platform, expected):
 def test_a_missing_camera_is_reported(tmp_path):
     with pytest.raises(FileError, match="camera"), frames_at(f"camera:{tmp_path}/video9") as frames:
         next(frames)
+
+
+class RtspCamera(socketserver.StreamRequestHandler):
+    """The least that an IP camera does: H.264 over RTP, interleaved on the RTSP connection."""
+
+    DESCRIPTION = (
+        "v=0\r\ns=camera\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\n"
+        "a=rtpmap:96 H264/90000\r\na=fmtp:96 packetization-mode=1\r\na=control:video\r\n"
+    )
+
+    def handle(self):
+        while lines := list(iter(lambda: self.rfile.readline().decode().strip(), "")):
+            method = lines[0].split()[0]
+            headers = [line for line in lines if line.startswith(("CSeq", "Transport"))]
+            body = self.DESCRIPTION * (method == "DESCRIBE")
+            reply = ["RTSP/1.0 200 OK", *headers, "Session: 1", f"Content-Length: {len(body)}", "", body]
+            self.wfile.write("\r\n".join(reply).encode())
+            if method == "PLAY":
+                with suppress(OSError):  # the reader has left
+                    pictures = map(numbered, range(1000))
+                    write_video(
+                        self, pictures, format="rtp", options=AT_ONCE, pace=lambda _: time.sleep(0.005)
+                    )
+                return
+
+    def write(self, packet):
+        is_control = 200 <= packet[1] <= 204
+        self.wfile.write(struct.pack(">cBH", b"$", is_control, len(packet)) + packet)
+
+
+def test_an_rtsp_camera():
+    with socketserver.TCPServer(("127.0.0.1", 0), RtspCamera) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with frames_at(f"rtsp://127.0.0.1:{server.server_address[1]}/live") as frames:
+            first = next(frames)
+            later = next(frame for frame in frames if frame.index > first.index + 5)
+    assert number_in(later.image) - number_in(first.image) == later.index - first.index
+    assert later.time > (first.time or 0)

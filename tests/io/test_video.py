@@ -68,12 +68,27 @@ def test_good_frames_come_before_the_report_of_damage(tmp_path):
     with open(path, "r+b") as stream:
         stream.seek(place)
         stream.write(b"\xff" * 8)
+    assert len(frames_of(path, start=15, threads=1)) == 15
+    with pytest.raises(FileError, match="damaged"):
+        frames_of(path, start=5, stop=15, threads=1)
     found = []
     with pytest.raises(FileError, match="1 of 30 frames are damaged"):
         found.extend(read_frames(next(find_sources(path)), threads=1))
     assert [(frame.index, number_in(frame.image)) for frame in found] == [
         (n, n) for n in range(30) if n != 10
     ]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_file_that_was_cut_off_is_reported_after_its_frames(tmp_path, suffix):
+    path = write_video(tmp_path / f"a.{suffix}", map(numbered, range(30)), options={"g": "1"})
+    with av.open(path) as container:
+        place = [packet.pos for packet in container.demux()][20]
+    path.write_bytes(path.read_bytes()[:place])
+    found = []
+    with pytest.raises(FileError, match="cut off after 20 frames"):
+        found.extend(read_frames(next(find_sources(path))))
+    assert [number_in(frame.image) for frame in found] == list(range(20))
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from vocus.imaging.pixels import as_bytes, check_pixel_count
 Turn = tuple[bool, bool, bool]  # transpose, then mirror x, then mirror y
 
 UPRIGHT: Turn = (False, False, False)
+_TIFF_NO_DATA = 42113
 _EXIF_TURNS: dict[object, Turn] = {
     2: (False, True, False),
     3: (False, True, True),
@@ -56,11 +57,7 @@ def upright(pixels: Pixels, turn: Turn) -> Pixels:
 
 def _stored_pixels(picture: Image.Image) -> Pixels:
     if picture.mode == "F" or picture.mode.startswith("I"):
-        values = np.asarray(picture)
-        pixels = as_bytes(values)
-        if "transparency" in picture.info:
-            pixels[values == picture.info["transparency"]] = 255
-        return pixels
+        return _deep_gray(picture)
     if picture.has_transparency_data:
         layer = picture.convert("RGBA")
         picture = Image.new("RGB", layer.size, "white")
@@ -69,6 +66,17 @@ def _stored_pixels(picture: Image.Image) -> Pixels:
         picture = _printed(picture)
     mode = "L" if picture.mode in ("1", "L") else "RGB"
     return _copied(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _deep_gray(picture: Image.Image) -> Pixels:
+    values = np.asarray(picture)
+    with suppress(KeyError, ValueError):  # a map's "no data", such as -9999, must not take up the contrast
+        known = values != np.float32(getattr(picture, "tag_v2", {})[_TIFF_NO_DATA])
+        values = np.where(known, values, np.float32(np.nan)) if known.any() else values
+    pixels = as_bytes(values)
+    if "transparency" in picture.info:
+        pixels[values == picture.info["transparency"]] = 255
+    return pixels
 
 
 def _printed(picture: Image.Image) -> Image.Image:

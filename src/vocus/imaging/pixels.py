@@ -67,17 +67,9 @@ def as_bytes(values: Array) -> Pixels:
     """
     if values.dtype == np.uint8:
         return values
-    black, white = _black_and_white(values)
-    exact_enough = np.float32 if values.itemsize <= 2 or values.dtype == np.float32 else np.float64
-    result = np.empty(values.shape, np.uint8)
-    rows = max(1, 2**16 // values[0].size)  # a strip at a time stays in the cache
-    with np.errstate(over="ignore", invalid="ignore"):
-        for top in range(0, len(values), rows):
-            strip = np.subtract(values[top : top + rows], black, dtype=exact_enough)
-            strip *= 255 / (white - black)
-            strip += 0.5
-            result[top : top + rows] = np.fmin(np.fmax(strip, 0, out=strip), 255, out=strip)
-    return result
+    from vocus.imaging.rearrange import scaled
+
+    return scaled(values, *_black_and_white(values))
 
 
 def check_pixel_count(height: int, width: int) -> None:

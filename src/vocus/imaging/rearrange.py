@@ -1,11 +1,21 @@
-"""Moving bytes about: channel order, alpha and orientation. NumPy takes many times as long."""
+"""Moving bytes about: levels, channel order, alpha and orientation. NumPy takes many times as long."""
 
 import numpy as np
 
-from vocus.arrays import Pixels, frozen
+from vocus.arrays import Array, Pixels, frozen
 from vocus.jit import kernel
+from vocus.simd import load, store
 
 _BLOCK = 32  # a turned block of pixels stays in the first-level cache
+
+
+def scaled(values: Array, black: float, white: float) -> Pixels:
+    """Map `black` to 0 and `white` to 255, clipping what lies beyond. NaN becomes 0."""
+    is_unknown_to_numba = values.dtype.char in "eg"  # half and extended floats
+    native = values.astype(np.float64 if is_unknown_to_numba else values.dtype.newbyteorder("="), copy=False)
+    result = np.empty(values.shape, np.uint8)
+    _scale(frozen(native).reshape(-1), float(black), 255 / (white - black), result.reshape(-1))
+    return result
 
 
 def swap_red_blue(pixels: Pixels) -> Pixels:
@@ -57,6 +67,13 @@ def _over_white(source: Pixels, least_alpha: int, result: Pixels) -> bool:
     return bool(seen)
 
 
+@kernel(exact=True)
+def _scale(source: Array, black: float, gain: float, result: Pixels) -> None:
+    for index in range(len(source)):
+        level = (source[index] - black) * gain + 0.5
+        result[index] = np.int32(min(level, 255.0) if level > 0 else 0.0)  # NaN is not above 0
+
+
 @kernel
 def _walk(source: Pixels, start: int, down: int, right: int, result: Pixels) -> None:
     """Fill `result` from the bytes at `start + y * down + x * right`."""
@@ -64,8 +81,13 @@ def _walk(source: Pixels, start: int, down: int, right: int, result: Pixels) -> 
     flat = result.reshape(-1)
     for top in range(0, height, _BLOCK):
         for left in range(0, width, _BLOCK):
+            end = min(left + _BLOCK, width)
             for y in range(top, min(top + _BLOCK, height)):
-                for x in range(left, min(left + _BLOCK, width)):
-                    origin, place = start + y * down + x * right, 3 * (y * width + x)
-                    for channel in range(3):  # unsigned, to spare the test for a negative index
-                        flat[np.uint64(place + channel)] = source[np.uint64(origin + channel)]
+                origin, place = start + y * down, 3 * y * width
+                # Four bytes move at once, except where the fourth could lie past a row or an array.
+                quick_end = min(end, width - 1) if 0 < y < height - 1 else left
+                for x in range(left, quick_end):
+                    store(flat, place + 3 * x, load(source, origin + x * right, 4))
+                for x in range(quick_end, end):
+                    for channel in range(3):
+                        flat[place + 3 * x + channel] = source[origin + x * right + channel]

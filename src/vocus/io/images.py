@@ -29,7 +29,7 @@ IMAGE_SUFFIXES = PAGED_SUFFIXES | {
 # Pillow knows more, but some of those start other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, IndexError, TypeError, RuntimeError, struct.error)
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, RuntimeError, struct.error)
 _TIFF_SUBFILE_TYPE, _OVERVIEW_OR_MASK = 254, 0b101
 
 _pillow_limit_lock = threading.Lock()
@@ -117,7 +117,7 @@ def _opened(file: PathLike | bytes, name: str) -> Iterator[tuple[ImageFile.Image
         raise MissingExtraError(f"{name}: {error}") from error
     except InputError as error:
         raise FileError(f"{name}: {error}") from error
-    except (*_DAMAGE, Image.DecompressionBombError) as error:
+    except (*_DAMAGE, ArithmeticError, Image.DecompressionBombError) as error:
         if isinstance(error, OSError) and error.strerror:
             raise FileError(f"{name}: cannot read the image ({error.strerror}). Check the path.") from error
         raise FileError(

@@ -4,6 +4,7 @@ import errno
 import ssl
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -128,17 +129,26 @@ def _pictures(container: InputContainer, stream: VideoStream, is_recording: bool
         yield from stream.decode(None)
 
 
+def _is_recording(container: InputContainer, stream: VideoStream) -> bool:
+    """Whether the source has an end. Live MP4 and Motion JPEG can seem to."""
+    kind = container.format.name
+    has_duration = bool(container.duration) and (stream.frames > 0 or not kind.startswith("mov"))
+    return kind != "mpjpeg" and (has_duration or (container.size or 0) > 0)
+
+
 def _deliver(name: str, container: InputContainer, mailbox: _Mailbox) -> None:
     stream = picture_stream(container)
     stream.thread_type = "SLICE"  # each frame thread would hold back a frame
-    is_recording = bool(container.duration) or (container.size or 0) > 0
-    first_time = turn = None
+    is_recording = _is_recording(container, stream)
+    has_clock = is_recording or not container.format.flags & av.format.Flags.no_timestamps.value
+    start = turn = None
     for index, picture in enumerate(_pictures(container, stream, is_recording)):
         if not mailbox.is_open:
             return
         turn = turn or display_turn(picture)
-        first_time = picture.time if first_time is None else first_time
-        time = None if picture.time is None else picture.time - first_time
-        mailbox.put(Frame(name, index, time, partial(to_pixels, picture, turn)), replace=not is_recording)
+        now = picture.time if has_clock else time.monotonic()
+        start = now if start is None else start
+        seconds = None if now is None else now - start
+        mailbox.put(Frame(name, index, seconds, partial(to_pixels, picture, turn)), replace=not is_recording)
     if turn is None:
         raise InputError("the stream ended before its first frame. Check the sender.")

@@ -100,7 +100,12 @@ def read_frames(
         raise InputError(f"start must be 0 or more, not {start}.")
     if stop is not None and stop <= start:
         return
-    with closing(_frames_from(source, start, reduction, threads)) as frames:
+    if source.kind == "video":  # it keeps to the range itself, so that it can report damage within it
+        with needs_extra("video", f"{source.name}: reading video"):
+            from vocus.io.video import video_frames
+        yield from video_frames(source.name, source.location, start, stop, threads)
+        return
+    with closing(_frames_from(source, start, reduction)) as frames:
         for frame in frames:
             if start <= frame.index and (stop is None or frame.index < stop):
                 yield frame
@@ -139,9 +144,7 @@ def _pages(source: Source) -> int:
     return count_pages(source.location, source.name) if is_paged else 1
 
 
-def _frames_from(
-    source: Source, start: int, reduction: Reduction | None, threads: int | None
-) -> Generator[Frame, None, None]:
+def _frames_from(source: Source, start: int, reduction: Reduction | None) -> Generator[Frame, None, None]:
     name, location = source.name, source.location
     if source.kind == "missing":
         raise FileError(f"{name}: {source.problem}")
@@ -159,11 +162,7 @@ def _frames_from(
     else:
         with needs_extra("video", f"{name}: reading video"):
             from vocus.io.live import camera_frames, stream_frames
-            from vocus.io.video import video_frames
-        if source.kind == "video":
-            yield from video_frames(name, location, start, threads)
-        else:
-            yield from (camera_frames if source.kind == "camera" else stream_frames)(name, location)
+        yield from (camera_frames if source.kind == "camera" else stream_frames)(name, location)
 
 
 def _on_disk(text: str, topic: str | None, scan: ScanOptions | None, skipped: set[str]) -> Iterator[Source]:

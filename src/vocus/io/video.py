@@ -1,5 +1,6 @@
 """Video files to frames, through FFmpeg's libraries."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,14 +27,15 @@ DECODER_LIMITS = {"max_pixels": str(min(MAX_PIXELS, 16384 * 8192))}
 
 _MOST_THREADS = 16  # FFmpeg's decoders gain nothing from more
 _MOST_REORDERED = 64  # frames that can be stored after one that is shown later
+_MATROSKA_SEGMENT = re.compile(rb"^\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", re.DOTALL)  # and its size
 
 _local = threading.local()
 
 
-def video_frames(name: str, path: str, start: int = 0, threads: int | None = None) -> Iterator[Frame]:
-    """Yield frames from number `start` on, with times in seconds from the video's beginning.
+def video_frames(name: str, path: str, start: int, stop: int | None, threads: int | None) -> Iterator[Frame]:
+    """Yield frames from `start` up to `stop`, with times in seconds from the video's beginning.
 
-    Damaged frames are left out, and reported by a FileError after the last good one.
+    Damaged and lost frames are reported by a FileError after the last good one.
     """
     with _opened(name, path) as container:
         stream = picture_stream(container)
@@ -45,13 +47,17 @@ def video_frames(name: str, path: str, start: int = 0, threads: int | None = Non
         damaged, turn = 0, None
         for picture in decoded(container, stream):
             if picture is None:
-                damaged += 1
+                damaged += index >= start
             elif first_time is not None and (picture.pts or 0) < first_time:
                 continue
             elif index >= start:
                 turn = turn or display_turn(picture)
                 yield Frame(name, index, _seconds(picture, stream, index), partial(to_pixels, picture, turn))
             index += 1
+            if index == stop:
+                break
+        if index != stop and _stated_size(path, stream) > (container.size or 0):
+            raise InputError(f"the file is cut off after {index} frames. Copy it again.")
     if damaged:
         raise FileError(f"{name}: {damaged} of {index} frames are damaged and were left out. Copy it again.")
     if not index:
@@ -86,7 +92,7 @@ def decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.Video
     for packet in container.demux(stream):
         try:
             yield from packet.decode()
-        except av.InvalidDataError:
+        except av.FFmpegError:
             yield None
 
 
@@ -137,6 +143,18 @@ def _seconds(picture: av.VideoFrame, stream: VideoStream, index: int) -> float |
         ticks = picture.pts - (stream.start_time or 0)
         return ticks * stream.time_base.numerator / stream.time_base.denominator
     return float(index / stream.guessed_rate) if stream.guessed_rate else None
+
+
+def _stated_size(path: str, stream: VideoStream) -> int:
+    """The bytes that the file should have at least. FFmpeg takes an early end for the real one."""
+    with open(path, "rb") as file:
+        segment = _MATROSKA_SEGMENT.search(file.read(256))
+    if segment:
+        return (
+            0 if segment[1] == b"\xff" * 7 else segment.end() + int.from_bytes(segment[1])
+        )  # all ones: open
+    index = stream.index_entries
+    return index[-1].pos + index[-1].size if len(index) else 0
 
 
 def _has_packet_per_frame(container: InputContainer) -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from vocus.errors import FileError
 from vocus.io.clouds import is_scan
@@ -124,7 +124,8 @@ class Locator:
 def _portable(name: str) -> str:
     """A path from any system, or an address, with forward slashes. No other machine is ever asked."""
     name = name.replace("\\", "/")
-    return unquote(urlsplit(name).path).lstrip("/") if "://" in name else re.sub("^//+", "", name)
+    address = re.match(r"\w+://[^/]*/+([^?#]*)", name)
+    return unquote(address[1]).lstrip("/") if address else re.sub("^//+", "", name)
 
 
 def _fit(path: str, entry: Entry) -> tuple[int, int]:
