@@ -1,6 +1,6 @@
 """Where classifiers are to look: foci, tiles or everywhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 from vocus.attention.scene import Scene
@@ -15,6 +15,7 @@ FOCI_WITH_BUDGET = 30
 SMALLEST_TILE = 16
 _TILED_SHARE = 0.25
 _FOCI_PER_TILE = 4
+_SALIENT_SIZES = (1 / 16, 1 / 2)  # of a tile's side
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ class Plan:
         height, width = scene.shape
         count = self.tiles or max(1, int(_TILED_SHARE * height * width / side**2))
         count = min(count, len(all_tiles(scene.shape, side)))
-        return choose_tiles(self._search(scene, target, _FOCI_PER_TILE * count), scene.shape, side, count)
+        plan = self
+        if target is None and self.size is None:  # or saliency would favor what no tile can hold
+            plan = replace(self, size=(_SALIENT_SIZES[0] * side, _SALIENT_SIZES[1] * side))
+        return choose_tiles(plan._search(scene, target, _FOCI_PER_TILE * count), scene.shape, side, count)
 
     def _search(self, scene: Scene, target: Target | None, usual: int) -> Regions:
         count = usual if self.foci is None and self.min_score is None else self.foci
