@@ -124,9 +124,9 @@ def throughput(quick):
     inputs = [
         ("JPEG", make_folder, 640, 480, 500),
         ("H.264", make_video, 640, 480, 500),
-        ("JPEG", make_folder, 1920, 1080, 120),
-        ("H.264", make_video, 1920, 1080, 120),
-        ("JPEG", make_folder, 4000, 3000, 30),
+        ("JPEG", make_folder, 1920, 1080, 100),
+        ("H.264", make_video, 1920, 1080, 100),
+        ("JPEG", make_folder, 4000, 3000, 24),
     ]
     rows = []
     for kind, make, width, height, frames in inputs[:2] if quick else inputs:

@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 
 import vocus
-from vocus.batch.finders import Searching
-from vocus.batch.run import Batch, resumed
+from vocus.batch.run import Batch
 from vocus.demo.scenes import scene
 from vocus.io.images import write_image
 from vocus.io.sources import find_sources, read_frames
@@ -72,13 +71,20 @@ def test_a_recording_becomes_an_annotated_video_with_its_timestamps(clip, ball, 
     assert all(np.abs(a[1].astype(int) - b[1]).max() > 100 for a, b in zip(original, drawn, strict=True))
 
 
-@pytest.mark.parametrize("drawing", [False, True])
-def test_a_resumed_recording_gives_the_rest_and_a_whole_video(clip, tmp_path, drawing):
-    batch = Batch(draw=tmp_path if drawing else None)
-    finder = Searching(None, foci=2, top_down=1, min_score=None, size=None)
-    rest = list(batch.results(finder, resumed(batch.plan(clip), lambda source: 17)))
-    assert rest == list(vocus.search_all(clip, foci=2))[17:]
-    assert not drawing or len(frames_of(tmp_path / "clip.mp4")) == 30
+def test_only_a_few_huge_images_are_in_memory_at_once(photos, monkeypatch):
+    monkeypatch.setattr("vocus.batch.job._HUGE_PIXELS", 100)
+    monkeypatch.setattr("vocus.batch.job._HUGE_BYTES", 100)
+    held, most = [], []
+
+    def watch(crops):
+        held.append(None)
+        time.sleep(0.02)
+        most.append(len(held))
+        held.pop()
+        return np.zeros(len(crops))
+
+    assert len(list(vocus.detect_all([photos] * 3, watch, foci=1, threads=8))) == 18
+    assert max(most) <= 4
 
 
 def test_max_frames_limits_each_source(clip, photos):

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +91,10 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(command, many, tmp_
     assert cut.stat().st_size < whole.stat().st_size
     assert command("search", many, "-o", cut, "--resume").status == 0
     assert cut.read_bytes() == whole.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["demo", "learn", "search", "detect", "evaluate"])
+def test_the_reference_names_every_option(command, name):
+    reference = (Path(__file__).parents[2] / "docs" / "reference" / "command-line.md").read_text()
+    listed = command(name, "--help").out.split("Scans and depth images")[0]
+    assert set(re.findall(r"--[a-z][a-z-]*[a-z]\b(?!-)", listed)) <= set(re.findall(r"--[a-z-]+", reference))

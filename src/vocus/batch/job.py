@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections.abc import Generator, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -21,12 +22,14 @@ from vocus.batch.scenes import prepared
 from vocus.draw import draw_regions
 from vocus.errors import VocusError, needs_extra
 from vocus.io.frames import Frame
-from vocus.io.images import write_image
+from vocus.io.images import image_shape, write_image
 from vocus.io.results import Places, Result
 from vocus.io.sources import Source, read_frames
 from vocus.regions import Regions
 
 _LEAST_PIXELS = 640 * 480  # shrinking below this saves little, and would change results for nothing
+_HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read
+_HUGE_AT_ONCE = threading.Semaphore(4)  # one such image for each of many cores would exhaust the memory
 
 
 class Part(NamedTuple):
@@ -113,6 +116,10 @@ class Job:
         part, frame = work
         if isinstance(frame, Failure):
             return _Done(part, frame)
+        with _HUGE_AT_ONCE if _is_huge(part.source) else nullcontext():
+            return self._examine(part, frame)
+
+    def _examine(self, part: Part, frame: Frame) -> _Done:
         try:
             scene = prepared(frame.image, self.mask, self.settings)
             found = self.finder.find(scene, _title(frame))
@@ -133,6 +140,14 @@ class Job:
                 return _Done(part, result, picture)
             write_image(part.destination.page(frame.index), picture)
         return _Done(part, result)
+
+
+def _is_huge(source: Source) -> bool:
+    try:
+        may_be = source.kind == "image" and os.path.getsize(source.location) > _HUGE_BYTES
+        return may_be and math.prod(image_shape(source.location)) > _HUGE_PIXELS
+    except (OSError, VocusError):  # decoding will say what is wrong
+        return False
 
 
 def _title(frame: Frame) -> str:

@@ -142,10 +142,3 @@ def detect_all(
     """As `search_all`, but with `detect`. The `options` are those of `detect` and of `Batch`."""
     batch = Batch(**{field.name: options.pop(field.name) for field in fields(Batch) if field.name in options})
     return batch.results(Detecting(classifier, target, **options), batch.plan(sources))
-
-
-def resumed(parts: Iterable[Part], next_frame: Callable[[str], int]) -> Iterator[Part]:
-    """Leave out the frames that are done. A video is drawn again from its start, so that it is whole."""
-    for part in parts:
-        done = 0 if part.source.live else next_frame(part.source.name)
-        yield part._replace(start=0 if part.filmed else done, resumed=done) if done else part

@@ -135,7 +135,8 @@ def run_batch(
     scan: ScanOptions | None,
 ) -> Status:
     """Run `finder` over the sources. A resumed run must have the same `models` and `options`."""
-    from vocus.batch.run import Batch, resumed
+    from vocus.batch.resuming import remaining
+    from vocus.batch.run import Batch
     from vocus.threads import set_threads
 
     read = [*models, *filter(None, [attention.mask, output.ids_from])]
@@ -155,7 +156,7 @@ def run_batch(
         on_error=tally.skip,
     )
     parts = batch.plan(sources)
-    settings = (
+    finding = (
         options,
         attention.search_options(),
         attention.as_published,
@@ -163,10 +164,14 @@ def run_batch(
         reading.full_size,
         scan,
     )
+    writing = (
+        output.format_name(),
+        *(folder and folder.resolve().name for folder in (output.draw, output.maps)),
+    )
     with (
-        _opened(output, _format(output, finder), _digest(read, (*settings, output.format_name()))) as stream,
+        _opened(output, _format(output, finder), _digest(read, (finding, writing))) as stream,
         progress_bar(output.output is not None or not sys.stdout.isatty()) as progress,
-        closing(batch.results(finder, resumed(parts, stream.next_frame))) as results,
+        closing(batch.results(finder, remaining(parts, stream))) as results,
     ):
         total, earlier = _total(batch, sources), stream.count
         try:

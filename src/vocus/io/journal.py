@@ -30,6 +30,10 @@ class ResultStream:
         """The first frame of a source that is not written yet."""
         return 0
 
+    def ended_in(self, source: str) -> bool:
+        """Whether the earlier run's last result came from this source."""
+        return False
+
     def write(self, result: Result) -> None:
         """Add one result."""
         text = self._format.text(result, self.count + 1, self._first)
@@ -101,9 +105,13 @@ class _ResultsFile(ResultStream):
         self._whole: int | None = None  # the size after the last whole result, once there is one
         self._size = self._checksum = 0
         self._recovered: dict[str, int] = {}
+        self._last = ""
 
     def next_frame(self, source: str) -> int:
         return self._recovered.get(self._key(source), 0) if self._recovered else 0
+
+    def ended_in(self, source: str) -> bool:
+        return self._key(source) == self._last
 
     def recover(self) -> None:
         """Keep the whole results, and cut off a half-written one or the footer."""
@@ -152,7 +160,7 @@ class _ResultsFile(ResultStream):
             if zlib.crc32(data, self._checksum) != checksum:
                 return kept, length
             self._counted(data)
-            self._recovered[str(source)] = following
+            self._recovered[str(source)], self._last = following, source
             self.count, self._first, kept = self.count + 1, self._first and not data, kept + len(line)
         return kept, 0
 
