@@ -50,14 +50,13 @@ def to_foci(points, target=None):
 def small_scan_row(name, points, target, rounds):
     scan = vocus.Scan(points)
     shape, foci = scan.to_scene().shape, vocus.search(scan, foci=5)
-    peer, render, bottom_up, taught, locate = race(
+    peer, render, bottom_up = race(
         lambda: numpy_projection(points, shape),
         lambda: vocus.Scan(points).to_scene(),
         lambda: to_foci(points),
-        lambda: to_foci(points, target),
-        lambda: scan.locate(foci),
         rounds=rounds,
     )
+    taught, locate = race(lambda: to_foci(points, target), lambda: scan.locate(foci), rounds=rounds)
     times = [1e3 * seconds for seconds in (peer, render, bottom_up, taught, locate)]
     return [name, f"{len(points):,}", f"{shape[1]}×{shape[0]}", *times, peer / render, peer / bottom_up]
 

@@ -36,7 +36,7 @@ def test_the_picture_is_upright_not_mirrored_and_bright_where_near(sphere, view,
 
 
 def test_brightness_does_not_depend_on_the_rest_of_the_scan(sphere):
-    for rest in (1.0, 5.0, 90.0):
+    for rest in (1.2, 5.0, 60.0):
         scan = Scan(sphere(ACROSS, UP, lambda azimuth, _, rest=rest: np.where(azimuth > 20, 4.0, rest)))
         assert value_at(scan, sphere([30], [0])) == 160  # 32 levels for each of five doublings to 128 m
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from vocus.arrays import Array, Pixels
 from vocus.errors import InputError
@@ -50,7 +51,11 @@ def split_fields(
             )
         return found
 
-    points = np.stack([find(axis)[0] for axis in "xyz"], -1)
+    axes = [find(axis)[0] for axis in "xyz"]
+    if isinstance(fields, np.ndarray) and not names and {"x", "y", "z"} <= set(known):
+        points = structured_to_unstructured(fields[["x", "y", "z"]])  # a view, where the layout allows
+    else:
+        points = np.stack(axes, -1)
     reflectance = next((values for values in find("reflectance") if _varies(values)), None)
     color = _color(columns)
     if color is not None and not any(_varies(color[..., channel]) for channel in range(3)):

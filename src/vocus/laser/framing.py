@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from vocus.arrays import Array, Floats
+from vocus.arrays import Array, Floats, frozen
 from vocus.errors import InputError
+from vocus.jit import kernel
 from vocus.laser.camera import Camera
 from vocus.laser.options import ScanOptions, option
 
@@ -108,17 +109,23 @@ def _aim(scanner: Camera, seen: Floats, perspective: bool, options: ScanOptions)
     return replace(scanner.turned(right, down), perspective=perspective) if right or perspective else scanner
 
 
-def _blind_sectors(across: Array) -> tuple[int, int]:
+@kernel
+def _blind_sectors(across: Floats) -> tuple[int, int]:
     """The first sector and the length of the longest run without points, counted from behind."""
-    sectors = ((across + math.pi) * (_SECTORS / math.tau)).astype(np.intp) % _SECTORS
-    used = np.flatnonzero(np.bincount(sectors))
-    steps = np.append(used[1:], used[0] + _SECTORS) - used
-    return int(used[steps.argmax()]) + 1, int(steps.max()) - 1
+    used = np.zeros(_SECTORS, np.bool_)
+    for angle in across:
+        used[int((angle + math.pi) * (_SECTORS / (2 * math.pi))) % _SECTORS] = True
+    first = longest = run = 0
+    for sector in range(2 * _SECTORS):
+        run = 0 if used[sector % _SECTORS] else run + 1
+        if run > longest:
+            first, longest = sector + 1 - run, run
+    return first, longest
 
 
 def _opposite_blind_side(across: Array, always: bool) -> float:
     first, length = _blind_sectors(across)
-    blind_behind = first + length >= _SECTORS
+    blind_behind = first == 0 or first + length >= _SECTORS
     if length < _LEAST_BLIND_SECTORS or (blind_behind and not always):
         return 0.0
     return (first + length / 2) * math.tau / _SECTORS
@@ -130,20 +137,32 @@ def _extent(positions: Floats, perspective: bool, options: ScanOptions) -> tuple
         math.radians(options.fov / 2) if options.fov else _WIDEST_PERSPECTIVE if perspective else math.pi
     )
     angles = np.arctan(positions[:2]) if perspective else positions[:2]
-    limits = np.array([half_width, _WIDEST_PERSPECTIVE if perspective else math.pi / 2])
+    limits = (half_width, _WIDEST_PERSPECTIVE if perspective else math.pi / 2)
     if perspective or options.fov:
         within = (positions[2] > 0) & (abs(angles[0]) <= limits[0]) & (abs(angles[1]) <= limits[1])
         if not within.any():
             raise InputError(f"no point lies in the view. Change {option('heading')} or {option('fov')}.")
         angles, positions = angles[:, within], positions[:, within]
-    low, high = angles.min(1).astype(np.float64), angles.max(1).astype(np.float64)
-    # Round outward, so that one sensor gives the same picture size from scan to scan.
-    step = np.radians(np.exp2(np.floor(np.log2(np.maximum(np.degrees(high - low) / 20, 1e-3)))).clip(max=1))
-    low, high = np.floor(low / step - 0.3) * step, np.ceil(high / step + 0.3) * step
-    low, high = np.maximum(low, -limits), np.minimum(high, limits)
+    ends = zip(angles.min(1).tolist(), angles.max(1).tolist(), limits, strict=True)
+    low, high = np.array([_rounded_outward(*side) for side in ends]).T
     if options.fov or high[0] - low[0] > math.tau * (1 - _LEAST_BLIND_SECTORS / _SECTORS):
         low[0], high[0] = -half_width, half_width
     return (np.tan(low), np.tan(high), positions[:2]) if perspective else (low, high, positions[:2])
+
+
+def _rounded_outward(low: float, high: float, limit: float) -> tuple[float, float]:
+    """To whole degrees, or finer for a narrow view: one sensor then gives one picture size."""
+    step = math.radians(min(2.0 ** math.floor(math.log2(max(math.degrees(high - low) / 20, 1e-3))), 1))
+    return max(math.floor(low / step - 0.3) * step, -limit), min(math.ceil(high / step + 0.3) * step, limit)
+
+
+@kernel
+def _count_in_cells(positions: Floats, low: Array, high: Array, counts: Array) -> None:
+    rows, columns = counts.shape
+    for index in range(positions.shape[1]):
+        column = int((positions[0, index] - low[0]) / (high[0] - low[0]) * columns)
+        row = int((positions[1, index] - low[1]) / (high[1] - low[1]) * rows)
+        counts[min(max(row, 0), rows - 1), min(max(column, 0), columns - 1)] += 1
 
 
 def _points_per_cell_area(positions: Floats, low: Array, high: Array) -> float:
@@ -152,9 +171,8 @@ def _points_per_cell_area(positions: Floats, low: Array, high: Array) -> float:
     side = math.sqrt(width * height * 16 / positions.shape[1])
     for _ in range(4):
         columns, rows = max(round(width / side), 1), max(round(height / side), 1)
-        column = ((positions[0] - float(low[0])) * (columns / width * 0.9999)).astype(np.intp)
-        row = ((positions[1] - float(low[1])) * (rows / height * 0.9999)).astype(np.intp)
-        counts = np.bincount(row * columns + column)
+        counts = np.zeros((rows, columns), np.int64)
+        _count_in_cells(frozen(positions), frozen(low), frozen(high), counts)
         counts = np.sort(counts[counts > 0])
         typical = float(counts[len(counts) // 4 : len(counts) - len(counts) // 4].mean())
         if typical < 40:

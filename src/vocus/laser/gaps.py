@@ -12,55 +12,67 @@ from vocus.laser.camera import Camera
 from vocus.laser.zbuffer import NEARNESS_BITS, RIM, SAME_SURFACE, SHADE_BITS, ZBuffer
 from vocus.simd import LANES
 
-_LINES = 24  # rows or columns in which the spacing is measured
+_LINES, _GAPS = 6, 1000  # the spacing is measured in at least so many rows or columns, and gaps
 _LONGEST_GAP = 256
 _WIDEST_BEAM_GAP = math.radians(10)
 
 
 def close_gaps(buffer: ZBuffer, spare: Array, camera: Camera) -> None:
-    """Interpolate between neighboring points. `spare` is working space like the buffer's keys.
+    """Interpolate between neighboring points. `spare` is working space from `ZBuffer.spare`.
 
     The first round joins direct neighbors, along the denser direction first. The second bridges
     single missing returns. Short steps before long ones keep streaks out of irregular scans.
     """
-    across, down = _spacing(buffer.keys, *buffer.shape, False), _spacing(buffer.keys, *buffer.shape, True)
-    first, second = (False, True) if across <= down else (True, False)
-    spacing = {False: across, True: down}
-    _fill(buffer.keys, spare, buffer, _reach(buffer, camera, first, spacing[first] + 1), first)
-    spacing[second] = _spacing(spare, *buffer.shape, second)
-    _fill(spare, buffer.keys, buffer, _reach(buffer, camera, second, spacing[second] + 1), second)
-    _fill(buffer.keys, spare, buffer, _reach(buffer, camera, False, 2 * spacing[False] + 2), False)
-    reach = np.maximum(_reach(buffer, camera, True, 2 * spacing[True] + 2), _beam_gaps(spare, buffer, camera))
-    _fill(spare, buffer.keys, buffer, reach, True)
+    keys, (height, width) = buffer.keys, buffer.shape
+    radians = 0.0 if camera.perspective else 1 / camera.focal[1]
+
+    def fill_rows(source: Array, out: Array, pixels: int) -> None:
+        _interpolate(
+            source, out, width, _row_reach(height, camera.center[1], radians, pixels, buffer.margin), 1
+        )
+
+    def fill_columns(source: Array, out: Array, pixels: int, widest_beam_gap: float = 0.0) -> None:
+        _interpolate(source, out, width, _column_reach(source, width, pixels, widest_beam_gap), keys.shape[1])
+
+    across, down = _spacing(keys, height, width, False), _spacing(keys, height, width, True)
+    if across <= down:
+        fill_rows(keys, spare, across + 1)
+        down = _spacing(spare, height, width, True)
+        fill_columns(spare, keys, down + 1)
+    else:
+        fill_columns(keys, spare, down + 1)
+        across = _spacing(spare, height, width, False)
+        fill_rows(spare, keys, across + 1)
+    fill_rows(keys, spare, 2 * across + 2)
+    fill_columns(spare, keys, 2 * down + 2, _WIDEST_BEAM_GAP * camera.focal[1])
 
 
-def _fill(source: Array, out: Array, buffer: ZBuffer, reach: Array, vertical: bool) -> None:
-    _interpolate(source, out, buffer.shape[1], reach, source.shape[1] if vertical else 1)
+@kernel
+def _row_reach(height: int, horizon: float, radians: float, pixels: int, most: int) -> Array:
+    """Per row, the longest distance between two points that is bridged. It grows toward the poles."""
+    reach = np.empty(height, np.int64)
+    for y in range(height):
+        reach[y] = int(min(pixels / abs(math.cos((y + 0.5 - horizon) * radians)), most))
+    return reach
 
 
-def _reach(buffer: ZBuffer, camera: Camera, vertical: bool, pixels: int) -> Array:
-    """Per row, the longest distance between two points that is bridged."""
-    height = buffer.shape[0]
-    if vertical:
-        return np.full(height, pixels)
-    if camera.perspective:
-        return np.full(height, min(pixels, buffer.margin))
-    stretch = 1 / np.cos((np.arange(height) + (0.5 - camera.center[1])) / camera.focal[1])  # toward the poles
-    return np.minimum(abs(stretch) * pixels, buffer.margin).astype(np.intp)
-
-
-def _beam_gaps(keys: Array, buffer: ZBuffer, camera: Camera) -> Array:
-    """Per row, the reach across rows that no beam meets: many scanners space their beams unevenly."""
-    height, width = buffer.shape
-    counts = np.count_nonzero(keys[RIM:-RIM, :width:LANES], axis=1)
-    beams = np.flatnonzero(counts > counts.max() // 16)
-    reach = np.zeros(height, np.intp)
-    if 1 < len(beams) < beams[-1] - beams[0]:
-        gaps = np.diff(beams)
-        wanted = np.where(gaps <= _WIDEST_BEAM_GAP * camera.focal[1], gaps * 3 // 2, 0)
-        reach[beams[0] : beams[-1]] = np.repeat(wanted, gaps)
-        reach[1:] = np.maximum(reach[1:], reach[:-1])
-        reach[:-1] = np.maximum(reach[1:], reach[:-1])
+@kernel
+def _column_reach(keys: Array, width: int, pixels: int, widest_beam_gap: float) -> Array:
+    """The same for columns. It grows across rows that no beam meets: many scanners space beams unevenly."""
+    height = len(keys) - 2 * RIM
+    reach, counts, fullest = np.empty(height, np.int64), np.zeros(height, np.int64), 0
+    for y in range(height):
+        reach[y] = pixels
+        for x in range(0, width if widest_beam_gap else 0, LANES):
+            counts[y] += keys[RIM + y, x] > 0
+        fullest = max(fullest, counts[y])
+    beam = -1
+    for y in range(height):
+        if counts[y] > fullest // 16:
+            if beam >= 0 and y - beam <= widest_beam_gap:
+                for between in range(max(beam - 1, 0), y + 1):
+                    reach[between] = max(reach[between], (y - beam) * 3 // 2)
+            beam = y
     return reach
 
 
@@ -78,7 +90,7 @@ def _spacing(keys: Array, height: int, width: int, vertical: bool) -> int:
             counts[since] += filled
             total += filled & (since < _LONGEST_GAP)
             since = 1 if filled else min(since + 1, _LONGEST_GAP)
-        if turn >= _LINES // 2 and total > 2000:
+        if turn >= _LINES and total > _GAPS:
             break
     for distance in range(1, _LONGEST_GAP):
         total -= 2 * counts[distance]

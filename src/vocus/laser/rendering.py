@@ -106,7 +106,7 @@ def render_image(
     if channels.reflectance is not None:
         shades = channels.gain.shades(channels.reflectance).reshape(camera.shape)
         np.bitwise_or(buffer.picture, shades, out=buffer.picture, where=returns)
-    close_gaps(buffer, np.zeros_like(buffer.keys), camera)
+    close_gaps(buffer, buffer.spare(), camera)
 
     planes = {} if channels.reflectance is None else {"reflectance": shading.shade_plane(buffer)}
     if channels.color is not None:
@@ -130,7 +130,7 @@ def _develop(
 
 
 def _close(buffers: list[ZBuffer], camera: Camera, layered: bool) -> None:
-    spare = np.zeros_like(buffers[0].keys)
+    spare = buffers[0].spare()
     for buffer in buffers:
         buffer.hide_background(2 if layered else 1, spare)
         close_gaps(buffer, spare, camera)

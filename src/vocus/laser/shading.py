@@ -12,7 +12,6 @@ from vocus.laser.zbuffer import NEARNESS_BITS, RIM, ZBuffer
 # Brightness falls by 32 levels as the distance doubles, so an object has the same contrast to its
 # background near and far, in every scan.
 _SPAN = (0.5, 128.0)
-_MOST_CLIPPED = 0.005
 
 f32 = np.float32
 
@@ -39,19 +38,14 @@ class Gain(NamedTuple):
 
 
 def range_span(nearness: Floats) -> tuple[float, float]:
-    """The distances that are white and black: fixed, but for scans that would be cut off."""
+    """The distances that are white and black: fixed, unless the median lies within a doubling of either."""
     near, far = _SPAN
-    allowed = _MOST_CLIPPED * len(nearness)
-
-    def cut_off(near: float, far: float) -> tuple[int, int]:
-        return int(np.count_nonzero(nearness > 1 / near)), int(np.count_nonzero(nearness < 1 / far))
-
-    # Moving by whole doublings only adds a constant, which attention and cascades do not see.
-    while cut_off(near, far)[0] > allowed and cut_off(near, far / 2)[1] <= allowed:
-        near, far = near / 2, far / 2
-    while cut_off(near, far)[1] > allowed and cut_off(near * 2, far)[0] <= allowed:
-        near, far = near * 2, far * 2
-    return near, far
+    median = 1 / float(np.sort(nearness)[len(nearness) // 2]) if len(nearness) else 2 * near
+    if 2 * near <= median <= far / 2:
+        return near, far
+    # Moving by whole doublings only adds a constant, which contrasts and cascades do not see.
+    factor = 2.0 ** round(math.log2(median / math.sqrt(near * far)))
+    return near * factor, far * factor
 
 
 def range_planes(buffer: ZBuffer, span: tuple[float, ...], focal: float) -> tuple[Pixels, Mask, Floats]:

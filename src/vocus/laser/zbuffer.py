@@ -48,14 +48,19 @@ class ZBuffer:
         """How far a kernel may read to the side."""
         return int(self.keys.shape[1] - self.shape[1] - LANES)
 
+    def spare(self) -> Array:
+        """Working space like `keys`, with zeros in the rim and the margin only."""
+        keys = np.empty_like(self.keys)
+        keys[:RIM] = keys[-RIM:] = keys[:, self.shape[1] :] = 0
+        return keys
+
     def add(self, projected: Floats, shades: Array) -> None:
         """Draw points, given as (3, n) x, y and nearness with (n,) uint8 shades."""
         self.missed += _keep_nearest(self.keys, *self.shape, projected, projected[2].view(np.uint32), shades)
 
     def hidden_share(self, seen: Floats) -> float:
         """The share of these projected points that lie well behind what their pixel shows."""
-        shown = self.picture[seen[1].astype(np.intp), seen[0].astype(np.intp)].view(np.float32)
-        return np.count_nonzero(shown > seen[2] * SAME_SURFACE) / max(len(shown), 1)
+        return _count_hidden(self.keys, seen) / max(seen.shape[1], 1)
 
     def hide_background(self, radius: int, spare: Array) -> None:
         """Cover far points that show between the points of a nearer surface."""
@@ -78,6 +83,14 @@ def _keep_nearest(keys: Array, height: int, width: int, projected: Floats, bits:
     for index in range(len(xs)):
         flat[places[index]] = max(flat[places[index]], entries[index])
     return int(missed)
+
+
+@kernel
+def _count_hidden(keys: Array, seen: Floats) -> int:
+    nearness, count = keys.view(np.float32), 0
+    for index in range(seen.shape[1]):
+        count += nearness[RIM + int(seen[1, index]), int(seen[0, index])] > seen[2, index] * SAME_SURFACE
+    return count
 
 
 @kernel

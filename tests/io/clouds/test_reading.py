@@ -53,6 +53,10 @@ def text(content):
 WRITERS = {
     "binary.pcd": write_pcd,
     "ascii.PCD": lambda path: write_pcd(path, "ascii"),
+    "spaced.pcd": lambda path: (
+        write_pcd(path, "ascii"),
+        path.write_text(path.read_text().replace("\n", " \r\n")),
+    ),
     "compressed.pcd": lambda path: write_pcd(path, "binary_compressed"),
     "little.ply": write_ply,
     "big.ply": lambda path: write_ply(path, "binary_big_endian"),

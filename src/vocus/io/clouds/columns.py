@@ -100,7 +100,8 @@ def _read_rows(path: Path) -> tuple[Array, tuple[str, ...]]:
         for line in islice(lines, _TITLE_LINES):
             table = _translation(line)
             cells = line.translate(table).split()
-            if len(cells) >= 3 and all(map(_is_number, cells)):
+            numbers = sum(map(_is_number, cells))
+            if numbers == len(cells) >= 3 or (header and numbers >= 2):
                 break
             counts = [int(cells[0])] if len(cells) == 1 and cells[0].isdecimal() else counts
             words = re.findall(r"[a-z_]\w*", re.sub(r"\(.*?\)|\[.*?\]", "", line.lower()))

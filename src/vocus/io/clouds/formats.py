@@ -1,6 +1,6 @@
 """Formats that name their fields, each through its library."""
 
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,20 @@ from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import Scan, check_count
 
 _HEADER_LINES = 1000
+_LAS_CHUNK = 1 << 20
 
 
 def read_pcd(path: Path, options: ScanOptions) -> Scan:
     """The Point Cloud Library's format. VIEWPOINT gives the scanner's position."""
     with needs_extra("laser", "Reading PCD files"):
         from pypcd4.pypcd4 import MetaData, PointCloud
-    declared = MetaData.parse_header(_header(path, b"DATA"))
+    header = _header(path, b"DATA")
+    declared = MetaData.parse_header(header)
     check_count(declared.points)
-    fields = np.atleast_1d(PointCloud.from_path(path).pc_data)
+    if declared.data == "ascii" and declared.points:  # pypcd4 takes no tab and no space at a line's end
+        fields = np.loadtxt(path, declared.build_dtype(), skiprows=len(header), ndmin=1, encoding="latin-1")
+    else:
+        fields = PointCloud.from_path(path).pc_data
     check_complete(len(fields), declared.points)
     if declared.height > 1 and declared.height * declared.width == len(fields):
         fields = fields.reshape(declared.height, declared.width)
@@ -52,12 +57,20 @@ def read_las(path: Path, options: ScanOptions) -> Scan:
     # The parallel decoder starts threads of its own, which do not survive a fork.
     with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
         check_count(declared := reader.header.point_count)
-        cloud = reader.read()
-    check_complete(len(cloud.points), declared)
-    wanted = {"intensity", "red", "green", "blue", *cloud.point_format.extra_dimension_names}
-    wanted |= {name.lower() for name in (options.fields or {}).values()}
-    names = ["x", "y", "z", *(name for name in cloud.point_format.dimension_names if name in wanted)]
-    return Scan.from_fields({name: np.asarray(cloud[name]) for name in names}, options)
+        layout, filled = reader.header.point_format, 0
+        wanted = {"intensity", "red", "green", "blue", "nir", *layout.extra_dimension_names}
+        others = [
+            (one.name, "u2" if one.is_standard else "f4")
+            for one in layout.dimensions
+            if one.name in wanted and one.num_elements == 1
+        ]
+        fields = np.empty(declared, np.dtype([("x", "f8"), ("y", "f8"), ("z", "f8"), *others], align=True))
+        for chunk in reader.chunk_iterator(_LAS_CHUNK):
+            for name in fields.dtype.names or ():
+                fields[name][filled : filled + len(chunk)] = chunk[name]
+            filled += len(chunk)
+    check_complete(filled, declared)
+    return Scan.from_fields(fields, options)
 
 
 def read_e57(path: Path, options: ScanOptions) -> Scan:
@@ -113,9 +126,13 @@ def _e57_fields(file: Any, header: Any) -> dict[str, Array]:
 
 
 def _header(path: Path, last: bytes) -> list[str]:
+    lines = []
     with path.open("rb") as stream:
-        lines = takewhile(lambda line: not line.startswith(last), islice(stream, _HEADER_LINES))
-        return [line.decode(errors="replace").strip() for line in lines]
+        for line in islice(stream, _HEADER_LINES):
+            lines.append(line.decode(errors="replace").strip())
+            if line.startswith(last):
+                break
+    return lines
 
 
 def check_complete(found: int, declared: int) -> None:
