@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 
 from vocus.arrays import Array, Boxes
 from vocus.errors import InputError
+from vocus.markup import html_table
+
+_MOST_SHOWN = 20  # rows in a notebook
 
 
 def as_boxes(boxes: ArrayLike | Regions, name: str = "boxes") -> Boxes:
@@ -67,6 +70,16 @@ class Regions:
         return isinstance(other, Regions) and all(
             np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items()
         )
+
+    def _repr_html_(self) -> str:
+        numbers = np.column_stack([self.xyxy, self.peak])[:_MOST_SHOWN]
+        rows = (
+            (index, self.label[index], f"{self.score[index]:.3g}", *(f"{value:.1f}" for value in row))
+            for index, row in enumerate(numbers)
+        )
+        header = ("", "label", "score", "x1", "y1", "x2", "y2", "peak x", "peak y")
+        shown = f", the first {_MOST_SHOWN} shown" * (len(self) > _MOST_SHOWN)
+        return html_table(rows, header, f"{len(self):,} region{'s' * (len(self) != 1)}{shown}")
 
     @classmethod
     def concatenate(cls, parts: Iterable[Regions]) -> Regions:

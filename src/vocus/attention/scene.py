@@ -90,6 +90,11 @@ class Scene:
             self._cache[key] = compute()  # two threads may both compute; the values are equal
         return cast(Value, self._cache[key])
 
+    def _repr_png_(self) -> bytes:
+        from vocus.draw.notebook import planes_as_png  # loads Pillow's drawing
+
+        return planes_as_png(self.planes)
+
     def _aligned(self, name: str, values: ArrayLike | None, dtype: type) -> Any:
         if values is None:
             return None

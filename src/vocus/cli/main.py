@@ -15,6 +15,7 @@ from vocus.errors import VocusError
 # The command NAME is the function NAME in cli/NAME.py, which is imported only when it is used.
 COMMANDS = {
     "demo": "See it work on generated scenes. Start here.",
+    "ui": "Teach a target in the browser, by drawing boxes.",
     "learn": "Learn a target from a few images with boxes.",
     "search": "Find targets, or whatever stands out, in images, video and scans.",
     "evaluate": "Measure a target or a classifier on labelled images.",

@@ -1,5 +1,6 @@
 """A learned target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
@@ -55,14 +56,22 @@ class Target:
         return f"<Target {self.label!r}, method {self.method_name!r}>"
 
     def __str__(self) -> str:
+        return "\n\n".join(map(_table, self._tables()))
+
+    def _repr_html_(self) -> str:
+        from vocus.target.display import as_html  # loads Pillow's drawing
+
+        return as_html(self.method, self._tables())
+
+    def _tables(self) -> list[Sequence[tuple[str, ...]]]:
         rows = [("target", self.label), ("method", self.method_name)]
         if self.min_score is not None:
             rows.append(("min_score", f"{self.min_score:.3g}"))
-        tables = [_table(rows), _table(self.method.describe())]
+        tables: list[Sequence[tuple[str, ...]]] = [rows, self.method.describe()]
         if self.steps:
             header = ("images", "added", "average hit number", "detection rate", "")
-            tables.append(_table([header, *(_step_row(*pair) for pair in enumerate(self.steps, 1))]))
-        return "\n\n".join(tables)
+            tables.append([header, *(_step_row(*pair) for pair in enumerate(self.steps, 1))])
+        return tables
 
 
 def _step_row(count: int, step: Step) -> tuple[str, ...]:
@@ -76,6 +85,6 @@ def _step_row(count: int, step: Step) -> tuple[str, ...]:
     )
 
 
-def _table(rows: list[tuple[str, ...]] | list[tuple[str, str]]) -> str:
+def _table(rows: Sequence[tuple[str, ...]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

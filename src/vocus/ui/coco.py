@@ -1,0 +1,130 @@
+"""The file of boxes: COCO, with what only the page needs in extra keys that other readers pass over."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+from vocus.errors import FileError
+from vocus.stored import Format
+from vocus.ui.catalog import FRAMES_FOLDER, Shot
+from vocus.ui.marks import Box, Marks
+
+FORMAT = Format(
+    "vocus-boxes", 1, "file of boxes from vocus ui", "It is left as it is. Name another with --boxes.", 1
+)
+
+_Side = Annotated[int, Meta(gt=0, lt=2**31)]
+
+
+class Options(Struct, frozen=True):
+    """The arguments of `vocus.learn` that the page offers."""
+
+    label: Annotated[str, Meta(max_length=60)] = "target"
+    rotate: bool = False
+    mirror: bool = True
+
+
+class Lesson(NamedTuple):
+    """All that the user has said."""
+
+    options: Options
+    marks: Mapping[Shot, Marks]
+
+
+class _Image(Struct, omit_defaults=True):
+    id: int
+    file_name: str
+    width: _Side
+    height: _Side
+    video: str = ""
+    frame: Annotated[int, Meta(ge=0)] | None = None
+    rejected: tuple[Box, ...] = ()
+    complete: bool = False
+
+
+class _Annotation(Struct):
+    id: int
+    image_id: int
+    category_id: int
+    bbox: Box
+    area: float
+    iscrowd: int
+
+
+class _Category(Struct):
+    id: int
+    name: str
+
+
+class _File(Struct):
+    rotate: bool
+    mirror: bool
+    categories: tuple[_Category]
+    images: list[_Image]
+    annotations: list[_Annotation]
+
+
+class Coco:
+    """Reads and writes the boxes in `path` of the pictures under `root`. Names are relative to `path`."""
+
+    def __init__(self, path: Path, root: str) -> None:
+        self.path, self._root = path, root
+
+    def image_path(self, shot: Shot) -> str:
+        """The file that `vocus learn` reads for a shot."""
+        if shot.frame is None:
+            return os.path.normpath(os.path.join(self._root, shot.file))
+        return os.path.normpath(self.path.parent / FRAMES_FOLDER / f"{shot.file}.{shot.frame:06}.png")
+
+    def encode(self, lesson: Lesson, ignored: Mapping[Shot, tuple[Box, ...]]) -> bytes:
+        """The file's content. Ignore boxes are crowds; a shot that `ignored` lacks has all its unknown."""
+        images: list[_Image] = []
+        annotations: list[_Annotation] = []
+        for number, (shot, marks) in enumerate(sorted(lesson.marks.items(), key=lambda item: item[0]), 1):
+            name = _relative(self.image_path(shot), self.path.parent)
+            video = "" if shot.frame is None else _relative(Path(self._root, shot.file), self.path.parent)
+            rejected = tuple(map(_with_size, marks.rejected))
+            images.append(_Image(number, name, *marks.size, video, shot.frame, rejected, marks.complete))
+            for crowd, boxes in enumerate([marks.boxes, ignored.get(shot, marks.unknown())]):
+                for box in map(_with_size, boxes):
+                    annotations.append(
+                        _Annotation(len(annotations) + 1, number, 1, box, box[2] * box[3], crowd)
+                    )
+        options = lesson.options
+        category = _Category(1, options.label)
+        return FORMAT.encode(_File(options.rotate, options.mirror, (category,), images, annotations))
+
+    def decode(self, data: bytes) -> Lesson:
+        """What `encode` was given. The crowds follow from the rest."""
+        content = FORMAT.decode(data, self.path, _File)
+        boxes: dict[int, list[Box]] = {image.id: [] for image in content.images}
+        for annotation in content.annotations:
+            if annotation.image_id not in boxes:
+                raise FileError(f"{self.path}: no image has the id {annotation.image_id}. {FORMAT.remedy}")
+            if not annotation.iscrowd:
+                boxes[annotation.image_id].append(_with_corners(annotation.bbox))
+        marks = {}
+        for image in content.images:
+            file = _relative(self.path.parent / (image.video or image.file_name), self._root)
+            if PurePosixPath(file).parts[:1] == ("..",):
+                raise FileError(f"{self.path} holds the boxes of another folder. {FORMAT.remedy}")
+            rejected = tuple(map(_with_corners, image.rejected))
+            marks[Shot(file, image.frame)] = Marks(
+                (image.width, image.height), tuple(boxes[image.id]), rejected, image.complete
+            )
+        return Lesson(Options(content.categories[0].name, content.rotate, content.mirror), marks)
+
+
+def _relative(path: str | Path, start: str | Path) -> str:
+    return os.path.relpath(path, start).replace(os.sep, "/")
+
+
+def _with_size(box: Box) -> Box:
+    return box[0], box[1], box[2] - box[0], box[3] - box[1]
+
+
+def _with_corners(box: Box) -> Box:
+    return box[0], box[1], box[0] + box[2], box[1] + box[3]

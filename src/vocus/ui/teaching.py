@@ -1,0 +1,112 @@
+"""From marks to a target, without taking instances that nobody has boxed for background."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from vocus.attention.scene import Scene
+from vocus.errors import FileError
+from vocus.examples import Example
+from vocus.io.frames import Shape
+from vocus.regions import Regions
+from vocus.target.learn import learn
+from vocus.target.model import Target
+from vocus.target.search import search
+from vocus.threads import parallel_map
+from vocus.ui.catalog import Catalog, Shot
+from vocus.ui.coco import Options
+from vocus.ui.copies import Copies
+from vocus.ui.marks import Box, Marks
+
+_FULL_BYTES, _REDUCED_BYTES = 768 << 20, 512 << 20
+_DETAIL = 32  # pixels that the smallest box keeps in a reduced copy
+_LARGE = 3_200_000  # pixels from which a photo is reduced
+_MOST_SKETCHED = 8  # pictures that the first, cautious target is learned from
+_MOST_ALIKE, _ALIKE = 60, 0.3  # foci per picture, and the score, at which one may be an instance
+
+
+@dataclass(frozen=True)
+class Shrinking:
+    """How far large photos are reduced for searching, given the smallest box's side and share."""
+
+    side: float = math.inf
+    share: float = math.inf
+
+    @classmethod
+    def keeping(cls, marked: Mapping[Shot, Marks]) -> "Shrinking":
+        """The one that keeps the detail of all these boxes."""
+        areas = [
+            ((x2 - x1) * (y2 - y1), math.prod(marks.size))
+            for marks in marked.values()
+            for x1, y1, x2, y2 in marks.boxes
+        ]
+        return cls(min(box for box, _ in areas) ** 0.5, min(box / whole for box, whole in areas) ** 0.5)
+
+    def __call__(self, shape: Shape) -> int:
+        pixels, factor = math.prod(shape), 1
+        side = min(self.side, self.share * pixels**0.5)
+        while pixels / factor**2 > _LARGE and side / factor >= 2 * _DETAIL:
+            factor *= 2
+        return factor
+
+
+class Taught(NamedTuple):
+    """A target, the examples and ignore boxes that it came from, and how to search with it."""
+
+    target: Target
+    examples: list[Example]
+    ignored: Mapping[Shot, tuple[Box, ...]]
+    shrinking: Shrinking
+
+
+class Teacher:
+    """Learns from full pictures, as `vocus learn` does, and searches reduced ones."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._full = Copies(catalog, _FULL_BYTES)
+        self.reduced = Copies(catalog, _REDUCED_BYTES)
+
+    def teach(self, marked: Mapping[Shot, Marks], options: Options) -> Taught:
+        """Learn from the marks, in the order given. At least one must have a box.
+
+        A picture's own background is the best there is, but unless the picture is complete it may
+        hide further instances. So a first target, which takes nothing unknown for background, points
+        out all that looks alike; that is ignored, and the rest of the picture is background.
+        """
+        self._full.keep_only(marked)
+        shrinking = Shrinking.keeping(marked)
+        learned = partial(learn, label=options.label, rotate=options.rotate, mirror=options.mirror)
+        ignored = {shot: marks.unknown() for shot, marks in marked.items()}
+        boxed = [shot for shot, marks in marked.items() if marks.boxes]
+        if unfinished := [shot for shot in boxed if not marked[shot].complete]:
+            some = boxed[:: math.ceil(len(boxed) / _MOST_SKETCHED)]
+            sketch = learned([self._example(shot, marked[shot], ignored[shot]) for shot in some])
+
+            def alike(shot: Shot) -> tuple[Box, ...]:
+                foci = self.search(shot, sketch, shrinking, _MOST_ALIKE, _ALIKE)[1]
+                return marked[shot].ignorable(foci.xyxy[~marked[shot].judged(foci.peak)].tolist())
+
+            ignored.update(zip(unfinished, parallel_map(alike, unfinished), strict=True))
+        examples = [self._example(shot, marks, ignored[shot]) for shot, marks in marked.items()]
+        return Taught(learned(examples), examples, ignored, shrinking)
+
+    def search(
+        self, shot: Shot, target: Target, shrinking: Shrinking, foci: int, min_score: float | None = None
+    ) -> tuple[tuple[int, int], Regions]:
+        """The picture's (width, height), and its foci in the full picture's pixels."""
+        copy = self.reduced.get(shot, shrinking)
+        return copy.size, copy.enlarged(search(copy.scene(), target, foci=foci, min_score=min_score))
+
+    def _example(self, shot: Shot, marks: Marks, ignore: tuple[Box, ...]) -> Example:
+        return Example(partial(self._scene, shot, marks.size), marks.boxes, ignore=ignore, name=shot.file)
+
+    def _scene(self, shot: Shot, size: tuple[int, int]) -> Scene:
+        copy = self._full.get(shot)
+        if copy.size != size:
+            raise FileError(
+                f"{shot.file} was {size[0]}×{size[1]} when it was marked, and is now {copy.size[0]}×"
+                f"{copy.size[1]}. Bring back the file or scan options of that time, or remove its marks."
+            )
+        return copy.scene()
