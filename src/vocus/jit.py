@@ -3,16 +3,33 @@
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No assumptions about NaN or infinity: scans hold both.
 _RELAXED_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
+
+# Once glibc has seen a block this large freed, it keeps freed memory instead of returning it after
+# every image. The page faults of fresh buffers would double the time.
+np.empty(24 << 20, np.uint8)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's disk cache, without setting up its whole compiler (0.3 s) only to load finished code."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @overload
@@ -42,10 +59,10 @@ def kernel(
         }
         # Numba names the cache entry after the function, and misses changes in other files.
         function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
-        try:
-            return cast(Function, numba.njit(cache=True, **options)(function))
-        except RuntimeError:  # no cache folder is writable
-            return cast(Function, numba.njit(**options)(function))
+        compiled = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # no cache folder is writable
+            compiled._cache = _Cache(function)
+        return cast(Function, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
 

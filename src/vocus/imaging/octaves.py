@@ -16,6 +16,8 @@ from vocus.threads import parallel_map
 
 RED, GREEN, BLUE, GRAY = 0, 8, 16, 24  # shifts
 
+FINEST = -2  # level
+
 _SMALLEST = 4  # pixels on the top octave's shorter side
 _PIXELS_PER_JOB = 2 << 20
 
@@ -45,18 +47,21 @@ class Octaves:
 
     def level(self, index: int) -> tuple[Array, Array]:
         """The buffer and layout of the image reduced by `shrinkage(index)`."""
-        source = self.table[index // 2 - self.first]
-        if index % 2 == 0:
-            return self.buffer, source
-        layout = _layout(1, (2 * source[1] + 1) // 3, (2 * source[2] + 1) // 3)
-        buffer, goal = _buffer_for(layout), np.array(layout, np.int64)
-        _two_thirds(self.buffer, source, buffer, goal)
-        return buffer, goal
+        if index % 2:
+            source, layout = self.level(index - 1)
+            result = _blank((2 * layout[1] + 1) // 3, (2 * layout[2] + 1) // 3)
+            _two_thirds(source, layout, *result)
+        elif index < 0:
+            result = _blank(2 * self.table[0, 1], 2 * self.table[0, 2])
+            _double(self.buffer, self.table[0], *result)
+        else:
+            result = self.buffer, self.table[index // 2 - self.first]
+        return result
 
     @property
     def levels(self) -> range:
-        """The indices that `level` takes."""
-        return range(2 * self.first, 2 * (self.first + len(self.layouts)))
+        """The indices that `level` takes. Those below 0 enlarge the image."""
+        return range(2 * self.first or FINEST, 2 * (self.first + len(self.layouts)))
 
     def _fill(self, pixels: Pixels) -> None:
         lines, rows = pixels.reshape(len(pixels), -1), self.layouts[0].height
@@ -70,9 +75,9 @@ class Octaves:
         _halve_all(self.buffer, self.table)
 
 
-def shrinkage(level: int) -> float:
-    """Image pixels per pixel of a level: 1, 1.5, 2, 3, 4, 6 and so on."""
-    return (1 << level // 2) * (1.5 if level % 2 else 1.0)
+def shrinkage(level: Any) -> Any:
+    """Image pixels per pixel of a level: 0.5, 0.75, then from level 0 on 1, 1.5, 2, 3, 4, 6 and so on."""
+    return 2.0 ** (level // 2) * (1 + level % 2 / 2)
 
 
 def _layout(start: int, height: int, width: int) -> Layout:
@@ -81,6 +86,11 @@ def _layout(start: int, height: int, width: int) -> Layout:
 
 def _buffer_for(last: Layout) -> Array:
     return np.empty(last.start + last.height * last.stride + 4 * LANES, np.uint32)
+
+
+def _blank(height: int, width: int) -> tuple[Array, Array]:
+    layout = _layout(1, height, width)
+    return _buffer_for(layout), np.array(layout, np.int64)
 
 
 @kernel(inline=True)
@@ -183,6 +193,26 @@ def _two_thirds(buffer: Array, source: Array, out: Array, goal: Array) -> None:
             right = _widened(simd.pick(near, 2, 48, 3)) * 2 + _widened(simd.pick(far, 2, 48, 3))
             simd.store(out, row + x, simd.interleave(_ninth(left * 2 + center), _ninth(right * 2 + center)))
         _repeat_ends(out, row, goal[2])
+
+
+@kernel(allocates=False)
+def _double(buffer: Array, source: Array, out: Array, goal: Array) -> None:
+    """Bilinear: a new pixel lies a quarter of the way to its neighbors."""
+    for y in range(goal[1]):
+        near = source[0] + y // 2 * source[3]
+        far = source[0] + min(max(y // 2 + y % 2 * 2 - 1, 0), source[1] - 1) * source[3]
+        row = goal[0] + y * goal[3]
+        for x in range(0, source[2], LANES):
+            center = _between(buffer, near + x, far + x) * 3 + 8
+            left = _narrowed((center + _between(buffer, near + x - 1, far + x - 1)) >> 4)
+            right = _narrowed((center + _between(buffer, near + x + 1, far + x + 1)) >> 4)
+            simd.store(out, row + 2 * x, simd.interleave(left, right))
+        _repeat_ends(out, row, goal[2])
+
+
+@kernel(inline=True)
+def _between(buffer: Array, near: int, far: int) -> Any:
+    return _widened(simd.load(buffer, near, LANES)) * 3 + _widened(simd.load(buffer, far, LANES))
 
 
 @kernel(inline=True)

@@ -22,7 +22,7 @@ def sample_patches(
     A pose is x y of the center, width, height and a clockwise angle in radians; a negative width
     mirrors. Its width and height cover `span` samples. The last batch repeats the last pose.
     """
-    grids = poses / np.array([1, 1, *span, 1], np.float32)
+    grids = np.divide(poses, (1, 1, *span, 1), dtype=np.float32)
     grids[:, :4] *= 0.5**octaves.first
     out = np.empty((-(-len(poses) // LANES), *shape, LANES), np.uint32)
     _sample(octaves.buffer, octaves.table, grids, out)

@@ -10,7 +10,7 @@ from vocus.errors import InputError
 from vocus.examples import Example
 from vocus.metrics import hit_number
 from vocus.progress import Progress, silent
-from vocus.target.appearance.lessons import AppearanceLessons
+from vocus.target.appearance.learning.lessons import AppearanceLessons
 from vocus.target.method import Method
 from vocus.target.model import Target
 from vocus.target.selection import FOCI, Step, choose_examples
@@ -75,7 +75,8 @@ def learn(
     """Learn an object from images with boxes around it.
 
     `method="appearance"` learns templates of the object's shape and colors, and fits boxes;
-    `method="paper"` learns one weight per feature map. Images without boxes teach background. `label` defaults to the examples' own.
+    `method="paper"` learns one weight per feature map. Images without boxes teach background.
+    `label` defaults to the examples' own.
     `select` turns the choice of training images on or off; `None` leaves that to the method. The
     choice begins at `start`, an example's index or name, or else at one drawn with `seed`.
     `rotate` is for objects that turn in the image plane, and `mirror=False` for those whose mirror

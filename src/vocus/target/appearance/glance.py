@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,9 @@ MOST_ASPECT = 16.0
 
 _CELLS = 5.0  # the object's size under the template
 _FAINT = 0.15  # scores run from 0 for background to 1 for the examples
-_STRONG = 0.7  # every place above this is a candidate, so that no instance is crowded out
-_LEVEL_REACH = 1.22  # a level finds sizes within this factor of its own
+_CHEAP_PIXELS = 2**17  # an image this small may be enlarged on the off chance
+_USUAL_CELLS = 2**17  # of a level; more of them get more candidates
+_LEVEL_REACH = 1.23  # a level finds sizes within this factor of its own
 
 
 class Window(NamedTuple):
@@ -42,12 +43,15 @@ class Window(NamedTuple):
         """The levels that cover the expected sizes, coarsest first."""
         fitting = min(view.shape[0] / self.height, view.shape[1] / self.width) * _CELLS * 1.2
         most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
+        least = expected.least
+        if view.shape[0] * view.shape[1] > _CHEAP_PIXELS:  # enlarge the image only for sizes known to occur
+            least = max(least, min(expected.usual[0], size_at(0)))
         levels = reversed(view.octaves[0].levels)
-        return [level for level in levels if expected.least / _LEVEL_REACH <= size_at(level) <= most]
+        return [level for level in levels if least / _LEVEL_REACH <= size_at(level) <= most]
 
     def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
         """The poses of the windows with these top left cells."""
-        cell = _CELL_SIDES[level]
+        cell = shrinkage(level) * CELL
         poses = np.empty((len(x), 5), np.float32)
         poses[:, 0], poses[:, 1] = (
             (x + (self.columns / 2 - MARGIN)) * cell,
@@ -74,25 +78,23 @@ class Glance(NamedTuple):
     biases: Floats
 
     def candidates(self, view: View, expected: Expectation, count: int) -> Candidates:
-        """The best `count` places, more in a large image, and any others that match strongly."""
+        """The best `count` places, or more in a large image."""
         levels = self.window.levels(view, expected)
         if not levels:
             return Candidates(
                 np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp)
             )
-        count = int(
-            count * max(view.shape[0] * view.shape[1] / _CELL_SIDES[levels[-1]] ** 2 / 2**17, 1) ** 0.5
-        )
+        cells = view.shape[0] * view.shape[1] / (shrinkage(levels[-1]) * CELL) ** 2
+        count = int(count * max(cells / _USUAL_CELLS, 1) ** 0.5)
         rows = self._peaks(view, expected, levels, 2 * count)  # about half repeat each other
         poses = self._poses(rows)
-        kept = distinct(poses, rows[:, 5], 0.5)
-        kept = kept[: max(count, np.count_nonzero(rows[kept, 5] > _STRONG))]
+        kept = distinct(poses, rows[:, 5], 0.5)[:count]
         return Candidates(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
 
     def _peaks(self, view: View, expected: Expectation, levels: list[int], count: int) -> Floats:
         """Rows of x y score template level rank. The bar rises as the levels grow finer and costlier."""
         rows, bar = np.empty((0, 6), np.float32), -math.inf
-        for level, bonus in zip(levels, expected.bonus(_CELL_SIDES[levels] * _CELLS).tolist(), strict=True):
+        for level, bonus in zip(levels, expected.bonus(size_at(np.array(levels))).tolist(), strict=True):
             peaks = peaks_of(view.channels(level), *self[1:], max(bar - bonus, _FAINT))
             new = np.empty((len(peaks), 6), np.float32)
             new[:, :4], new[:, 4], new[:, 5] = peaks, level, peaks[:, 2] + bonus
@@ -102,7 +104,7 @@ class Glance(NamedTuple):
                 new = new[view.allows(poses)]
             rows = np.concatenate([rows, new])
             if len(rows) > count:
-                bar = min(float(np.partition(rows[:, 5], -count)[-count]), _STRONG)
+                bar = float(np.partition(rows[:, 5], -count)[-count])
                 rows = rows[rows[:, 5] >= bar]
         return rows
 
@@ -111,9 +113,6 @@ class Glance(NamedTuple):
         return self.window.poses(rows[:, 0], rows[:, 1], rows[:, 4].astype(np.intp), angles)
 
 
-def size_at(level: int) -> float:
+def size_at(level: Any) -> Any:
     """The size of object that fits the template at a level."""
     return shrinkage(level) * CELL * _CELLS
-
-
-_CELL_SIDES = np.array([shrinkage(level) * CELL for level in range(64)])

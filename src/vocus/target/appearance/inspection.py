@@ -12,10 +12,9 @@ from vocus.target.appearance.sizes import Expectation
 from vocus.target.appearance.view import View
 from vocus.threads import parallel_map
 
-GLANCE_SHARE = 0.15  # of a score
-
-_REFITTED = 32  # candidates that are moved and scored again, besides the strong ones
-_STRONG = 0.6
+_GLANCE_SHARE = 0.15  # of a score
+_REFITTED = 0.3  # the share of candidates that are moved and scored again
+_TURNS = 12
 _FURTHEST = 0.5  # of a correction
 _POSES_PER_JOB = 512
 
@@ -26,20 +25,22 @@ class Inspection(NamedTuple):
     typicality: Floats  # (modes, bins)
     weights: Floats
     biases: Floats
-    refits: int
+    rotates: bool
 
     def objects(self, view: View, expected: Expectation, candidates: Candidates) -> tuple[Floats, Floats]:
         """The poses and scores of distinct objects, best first."""
         poses, glances = expected.limited(candidates.poses), candidates.scores
-        all_poses, all_scores = [], []
-        for look in range(self.refits + 1):
+        if self.rotates:
+            poses = self._best_turned(view, poses)
+        all_poses, all_scores, refits = [], [], 1 + self.rotates
+        for look in range(refits + 1):
             answers = self.answers(view, poses)
-            scores = (1 - GLANCE_SHARE) * answers[:, 0] + GLANCE_SHARE * glances
+            scores = (1 - _GLANCE_SHARE) * answers[:, 0] + _GLANCE_SHARE * glances
             scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(view, poses)
             all_poses.append(poses)
             all_scores.append(scores)
-            if look < self.refits:
-                best = np.argsort(-scores)[: max(_REFITTED, np.count_nonzero(scores > _STRONG))]
+            if look < refits:
+                best = np.argsort(-scores)[: max(int(_REFITTED * len(candidates.poses)), 32)]
                 changes = np.minimum(np.maximum(answers[best, 1:], -_FURTHEST), _FURTHEST)
                 poses, glances = expected.limited(corrected(poses[best], changes)), glances[best]
         poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
@@ -47,6 +48,13 @@ class Inspection(NamedTuple):
         poses, scores = poses[allowed], scores[allowed]
         kept = distinct(poses, scores, 0.3, 0.7)
         return poses[kept], scores[kept]
+
+    def _best_turned(self, view: View, poses: Floats) -> Floats:
+        """The glance is too coarse to tell a nose from a tail, so try each pose at other angles."""
+        turned = poses[:, None].repeat(_TURNS, 1)
+        turned[..., 4] += np.arange(_TURNS) * (2 * np.pi / _TURNS)
+        scores = self.answers(view, turned.reshape(-1, 5))[:, 0].reshape(-1, _TURNS)
+        return np.asarray(turned[np.arange(len(poses)), scores.argmax(1)])
 
     def answers(self, view: View, poses: Floats) -> Floats:
         """(n, 6): each pose's score and corrections."""

@@ -22,7 +22,7 @@ from vocus.target.appearance.poses import CORRECTIONS, boxes_of
 from vocus.target.appearance.sizes import Expectation, Sizes, first_octave
 from vocus.target.appearance.view import View
 
-CANDIDATES = 128
+_CANDIDATES = 128
 
 _Stretch = Annotated[float, msgspec.Meta(ge=-1, le=1)]
 
@@ -47,6 +47,7 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
     aspect: Annotated[float, msgspec.Meta(ge=1 / MOST_ASPECT, le=MOST_ASPECT)]
     stretch: tuple[_Stretch, _Stretch] | None
     mirror: bool
+    promising: float  # a score that an object reaches and background rarely does
     templates: tuple[Templates, ...]
 
     def __post_init__(self) -> None:
@@ -83,7 +84,14 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
     def find(self, view: View, expected: Expectation, modes: tuple[str, ...]) -> tuple[Boxes, Floats]:
         """The boxes and scores of the likeliest objects, best first."""
         glance, inspection = _looks(self, modes)
-        poses, scores = inspection.objects(view, expected, glance.candidates(view, expected, CANDIDATES))
+        count = _CANDIDATES
+        while True:  # in a crowd, look again with more candidates until few of them are objects
+            candidates = glance.candidates(view, expected, count)
+            poses, scores = inspection.objects(view, expected, candidates)
+            looked_at = len(candidates.poses)
+            if looked_at < count // 2 or 8 * np.count_nonzero(scores > self.promising) <= looked_at:
+                break
+            count *= 4
         if self.stretch is not None:
             stretch = self.stretch[0] * np.cos(2 * poses[:, 4]) + self.stretch[1] * np.sin(2 * poses[:, 4])
             poses[:, 2:4] *= np.sqrt(1 + stretch.clip(-0.95, 0.95)[:, None] * (1, -1))
@@ -127,7 +135,7 @@ def packed(values: Array) -> bytes:
 
 def looks_from(window: Window, colors: Floats, coarse: Floats, fine: Floats) -> tuple[Glance, Inspection]:
     """Both looks, from the arrays of `Templates` stacked by mode."""
-    inspection = Inspection(colors, fine[..., :-1], fine[..., -1].sum(0), refits=1 + (coarse.shape[1] > 1))
+    inspection = Inspection(colors, fine[..., :-1], fine[..., -1].sum(0), rotates=coarse.shape[1] > 1)
     return glance_from(window, colors, coarse), inspection
 
 

@@ -7,6 +7,7 @@ from vocus.jit import kernel
 from vocus.metrics import contains, iou
 
 CORRECTIONS = 5  # shifts along the width and the height, log size, log aspect, angle
+MIRROR = np.array([1, 1, -1, 1, 1], np.float32)  # times a pose
 
 
 def poses_of(boxes: Boxes, square: bool) -> Floats:
@@ -27,12 +28,12 @@ def boxes_of(poses: Floats) -> Boxes:
 
 def sizes_of(poses: Floats) -> Floats:
     """The side of a square with each pose's area."""
-    return np.sqrt(np.abs(poses[:, 2] * poses[:, 3]))
+    return np.asarray(np.sqrt(np.abs(poses[:, 2] * poses[:, 3])))
 
 
 def with_mirror_images(poses: Floats) -> Floats:
     """The poses, followed by the same seen in a mirror."""
-    return np.concatenate([poses, poses * np.array([1, 1, -1, 1, 1], np.float32)])
+    return np.concatenate([poses, poses * MIRROR])
 
 
 def away_from(poses: Floats, boxes: Boxes) -> Mask:

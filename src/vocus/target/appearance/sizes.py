@@ -11,14 +11,16 @@ import numpy as np
 from vocus.arrays import Array, Floats
 from vocus.attention.scene import Scene
 from vocus.target.appearance.descriptor import SPAN
-from vocus.target.appearance.poses import sizes_of
 from vocus.target.appearance.view import View
 
 _Positive = Annotated[float, msgspec.Meta(ge=1e-9, le=1e9)]
 Range = tuple[_Positive, _Positive]
 
 _BELOW, _ABOVE = 0.35, 2.5  # how far the search reaches past the taught sizes
-_SMALLEST = 5.0  # pixels
+_SMALLEST = 6.5  # pixels
+_DETAILED = 10.0  # pixels that need no enlarged image
+_UNUSUAL_COST, _WRONG_HEIGHT_COST = 0.05, 1.0  # per squared octave
+_UNKNOWN_HEIGHT_COST = 0.25
 _METRIC_SLACK = 1.3
 
 
@@ -39,19 +41,19 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def expected(self, scene: Scene | View, aspect: float, size: tuple[float, float] | None) -> Expectation:
         """What to search in a scene. `size` is the user's range of the longer side."""
+        elongation = max(aspect, 1 / aspect) ** 0.5
         if size is not None:
-            least, most = (side / max(aspect, 1 / aspect) ** 0.5 for side in size)
-            return Expectation(least, most, (least, most), None)
-        least, most = usual = self.usual(scene.shape)
+            least, most = size[0] / elongation, size[1] / elongation
+            return Expectation(least, most, elongation, (least, most), None)
+        usual, meters = self.usual(scene.shape), None
+        least, most = usual[0] * _BELOW, usual[1] * _ABOVE
         scales = scene.pixels_per_meter
         if self.meters is not None and scales is not None and (nearest := float(scales.max())) > 0:
             farthest = float(scales.min(where=scales > 0, initial=nearest))
             least = self.meters[0] * farthest * aspect**0.5 / _METRIC_SLACK
             most = self.meters[1] * nearest * aspect**0.5 * _METRIC_SLACK
-            return Expectation(
-                max(least, _SMALLEST), max(most, _SMALLEST), (_SMALLEST, math.inf), self.meters
-            )
-        return Expectation(max(least * _BELOW, _SMALLEST), max(most * _ABOVE, _SMALLEST), usual, None)
+            usual, meters = (_DETAILED, math.inf), self.meters
+        return Expectation(max(least, _SMALLEST), max(most, _SMALLEST), elongation, usual, meters)
 
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image may shrink and keep its sizes and their detail."""
@@ -66,25 +68,24 @@ class Expectation(NamedTuple):
 
     least: float
     most: float
+    elongation: float  # the longer side over the size
     usual: tuple[float, float]
     meters: tuple[float, float] | None
 
     def bonus(self, sizes: Array) -> Array:
-        """What a size adds to a score: less if it is unusual, or so small that chance matches abound."""
-        octaves = np.log2(sizes)
-        return np.asarray(0.04 * np.minimum(octaves - 5, 0) - 0.05 * _beyond(octaves, self.usual) ** 2)
+        """What being an unusual size costs."""
+        return np.asarray(-_UNUSUAL_COST * _beyond(np.log2(sizes), self.usual) ** 2)
 
     def metric_bonus(self, view: View, poses: Floats) -> Array | float:
         """What being the wrong height in meters costs."""
         if self.meters is None:
             return 0.0
-        heights = view.meters(poses)
-        wrong = _beyond(np.log2(heights.clip(1e-9)), self.meters)
-        return np.where(heights > 0, -(wrong**2), -0.25)
+        wrong = _beyond(np.log2(view.meters(poses)), self.meters)
+        return np.where(np.isnan(wrong), -_UNKNOWN_HEIGHT_COST, -_WRONG_HEIGHT_COST * wrong**2)
 
     def limited(self, poses: Floats) -> Floats:
-        """The poses, scaled to lie among the sizes searched."""
-        sizes = sizes_of(poses)
+        """The poses, scaled in place until their longer side fits the sizes searched."""
+        sizes = np.maximum(abs(poses[:, 2]), poses[:, 3]) / self.elongation
         poses[:, 2:4] *= (np.minimum(np.maximum(sizes, self.least), self.most) / sizes)[:, None]
         return poses
 

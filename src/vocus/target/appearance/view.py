@@ -8,10 +8,10 @@ import numpy as np
 
 from vocus.arrays import Array, Floats, Mask
 from vocus.attention.scene import Scene
+from vocus.imaging.distance import scales_at
 from vocus.imaging.octaves import Octaves
 from vocus.target.appearance.channels import Channels, channels_of
-
-_NEAR_CENTER = np.array([(x, y) for x in (-0.2, 0, 0.2) for y in (-0.2, 0, 0.2)], np.float32)
+from vocus.target.appearance.poses import boxes_of
 
 
 class View:
@@ -39,19 +39,12 @@ class View:
         """Which poses have their center in the image and under its mask."""
         x, y = poses[:, 0], poses[:, 1]
         inside = (x >= 0) & (y >= 0) & (x < self.shape[1]) & (y < self.shape[0])
-        return inside if self.mask is None else inside & self._at(self.mask, poses[:, :2])
+        if self.mask is not None:
+            inside[inside] = self.mask[y[inside].astype(np.intp), x[inside].astype(np.intp)]
+        return np.asarray(inside)
 
-    def meters(self, poses: Floats) -> Floats:
-        """Each pose's height in meters, by the surface near its center; 0 where that is unknown."""
+    def meters(self, poses: Floats) -> Array:
+        """Each pose's height in meters, or NaN where that is unknown."""
         if self.pixels_per_meter is None:
-            return np.zeros(len(poses), np.float32)
-        seen = np.sort(
-            self._at(self.pixels_per_meter, poses[:, None, :2] + poses[:, None, 2:4] * _NEAR_CENTER)
-        )
-        middle = np.minimum(len(_NEAR_CENTER) - 1 - (seen > 0).sum(1) // 2, len(_NEAR_CENTER) - 1)
-        scale = seen[np.arange(len(poses)), middle]
-        return np.divide(poses[:, 3], scale, out=np.zeros(len(poses), np.float32), where=scale > 0)
-
-    def _at(self, plane: Array, points: Floats) -> Array:
-        x, y = np.moveaxis(points.astype(np.intp), -1, 0)
-        return plane[y.clip(0, self.shape[0] - 1), x.clip(0, self.shape[1] - 1)]
+            return np.full(len(poses), np.nan)
+        return np.asarray(poses[:, 3] / scales_at(boxes_of(poses), self.pixels_per_meter))

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from vocus.arrays import Array
 from vocus.examples import Example
 from vocus.progress import Progress, silent
-from vocus.target.appearance.model import Appearance
-from vocus.target.appearance.photos import Photos
-from vocus.target.appearance.training import Training
+from vocus.target.appearance.learning.coarse import learn_coarse
+from vocus.target.appearance.learning.course import Course
+from vocus.target.appearance.learning.fine import learn_corrections, learn_score
+from vocus.target.appearance.learning.photos import Photos
+from vocus.target.appearance.learning.survey import survey
+from vocus.target.appearance.model import Appearance, Templates, glance_from, packed
 
 
 class AppearanceLessons:
@@ -28,14 +33,24 @@ class AppearanceLessons:
 
     def learn(self, chosen: Sequence[int]) -> tuple[Appearance, float]:
         """What these examples teach, and a suggested `min_score`."""
-        return Training(
+        course = Course(
             self._photos,
             chosen,
             rotate=self._rotate,
             mirror=self._mirror,
             seed=self._seed,
             progress=self._progress,
-        ).run()
+        )
+        known = survey(course)
+        coarse = learn_coarse(course, known)
+        score, min_score = learn_score(course, known, glance_from(known.window, known.colors, coarse))
+        fine = np.concatenate([score, learn_corrections(course, known)], 1)
+        modes = zip(self._photos.modes, known.colors, coarse, fine, strict=True)
+        templates = tuple(Templates(mode, *map(packed, arrays)) for mode, *arrays in modes)
+        promising = round(0.9 * min_score, 2)
+        return Appearance(
+            known.sizes, known.aspect, known.stretch, self._mirror, promising, templates
+        ), min_score
 
     def peaks(self, method: Appearance, index: int, foci: int) -> Array:
         """The (n, 2) peaks that `method` finds in an example."""

@@ -13,7 +13,7 @@ from vocus.attention.scene import Scene, as_scene
 from vocus.errors import InputError
 from vocus.examples import Example
 from vocus.metrics import areas
-from vocus.target.appearance.clutter import clutter
+from vocus.target.appearance.learning.clutter import clutter
 from vocus.target.appearance.sizes import first_octave
 from vocus.target.appearance.view import View
 
@@ -56,8 +56,8 @@ class Photos:
     def _prepare(self, index: int, example: Example, scene: Scene) -> Photo:
         if not set(self.modes) <= set(scene.planes):
             raise InputError(
-                f"{example.name or 'example'}: it has {' and '.join(scene.planes)}, but the first example has "
-                f"{' and '.join(self.modes)}. Learn from scenes of one kind."
+                f"{example.name or 'example'}: it has {' and '.join(scene.planes)}, but the first "
+                f"example has {' and '.join(self.modes)}. Learn from scenes of one kind."
             )
         boxes = example.boxes_within(scene.shape)
         first = first_octave(float(areas(boxes).min()) ** 0.5 / 3) if len(boxes) else self._first

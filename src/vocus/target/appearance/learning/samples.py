@@ -9,9 +9,10 @@ from vocus.imaging.patches import as_pictures, sample_patches
 from vocus.target.appearance.channels import CELL, MARGIN, channels_of
 from vocus.target.appearance.colors import histogram
 from vocus.target.appearance.descriptor import describe
-from vocus.target.appearance.glance import Window
-from vocus.target.appearance.photos import Photo
+from vocus.target.appearance.glance import Candidates, Glance, Window
+from vocus.target.appearance.learning.photos import Photo
 from vocus.target.appearance.poses import CORRECTIONS, away_from, corrected
+from vocus.target.appearance.sizes import Expectation
 from vocus.target.appearance.view import View
 
 _CONTEXT = 3  # cells around a window that its channels depend on
@@ -84,9 +85,9 @@ def window_features(view: View, cells: Array, window: Window, typicality: Floats
     return parts
 
 
-def random_cells(photo: Photo, window: Window, levels: list[int], count: int, random: Generator) -> Array:
+def random_cells(photo: Photo, window: Window, expected: Expectation, count: int, random: Generator) -> Array:
     """Rows of x y level: up to `count` background windows, spread over the levels."""
-    parts = [np.empty((0, 3), np.intp)]
+    parts, levels = [np.empty((0, 3), np.intp)], window.levels(photo.view, expected)
     for level in levels:
         channels = photo.view.channels(level)[0]
         room = (max(channels.width - window.columns + 1, 0), max(len(channels.shared) - window.rows + 1, 0))
@@ -97,3 +98,10 @@ def random_cells(photo: Photo, window: Window, levels: list[int], count: int, ra
     cells = np.concatenate(parts)
     poses = window.poses(*cells.T)
     return np.asarray(cells[photo.view.allows(poses) & away_from(poses, photo.avoided)])
+
+
+def false_candidates(photo: Photo, glance: Glance, expected: Expectation, count: int) -> Candidates:
+    """The glance's best `count` places that hold no object."""
+    found = glance.candidates(photo.view, expected, count + 4 * len(photo.avoided))
+    wrong = np.flatnonzero(away_from(found.poses, photo.avoided))[:count]
+    return Candidates(*(column[wrong] for column in found))

@@ -1,0 +1,12 @@
+import numpy as np
+
+from vocus.arrays import frozen
+from vocus.imaging.distance import scales_at
+
+
+def test_a_box_takes_the_scale_of_what_is_near_in_it():
+    scale = np.zeros((40, 120), np.float32)
+    scale[:, :80] = 10
+    scale[:, 40:62] = 50  # a thing before the wall
+    boxes = np.array([[0, 0, 40, 40], [40, 0, 80, 40], [80, 0, 200, 40.0]])
+    np.testing.assert_array_equal(scales_at(boxes, frozen(scale)), [10, 50, np.nan])
