@@ -6,13 +6,15 @@ Each trainer runs as its own one-thread process, so CPU time and memory include 
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import vocus
 from benchmarks import traincascade_peer as peer
-from benchmarks.common import parser, print_table
+from benchmarks.common import parser, print_table, race
+from vocus.demo.scenes import scenes
 from vocus.metrics import RIGHT, average_precision, judge_boxes, precision_recall
 
 ROWS = ("peer", "best", "large", "few")
@@ -51,48 +53,53 @@ def best_f_measure(cascade, cars):
             scores.append(score)
             right.append(len(near))
     kept = np.array(scores) >= np.arange(2, 14)[:, None]
-    return float((2 * (kept @ right) / (kept.sum(1) + sum(len(car.boxes) for car in cars))).max())
+    return float((2 * (kept @ right) / (kept.sum(1) + _count(cars))).max())
 
 
-def car_row(name, runs, cars):
+def car_row(name, runs, cars, photos):
     """Medians over the runs, and the range of the F-measure."""
     cascades = [vocus.Cascade.load(path) for *_, path in runs]
     measures = [best_f_measure(cascade, cars) for cascade in cascades]
     spread = f" ({min(measures):.3f} to {max(measures):.3f})" if len(runs) > 1 else ""
     counts = [(len(cascade.stages), len(cascade.stages.tree_sizes)) for cascade in cascades]
     costs = np.median([run[:2] for run in runs], axis=0).tolist()
+    scans = race(*(partial(cascades[0].detect, photo) for photo in photos), rounds=3)
     return [
         name,
         *np.median(counts, axis=0).astype(int).tolist(),
         *costs,
         f"{np.median(measures):.3f}{spread}",
+        1000 * float(np.mean(scans)),
     ]
 
 
 def cars_table(arguments, folder):
     cars, rows = vocus.read_examples(arguments.data / "uiuc-cars/test.json"), []
+    photos = [one.image for one in vocus.read_examples(arguments.data / "search/plates/test.json")[:5]]
     peer.write_training_files(arguments.data, folder)
     backgrounds, seeds = ["--background", folder / "backgrounds.txt"], range(arguments.seeds)
     if "peer" in arguments.rows:
         if arguments.opencv:
-            rows.append(car_row("opencv_traincascade", [peer.train_peer(arguments.opencv, folder)], cars))
+            rows.append(
+                car_row("opencv_traincascade", [peer.train_peer(arguments.opencv, folder)], cars, photos)
+            )
         samples = folder / ("cars.vec" if arguments.opencv else "cars.info")
         same = ["--window", "{},{}".format(*peer.WINDOW), "--stages", peer.STAGES, "--false-alarm", 0.5]
         same += ["--positives", peer.POSITIVES, "--negatives", peer.NEGATIVES, *backgrounds]
         runs = [train(samples, folder / f"same-{seed}.xml", *same, "--seed", seed) for seed in seeds]
-        rows.append(car_row("vocus, same files and settings", runs, cars))
+        rows.append(car_row("vocus, same files and settings", runs, cars, photos))
     if "best" in arguments.rows:
         samples = folder / "cars.info"
         runs = [train(samples, folder / f"best-{seed}.xml", *backgrounds, "--seed", seed) for seed in seeds]
-        rows.append(car_row("vocus, default settings", runs, cars))
-    print_table(["Trainer", "Stages", "Trees", "CPU s", "Peak MB", "Best F-measure"], rows)
+        rows.append(car_row("vocus, default settings", runs, cars, photos))
+    print_table(["Trainer", "Stages", "Trees", "CPU s", "Peak MB", "Best F-measure", "Scan ms"], rows)
     if arguments.opencv and "peer" in arguments.rows:
         print(f"\n{rows[0][3] / rows[1][3]:.0f}× faster, in {rows[1][4] / rows[0][4]:.0%} of the memory.")
 
 
 def large_table(data, folder):
     lines = [
-        " ".join(map(str, [one.source.args[0], len(one.boxes), *_xywh(one.boxes)]))
+        " ".join(map(str, [(data / "search" / name / one.name).resolve(), len(one.boxes), *_xywh(one.boxes)]))
         for name in BALL_SETS
         for one in vocus.read_examples(data / "search" / name / "train.json")
     ]
@@ -151,21 +158,9 @@ def few_table(data):
             few_row(n, *(vocus.read_examples(f / p) for p in ("train.json", "test.json"))) for n, f in sets
         ]
     else:
-        rows = [few_row("generated", _generated(range(12)), _generated(range(12, 20)), stages=5)]
+        rows = [few_row("generated", scenes(10), scenes(10, seed=10), stages=8)]
     header = ["Set", "Photos", "Boxes", "Window", "CPU s", "Recall", "False per photo", "Average precision"]
     print_table(header, rows)
-
-
-def _generated(seeds):
-    """Rings on blotchy ground."""
-    examples = []
-    for rng in map(np.random.default_rng, seeds):
-        image = rng.integers(40, 160, (30, 40)).repeat(6, 0).repeat(6, 1).astype(np.uint8)
-        center, radius = rng.uniform(50, 130, 2), rng.uniform(14, 30)
-        distance = np.hypot(*(np.indices(image.shape)[::-1] - center[:, None, None]))
-        image[(distance < radius) & (distance > 0.6 * radius)] = 230
-        examples.append(vocus.Example(image, [*center - radius, *center + radius]))
-    return examples
 
 
 def main():
@@ -178,7 +173,7 @@ def main():
     options.add_argument("--seeds", type=int, default=3, help="runs of each vocus row on the cars")
     arguments = options.parse_args()
     vocus.set_threads(1)
-    few_row("to compile", _generated(range(4)), _generated([5]), stages=2, positives=100, negatives=100)
+    few_row("to compile", scenes(2), scenes(1), stages=2, positives=100, negatives=100)
     if arguments.quick or not arguments.data:
         return few_table(None)
     with tempfile.TemporaryDirectory() as scratch:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,17 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from vocus.cli.options import Force, Images, Json, Threads, check_output, numbers
-from vocus.cli.output import counted, progress_bar, say, show, show_json, warn
+from vocus.cli.output import counted, progress_bar, say, show, show_json
 from vocus.cli.reading import labelled
 from vocus.cli.render import ScanFlags
-from vocus.errors import FileError, InputError
+from vocus.errors import InputError
 
 if TYPE_CHECKING:
     from vocus.cascade.training.trainer import StageReport
     from vocus.examples import Example
     from vocus.laser.options import ScanOptions
-
-_LIST_SUFFIXES = (".txt", ".lst", ".dat")
 
 
 @Parameter(name="*", group="Training")
@@ -32,7 +30,7 @@ class TrainingFlags:
     Parameters
     ----------
     stages
-        The most stages. By default, until false detections are rare. Training ends sooner when the backgrounds run out.
+        The most stages. By default, until false detections are rare. Fewer if backgrounds run out.
     depth
         Levels of each tree: 2. 1 gives stumps.
     hit_rate
@@ -135,7 +133,9 @@ def train(
         cascade = vocus.train_cascade(
             given,
             window=shape,
-            backgrounds=[image for source in backgrounds for image in _backgrounds(source, reading)],
+            backgrounds=[
+                image for source in backgrounds for image in vocus.read_backgrounds(source, scan=reading)
+            ],
             edges=edges if edge_threshold is None else edge_threshold,
             mirror=not no_mirror,
             tilted=not upright,
@@ -146,7 +146,9 @@ def train(
             **options,
         )
         cascade.save(output)
-    say(f"Wrote {output}. Try it with: vocus detect IMAGES --classifier {output} --exhaustive")
+    say(
+        f"Wrote {output}. Try it:\n  vocus detect IMAGES --exhaustive --classifier {shlex.quote(str(output))}"
+    )
 
 
 class _Checkpoints:
@@ -213,24 +215,3 @@ def _read_examples(
         height, width = samples[0].image.shape
         return samples, (width, height)
     return labelled([str(path)], label, scan, images=images), window
-
-
-def _backgrounds(given: str, scan: ScanOptions | None) -> Iterator[Example]:
-    from vocus.examples import Example
-    from vocus.io.clouds import read_scan
-    from vocus.io.images import read_image
-    from vocus.io.sources import find_sources
-    from vocus.io.training_files import read_backgrounds
-
-    if Path(given).suffix.lower() in _LIST_SUFFIXES:
-        yield from read_backgrounds(given)
-        return
-    for source in find_sources(given):
-        if source.kind == "image":
-            yield Example(partial(read_image, source.location), name=source.name)
-        elif source.kind == "scan":
-            yield Example(partial(read_scan, source.location, scan), name=source.name)
-        elif source.kind == "missing":
-            raise FileError(f"{source.name}: {source.problem}")
-        else:
-            warn(f"{source.name} is a {source.kind}, and is left out. Backgrounds are images or scans.")

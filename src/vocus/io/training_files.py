@@ -14,8 +14,12 @@ from vocus.arrays import Array
 from vocus.errors import FileError
 from vocus.examples import Example
 from vocus.files import PathLike, read_bytes
+from vocus.io.clouds import read_scan
 from vocus.io.images import read_image
+from vocus.io.sources import find_sources
+from vocus.laser.options import ScanOptions
 
+_LIST_SUFFIXES = (".txt", ".lst", ".dat")
 _LIST_LIMIT = 64 << 20
 _VEC_LIMIT = 512 << 20
 _VEC_HEADER = struct.Struct("<ii4x")  # samples, pixels in each
@@ -27,7 +31,7 @@ _NUMBER = re.compile(r"[-+]?[0-9]{1,9}(\.[0-9]*)?")
 def is_info_file(path: PathLike) -> bool:
     """Whether the name says so, or the first line of a text file is an image with counted boxes."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".txt", ".lst", ".dat", "") and os.path.isfile(path):
+    if suffix in (*_LIST_SUFFIXES, "") and os.path.isfile(path):
         with suppress(FileError):
             place, line = next(_lines(path, "info file"))
             return suffix == ".dat" or Path(_split_record(place, line)[0].strip('"')).suffix[1:2].isalpha()
@@ -52,13 +56,27 @@ def read_info(path: PathLike, *, label: str = "") -> list[Example]:
     return [_lazy(image, own, label) for image, own in boxes.items()]
 
 
-def read_backgrounds(path: PathLike) -> list[Example]:
-    """Read a list of images without the object, one a line, as lazy Examples without boxes.
+def read_backgrounds(path: PathLike, *, scan: ScanOptions | None = None) -> list[Example]:
+    """Read images or scans without the object as lazy Examples without boxes.
 
-    A path is relative to the working directory, as in OpenCV, or else to the list.
+    `path` is a folder, a pattern, one file, or OpenCV's list (.txt) with an image on each line. Paths
+    in a list are relative to the working directory, as in OpenCV, or else to the list.
     """
-    folders = [Path(), Path(path).parent]
-    return [_lazy(_existing(place, line, folders), [], "") for place, line in _lines(path, "background list")]
+    if Path(path).suffix.lower() in _LIST_SUFFIXES and not os.path.isdir(path):
+        folders = [Path(), Path(path).parent]
+        return [
+            _lazy(_existing(place, line, folders), [], "") for place, line in _lines(path, "background list")
+        ]
+    examples = []
+    for source in find_sources(path, scan=scan):
+        if source.kind == "missing":
+            raise FileError(f"{source.name}: {source.problem}")
+        if source.kind in ("image", "scan"):
+            read = read_image if source.kind == "image" else partial(read_scan, options=scan)
+            examples.append(Example(partial(read, source.location), name=source.name))
+    if not examples:
+        raise FileError(f"{path}: it holds no image or scan. Save a recording's frames as images first.")
+    return examples
 
 
 def read_vec(path: PathLike, window: tuple[int, int] | None = None, *, label: str = "") -> list[Example]:
@@ -68,12 +86,7 @@ def read_vec(path: PathLike, window: tuple[int, int] | None = None, *, label: st
     """
     samples = _vec_samples(path)
     area = samples.shape[1]
-    if window is not None and (window[0] * window[1] != area or window[0] < 1):
-        raise FileError(
-            f"{path}: its samples have {area} pixels, so they are not {window[0]}×{window[1]}. "
-            "Give the window that the file was made with, or none."
-        )
-    width = _row_length(path, samples) if window is None else window[0]
+    width = _chosen_width(path, area, _row_length(samples), window)
     box = (0, 0, width, area // width)
     patches = samples.astype(np.uint8).reshape(len(samples), -1, width)
     return [
@@ -102,8 +115,8 @@ def _vec_samples(path: PathLike) -> Array:
     return samples
 
 
-def _row_length(path: PathLike, samples: Array) -> int:
-    """A pixel differs less from the one below it than from that one's neighbors."""
+def _row_length(samples: Array) -> int | None:
+    """A pixel differs less from the one below it than from that one's neighbors. None if unclear."""
     area, least = samples.shape[1], _VEC_SIDES[0]
     some = samples[:: 1 + samples.size // 500_000]
 
@@ -113,11 +126,23 @@ def _row_length(path: PathLike, samples: Array) -> int:
 
     widths = [width for width in range(least, min(area // least, _VEC_SIDES[1]) + 1) if area % width == 0]
     ranked = [*sorted(((dip(width), width) for width in widths), reverse=True), (0.0, 0), (0.0, 0)]
-    if ranked[0][0] <= 1.2 * max(ranked[1][0], 0):
+    return ranked[0][1] if ranked[0][0] > 1.2 * max(ranked[1][0], 0) else None
+
+
+def _chosen_width(path: PathLike, area: int, shown: int | None, window: tuple[int, int] | None) -> int:
+    remedy = "Give the window that the file was made with"
+    if window is None:
+        if shown is None:
+            raise FileError(f"{path}: the shape of its {area}-pixel samples is unclear. {remedy}.")
+        return shown
+    width, height = window
+    if width * height != area or width < 1:
         raise FileError(
-            f"{path}: the shape of its {area}-pixel samples is unclear. Give the window, as in 24,24."
+            f"{path}: its samples have {area} pixels, so they are not {width}×{height}. {remedy}."
         )
-    return ranked[0][1]
+    if shown == height != width:
+        raise FileError(f"{path}: its samples are {height}×{width}, not {width}×{height}. {remedy}.")
+    return width
 
 
 def _lines(path: PathLike, kind: str) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocus.arrays import Boxes, Mask, Pixels
-from vocus.attention.scene import as_scene
+from vocus.attention.scene import Scene, as_scene
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.jitter import jittered_copies
 from vocus.cascade.training.positives import fit_to_window
@@ -17,10 +17,9 @@ from vocus.examples import Example
 from vocus.imaging.gray import to_gray
 from vocus.metrics import areas
 from vocus.progress import Progress
-from vocus.threads import parallel_map
+from vocus.threads import parallel_map, thread_count
 
 LEAST_SIZE = 0.6  # of the window's side: a smaller box is mostly blur, which the scan never meets
-_BATCH = 16
 
 
 class View(NamedTuple):
@@ -70,9 +69,9 @@ def read_photos(
         )
         return Photo(example, view.plane.shape, np.vstack([boxes, windows]), view), patches
 
-    photos, cut = [], []
-    for start in range(0, len(examples), _BATCH):
-        for photo, patches in parallel_map(read, range(start, min(start + _BATCH, len(examples)))):
+    photos, cut, batch = [], [], 4 * thread_count()
+    for start in range(0, len(examples), batch):
+        for photo, patches in parallel_map(read, range(start, min(start + batch, len(examples)))):
             room -= sum(part.nbytes for part in photo.view(blank) if part is not None)
             photos.append(photo if room >= 0 else replace(photo, kept=None))
             cut.append(patches)
@@ -85,12 +84,18 @@ def large_enough(boxes: Boxes, window: tuple[int, int]) -> Mask:
     return np.asarray(areas(boxes) >= LEAST_SIZE**2 * np.prod(window))
 
 
-def _view(example: Example, cascade: Cascade) -> View:
+def scene_of(example: Example) -> Scene:
+    """The example's image, or an error that names it."""
     try:
-        scene = as_scene(example.image)
-        mode = cascade.mode or "color"
-        if mode not in scene.planes and list(scene.planes) != ["color"]:
-            raise InputError(f"it has no {mode} mode, only {', '.join(scene.planes)}. Choose one with mode.")
+        return as_scene(example.image)
     except InputError as error:
         raise InputError(f"{example.name}: {error}") from error
+
+
+def _view(example: Example, cascade: Cascade) -> View:
+    scene, mode = scene_of(example), cascade.mode or "color"
+    if mode not in scene.planes and list(scene.planes) != ["color"]:  # a plain image stands for any mode
+        raise InputError(
+            f"{example.name} has no {mode} mode, only {', '.join(scene.planes)}. Choose one of them."
+        )
     return View(to_gray(scene.planes.get(mode, scene.image), cascade.edge_threshold), scene.mask)

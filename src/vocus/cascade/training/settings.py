@@ -86,8 +86,9 @@ def choose_counts(
     if positives + negatives > room:
         needed = 2 * sample_bytes(positives + negatives, window) / 2**20
         raise InputError(
-            f"{positives:,} positives and {negatives:,} negatives of {window[0]}×{window[1]} pixels need a memory "
-            f"budget of {np.ceil(needed):,.0f} MB, not {memory:g}. Raise it, or use fewer samples or a smaller window."
+            f"{positives:,} positives and {negatives:,} negatives of {window[0]}×{window[1]} pixels "
+            f"need a memory budget of {np.ceil(needed):,.0f} MB, not {memory:g}. "
+            "Raise it, or use fewer samples or a smaller window."
         )
     return positives, negatives
 

@@ -1,5 +1,6 @@
 """From examples to a cascade: read, then mine and boost stage after stage."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from vocus.attention.scene import MODES, as_scene
+from vocus.attention.scene import MODES
 from vocus.cascade.model import Cascade
 from vocus.cascade.stages import Stages
 from vocus.cascade.training import settings as options
-from vocus.cascade.training.photos import LEAST_SIZE, large_enough, read_photos
+from vocus.cascade.training.photos import LEAST_SIZE, large_enough, read_photos, scene_of
 from vocus.cascade.training.positives import Positives, contrast_floor, copies_per_box
 from vocus.cascade.training.settings import Settings
 from vocus.cascade.training.trainer import StageReport, Trainer
@@ -57,6 +58,7 @@ def train_cascade(
         By default the boxes' usual shape, with the area of 12×12 to 24×24.
     backgrounds
         More images without the object: arrays, Scenes, Examples, or functions that load one.
+        `vocus.read_backgrounds` reads a folder or OpenCV's list.
     mode
         The plane to learn from: "color", "range" or "reflectance". By default the first.
     edges
@@ -95,10 +97,13 @@ def train_cascade(
         *(depth, hit_rate, false_alarm, max_trees, features, tilted, jitter, mirror, memory, seed),
     )
     note = on_note or (lambda _: None)
+    unfinished = list(resume) if isinstance(resume, Iterable) else [resume]
+    if not all(isinstance(cascade, Cascade) for cascade in unfinished):
+        raise InputError("resume must be a Cascade. Read the file with vocus.Cascade.load.")
     inputs = _inputs(examples, backgrounds)
     boxes = np.vstack([example.boxes for example in inputs])
     window = options.choose_window(window, boxes)
-    usable = _count_usable(boxes, window, note)
+    usable = _check_sizes(int(large_enough(boxes, window).sum()), window)
     counts = options.choose_counts(positives, negatives, usable, window, memory)
     blank = Cascade(
         window,
@@ -109,10 +114,12 @@ def train_cascade(
     )
     room = memory * 2**20 - options.sample_bytes(sum(counts), window)
     photos, copies = read_photos(inputs, blank, copies_per_box(counts[0], usable), settings, room, progress)
+    if left_out := len(boxes) - _check_sizes(len(copies), window):
+        note(f"Left out {left_out} of {len(boxes)} boxes: under {LEAST_SIZE:.0%} of the window's size.")
     objects = Positives(copies)
     blank = replace(blank, min_contrast=contrast_floor(objects.patches))
     trainer = Trainer(blank, objects, photos, counts, settings, progress)
-    for report in trainer.run([resume] if isinstance(resume, Cascade) else list(resume), note):
+    for report in trainer.run(unfinished, note):
         if on_stage:
             on_stage(report)
     if trainer.ending:
@@ -131,9 +138,14 @@ def _inputs(examples: Iterable[Example], backgrounds: Iterable[Any]) -> list[Exa
         )
     if not any(len(example.boxes) for example in given):
         raise InputError("no example has a box, so there is no object to learn. Check the label.")
-    if isinstance(backgrounds, str | np.ndarray) or not isinstance(backgrounds, Iterable):
-        raise InputError("backgrounds must be a list of images, Examples or functions that load an image.")
-    extra = [item if isinstance(item, Example) else Example(item) for item in backgrounds]
+    listed = isinstance(backgrounds, Iterable) and not isinstance(backgrounds, np.ndarray)
+    images = list(backgrounds) if listed else []
+    if not listed or any(isinstance(image, str | os.PathLike) for image in images):
+        raise InputError(
+            "backgrounds must be a list of images, Examples or functions that load an image. "
+            "Read a folder or a list of files with vocus.read_backgrounds."
+        )
+    extra = [image if isinstance(image, Example) else Example(image) for image in images]
     return [
         Example(item.source, item.boxes, ignore=item.ignore, name=f"{kind} {number}", label=item.label)
         if not item.name
@@ -143,16 +155,11 @@ def _inputs(examples: Iterable[Example], backgrounds: Iterable[Any]) -> list[Exa
     ]
 
 
-def _count_usable(boxes: Any, window: tuple[int, int], note: Callable[[str], object]) -> int:
-    usable, shape = int(large_enough(boxes, window).sum()), f"{window[0]}×{window[1]}"
+def _check_sizes(usable: int, window: tuple[int, int]) -> int:
     if not usable:
         raise InputError(
-            f"every box is far smaller than the {shape} window, which is the least size that a cascade finds. "
-            "Choose a smaller window or enlarge the images. Boxes are in pixels."
-        )
-    if usable < len(boxes):
-        note(
-            f"Left out {len(boxes) - usable} of {len(boxes)} boxes: under {LEAST_SIZE:.0%} of the {shape} window's size."
+            f"every box is far smaller than the {window[0]}×{window[1]} window, the least size that a "
+            "cascade finds. Choose a smaller window or enlarge the images. Boxes are in pixels."
         )
     return usable
 
@@ -160,7 +167,7 @@ def _count_usable(boxes: Any, window: tuple[int, int], note: Callable[[str], obj
 def _choose_mode(mode: str | None, example: Example) -> str | None:
     """None stands for whatever an image shows, as in OpenCV's own cascades."""
     if mode is None:
-        first = next(iter(as_scene(example.image).planes))
+        first = next(iter(scene_of(example).planes))
         return None if first == "color" else first
     if mode not in MODES:
         raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")

@@ -10,7 +10,7 @@ from vocus.cascade.model import Cascade
 from vocus.cascade.stages import Stages
 from vocus.cascade.training.boosting import Patches, boost
 from vocus.cascade.training.features import FeatureSpace
-from vocus.cascade.training.mining import Negatives
+from vocus.cascade.training.mining import FEWEST_NEGATIVES, Negatives
 from vocus.cascade.training.photos import Photo
 from vocus.cascade.training.positives import Positives
 from vocus.cascade.training.predictor import accepts
@@ -19,7 +19,6 @@ from vocus.errors import InputError
 from vocus.progress import Progress
 
 _CANDIDATES = 16  # features built for a stage, as a multiple of those tried at a node
-_FEWEST_NEGATIVES = 100  # fewer would be learned by heart
 _USELESS = 0.95  # a stage that passes more of the backgrounds only costs time and objects
 
 
@@ -96,10 +95,10 @@ class Trainer:
 
     def _shortage(self, lesson: _Lesson) -> str:
         left = sum(map(len, lesson.backgrounds))
-        if left < min(_FEWEST_NEGATIVES, self._counts[1]):
+        if left < min(FEWEST_NEGATIVES, self._counts[1]):
             return (
                 f"the backgrounds ran out: {left} of their windows are still taken for the object. "
-                "Images without the object, given as backgrounds, allow more stages and fewer false detections."
+                "For fewer false detections, add images without the object as backgrounds."
             )
         if not all(map(len, lesson.objects)):
             return (

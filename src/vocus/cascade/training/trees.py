@@ -104,4 +104,4 @@ class Grower:
             steps = (np.arange(_DRAWN) + self.rng.random()) * (running[-1] / _DRAWN)
             rows.append(first + np.searchsorted(running[:-1], steps, side="right"))
             shares.append(running[-1] / _DRAWN)
-        return self.samples.table(np.concatenate(rows)), np.repeat(np.float32(shares), _DRAWN)
+        return self.samples.table(np.concatenate(rows)), np.repeat(np.array(shares, np.float32), _DRAWN)
