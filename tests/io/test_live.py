@@ -16,9 +16,9 @@ from tests.io.media import number_in, numbered, write_video
 from vocus.errors import FileError
 from vocus.io.sources import find_sources, read_frames
 
-pytest.importorskip("av")
+av = pytest.importorskip("av")
 
-from vocus.io import live
+from vocus.io import live  # noqa: E402
 
 AT_ONCE = {"tune": "zerolatency", "g": "10"}
 SENDERS = {"mpegts": {"codec": "libx264", "options": AT_ONCE}, "mpjpeg": {"codec": "mjpeg"}}
@@ -38,7 +38,7 @@ def serve(monkeypatch):
                 if length:
                     self.send_header("Content-Length", str(length))
                 self.end_headers()
-                with suppress(OSError):  # the reader has left
+                with suppress(OSError, av.FFmpegError):  # the reader has left
                     send(self.wfile)
 
             def log_message(self, *_):
@@ -76,9 +76,12 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(serve, kind):
         write_video(stream, pictures(), format=kind, **SENDERS[kind])
         all_sent.set()
 
+    earlier = set(threading.enumerate())
     with frames_at(serve(send)[0]) as frames:
         next(frames)
-        (receiver,) = (thread for thread in threading.enumerate() if thread.name == "vocus-live")
+        (receiver,) = (
+            thread for thread in set(threading.enumerate()) - earlier if thread.name == "vocus-live"
+        )
         is_reading.set()
         assert all_sent.wait(30)
         receiver.join(30)
@@ -181,7 +184,7 @@ class RtspCamera(socketserver.StreamRequestHandler):
             reply = ["RTSP/1.0 200 OK", *headers, "Session: 1", f"Content-Length: {len(body)}", "", body]
             self.wfile.write("\r\n".join(reply).encode())
             if method == "PLAY":
-                with suppress(OSError):  # the reader has left
+                with suppress(OSError, av.FFmpegError):  # the reader has left
                     pictures = map(numbered, range(1000))
                     write_video(
                         self, pictures, format="rtp", options=AT_ONCE, pace=lambda _: time.sleep(0.005)

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -18,6 +19,8 @@ from vocus.io.video import DECODER_LIMITS, SELF_CONTAINED, decoded, display_turn
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
 PATIENCE = 10.0  # seconds of silence after which a source counts as lost
+
+_NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
 
 
 def stream_frames(name: str, address: str) -> Iterator[Frame]:
@@ -140,7 +143,7 @@ def _deliver(name: str, container: InputContainer, mailbox: _Mailbox) -> None:
     stream = picture_stream(container)
     stream.thread_type = "SLICE"  # each frame thread would hold back a frame
     is_recording = _is_recording(container, stream)
-    has_clock = is_recording or not container.format.flags & av.format.Flags.no_timestamps.value
+    has_clock = is_recording or not container.format.flags & _NO_TIMESTAMPS
     start = turn = None
     for index, picture in enumerate(_pictures(container, stream, is_recording)):
         if not mailbox.is_open:
