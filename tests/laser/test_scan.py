@@ -48,6 +48,12 @@ def test_missing_returns_and_the_edge_attract_no_attention(seed):
     assert scan.to_scene().mask[tuple(foci.peak.astype(int).T[::-1])].all()
 
 
+def test_a_box_before_a_wall_draws_attention_before_a_deeper_hole_in_it():
+    depth = np.full((240, 320), 4.0)
+    depth[100:130, 60:90], depth[100:130, 220:250] = 5.6, 3.0
+    assert contains(np.array([[220, 100, 250, 130]]), vocus.search(Scan.from_depth(depth), foci=1).peak).all()
+
+
 @pytest.mark.parametrize("method", ["paper", "appearance"])
 @pytest.mark.parametrize("label", ["chair", "sign"])
 def test_a_taught_target_is_found_first(method, label):

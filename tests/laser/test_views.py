@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from vocus import Example, VocusError
+from vocus import Example, Scan, VocusError
 from vocus.demo.rooms import room
 from vocus.laser.views import virtual_views
 from vocus.metrics import iou
@@ -32,6 +32,15 @@ def test_ignore_boxes_follow_too():
 def test_views_are_seeded_and_pickle():
     first, second = (virtual_views(room(0).example(), 1, seed=7)[0] for _ in range(2))
     assert np.array_equal(pickle.loads(pickle.dumps(first)).image.image, second.image.image)
+
+
+def test_a_depth_image_with_its_camera_has_views():
+    depth = np.full((120, 160), 3.0)
+    depth[40:80, 60:100] = 1.5
+    for view in virtual_views(Example(Scan.from_depth(depth, fov=60), [60, 40, 100, 80]), 3):
+        rows, columns = np.nonzero(view.image.image > 190)
+        near = np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]], float)
+        assert iou(view.boxes, near) > 0.9
 
 
 def test_a_photo_has_no_views():

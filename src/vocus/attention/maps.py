@@ -43,7 +43,8 @@ class Maps(Mapping[str, Floats]):
         saliencies, start = [], 0
         for mode, pixels in planes.items():
             stack = self._stack[start : (start := start + len(_names((mode,))))]
-            saliencies.append(self._fill_mode(finest_planes(pixels, mask, level, settings), allowed, stack))
+            finest = finest_planes(pixels, mask, level, settings)
+            saliencies.append(self._fill_mode(mode, finest, allowed, stack))
         fused = saliencies[0] if len(planes) == 1 else self._fuse_modes(saliencies, allowed)
         fused *= _border_fade(self._grid, settings.border)
         self.saliency = frozen(fused)
@@ -70,7 +71,7 @@ class Maps(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self.names)
 
-    def _fill_mode(self, planes: Floats, allowed: Floats, stack: Floats) -> Floats:
+    def _fill_mode(self, mode: str, planes: Floats, allowed: Floats, stack: Floats) -> Floats:
         """Fill one mode's maps, and return its saliency: W(I) + W(O) + W(C)."""
         settings, groups = self.settings, 3 if len(stack) > len(FEATURES) else 2
         features, conspicuities = stack[:-groups], stack[-groups:]
@@ -81,6 +82,8 @@ class Maps(Mapping[str, Floats]):
         threshold = settings.peak_threshold
         peaks, weights, fused = np.zeros((3, len(FEATURES)), np.float32)
         uniqueness(features, 1.0, allowed, threshold, peaks, weights)
+        if mode == "range" and settings.near_only:
+            weights[FEATURES.index("intensity_off")] = 0
         highest = peaks.tolist()
         for index, group in enumerate(_GROUPS[:groups]):
             total = conspicuities[index : index + 1]

@@ -44,6 +44,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     that blobs and corners count for less than bars.
     `color_gain`: the color maps' factor. At 2.55, a Lab unit of color equals one of lightness.
     `equalize`: scale the conspicuity maps to one range, and not to their largest feature map.
+    `near_only`: in range, what is farther than its surround is a gap, and adds no intensity contrast.
     `border`: over this distance, bottom-up saliency falls to half at the edge of the image.
     `weight_limit`: learned weights stay between this and its inverse.
     """
@@ -59,6 +60,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     cross_inhibition: float = 0.5
     color_gain: float = 2.55
     equalize: bool = True
+    near_only: bool = True
     border: int = 7
     weight_limit: float = 1000.0
 
@@ -70,7 +72,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             value = getattr(self, name)
             if value is not None or name not in ("level", "gaussian_levels"):
                 force_setattr(self, name, _checked(name, value, *limits))
-        for name in ("peaks_only", "equalize"):
+        for name in ("peaks_only", "equalize", "near_only"):
             force_setattr(self, name, bool(getattr(self, name)))
 
     @classmethod
@@ -84,6 +86,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             cross_inhibition=0.0,
             color_gain=1.0,
             equalize=False,
+            near_only=False,
             border=0,
             weight_limit=10_000.0,
         )

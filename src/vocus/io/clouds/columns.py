@@ -19,7 +19,7 @@ _NUSCENES = (*_KITTI, "ring")
 _RGB = ("red", "green", "blue")
 _NORMAL = ("nx", "ny", "nz")
 _NUSCENES_OWN_CAR = 1.0  # meters; missing returns are stored within this range too
-_KURT_NO_RETURN = 3276.7
+_NO_RETURN = 3276.3  # centimeters, give or take 0.4: the error codes of a SICK scanner
 _TITLE_LINES = 100
 _NAMING = f"Name them with {option('columns')}, as in x,y,z,intensity, with _ for a column to skip."
 
@@ -51,7 +51,7 @@ def read_bin(path: Path, options: ScanOptions) -> Scan:
 def read_3dtk(path: Path, options: ScanOptions) -> Scan:
     """3DTK's text: centimeters from the scanner, with x right, y up and z forward."""
     table, header = _read_rows(path)
-    table[abs(np.linalg.norm(table[:, :3], axis=1) - _KURT_NO_RETURN) < 0.5, :3] = np.nan
+    table[abs(np.linalg.norm(table[:, :3], axis=1) - _NO_RETURN) < 0.5, :3] = np.nan
     options = options.with_defaults(origin=(0, 0, 0), axes="ruf", unit="cm")
     return _named(table, options.columns or header or _usual_columns(table), options)
 
