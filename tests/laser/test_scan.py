@@ -85,6 +85,10 @@ def test_a_focus_in_a_depth_image_is_placed_by_the_pinhole_formula():
     assert len(found.points[0]) == 900
 
 
+def test_a_depth_image_without_returns_has_no_foci():
+    assert len(vocus.search(Scan.from_depth(np.zeros((60, 80), np.uint16)))) == 0
+
+
 def test_positions_without_a_camera_are_refused():
     scan = Scan.from_depth(depth_image())
     assert not scan.has_geometry

@@ -6,12 +6,12 @@ The size of a box is the side of a square with its area, since cascades match bo
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats, frozen
+from vocus.imaging.distance import scales_at
 from vocus.jit import kernel
 from vocus.metrics import areas as box_areas
 
 Meters = tuple[float, float]  # least and most
 
-_GRID = np.linspace(0.2, 0.8, 7)  # where in a box its distance is read
 _SLACK = 1.15  # beyond the sizes that were taught: detections come in steps of a tenth
 _TILE = 32
 _MARGIN = 6  # pixels around an area whose distances count for it
@@ -20,14 +20,7 @@ _STEP = 3
 
 def sizes_in_meters(boxes: Boxes, pixels_per_meter: Floats) -> Array:
     """The size of each box, or NaN where it holds no return."""
-    height, width = pixels_per_meter.shape
-    places = boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[..., None] * _GRID
-    columns, rows = places[:, 0].clip(0, width - 1), places[:, 1].clip(0, height - 1)
-    values = pixels_per_meter[rows.astype(np.intp)[:, :, None], columns.astype(np.intp)[:, None]]
-    values = np.sort(values.reshape(len(boxes), len(_GRID) ** 2))
-    # The background may show through an object, so a value among the nearest is taken.
-    scale = values[np.arange(len(boxes)), -1 - np.count_nonzero(values, axis=1) // 5]
-    return np.asarray(np.sqrt(box_areas(boxes)) / np.where(scale > 0, scale, np.nan))
+    return np.asarray(np.sqrt(box_areas(boxes)) / scales_at(boxes, pixels_per_meter))
 
 
 def usual_range(sizes: Array) -> Meters | None:

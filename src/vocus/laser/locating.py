@@ -67,7 +67,7 @@ def _points_in(boxes: Boxes, points: Array, camera: Camera) -> tuple[Array, Floa
 def _object_in(box: Array, peak: Array, projected: Floats, camera: Camera) -> Array:
     """Which of the points belong to the surface that fills the box around its peak."""
     start, stop = np.searchsorted(projected[0], box[::2].astype(np.float32))
-    inside = start + np.flatnonzero(
+    inside: Array = start + np.flatnonzero(
         (projected[1, start:stop] >= box[1]) & (projected[1, start:stop] <= box[3])
     )
     if not len(inside):

@@ -11,7 +11,6 @@ from vocus.errors import InputError
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 VIEWS = ("panorama", "perspective")
-MODES = ("color", "range", "reflectance")
 
 # Each letter as right, down and forward: the axes of a picture.
 DIRECTIONS = {
@@ -117,9 +116,7 @@ class ScanOptions:
         known = self.unit in UNITS if isinstance(self.unit, str) else (self.unit or 0) > 0
         self._require("unit", known, f"{', '.join(UNITS)} or the meters in one unit")
         self._require("view", self.view in VIEWS, " or ".join(VIEWS))
-        self._require(
-            "modes", bool(self.modes) and {*(self.modes or ())} <= {*MODES}, f"from {', '.join(MODES)}"
-        )
+        self._require("modes", bool(self.modes), "one mode or more")
         roles = {"x", "y", "z", "reflectance"}
         self._require("fields", set(self.fields or ()) <= roles, "names for x, y, z or reflectance")
 

@@ -70,9 +70,10 @@ def render_points(
     channels = _Channels.chosen(reflectance, color, rows, options)
     buffers = _draw(points, channels, camera)
     if buffers[0].missed > 2 * framing.STRAYS and not (camera.perspective or options.fov):
-        camera = framing.widened(camera, points)
-        buffers.clear()
-        buffers = _draw(points, channels, camera)
+        wider = framing.widened(camera, points)
+        if wider.shape != camera.shape:
+            del buffers
+            camera, buffers = wider, _draw(points, channels, wider)
     rendering, hidden = _develop(buffers, channels, camera, sample, options)
     doubts.check_hidden(scanner, sample, hidden, options)
     return rendering

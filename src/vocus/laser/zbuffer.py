@@ -6,6 +6,7 @@ Rows end in a margin of zeros, so that kernels can read to the side without a te
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,6 @@ NEARNESS_BITS = np.uint32(0xFFFFFF00)
 SHADE_BITS = np.uint32(0xFF)
 SAME_SURFACE = np.float32(1.12)  # neighbors whose distances differ by more lie on different surfaces
 RIM = 4  # rows of zeros above and below
-
-# Once glibc has seen a block this large freed, it keeps freed memory instead of returning it after
-# every scan. The page faults of fresh buffers would double the time.
-np.empty(24 << 20, np.uint8)
 
 
 @dataclass
@@ -64,8 +61,7 @@ class ZBuffer:
 
     def hide_background(self, radius: int, spare: Array) -> None:
         """Cover far points that show between the points of a nearer surface."""
-        _dilate(self.keys, *self.shape, radius, spare)
-        _cover(self.keys, *self.shape, radius, spare)
+        _close_over(self.keys, *self.shape, radius, spare, np.zeros(self.keys.shape[1] + LANES, np.uint32))
 
 
 @kernel
@@ -93,43 +89,36 @@ def _count_hidden(keys: Array, seen: Floats) -> int:
     return count
 
 
-@kernel
-def _dilate(keys: Array, height: int, width: int, radius: int, out: Array) -> None:
-    stride = keys.shape[1]
-    line = np.zeros(stride + LANES, np.uint32)
-    for row in range(RIM * stride, (RIM + height) * stride, stride):
-        for x in range(0, width, LANES):
-            nearest = simd.load(keys, row + x, LANES)
-            for step in range(stride, (radius + 1) * stride, stride):
-                nearest = simd.maximum(nearest, simd.load(keys, row + x - step, LANES))
-                nearest = simd.maximum(nearest, simd.load(keys, row + x + step, LANES))
-            simd.store(line, LANES + x, nearest)
-        for x in range(0, width, LANES):
-            nearest = simd.load(line, LANES + x, LANES)
-            for step in range(1, radius + 1):
-                nearest = simd.maximum(nearest, simd.load(line, LANES + x - step, LANES))
-                nearest = simd.maximum(nearest, simd.load(line, LANES + x + step, LANES))
-            simd.store(out, row + x, nearest)
+@kernel(inline=True, allocates=False)
+def _extreme(keys: Array, middle: int, step: int, radius: int, nearest: bool) -> Any:
+    """Per lane, the nearest or the farthest key within `radius` steps."""
+    result = simd.load(keys, middle, LANES)
+    for steps in range(1, radius + 1):
+        before, after = (
+            simd.load(keys, middle - steps * step, LANES),
+            simd.load(keys, middle + steps * step, LANES),
+        )
+        if nearest:
+            result = simd.maximum(result, simd.maximum(before, after))
+        else:
+            result = simd.minimum(result, simd.minimum(before, after))
+    return result
 
 
-@kernel
-def _cover(keys: Array, height: int, width: int, radius: int, dilated: Array) -> None:
-    """Erode `dilated`, which completes a closing, and take its key where that is much nearer."""
+@kernel(allocates=False)
+def _close_over(keys: Array, height: int, width: int, radius: int, dilated: Array, line: Array) -> None:
+    """A morphological closing, whose key is taken where it is much nearer than the pixel's own."""
     stride = keys.shape[1]
-    line = np.zeros(stride + LANES, np.uint32)
     for row in range(RIM * stride, (RIM + height) * stride, stride):
         for x in range(0, width, LANES):
-            farthest = simd.load(dilated, row + x, LANES)
-            for step in range(stride, (radius + 1) * stride, stride):
-                farthest = simd.minimum(farthest, simd.load(dilated, row + x - step, LANES))
-                farthest = simd.minimum(farthest, simd.load(dilated, row + x + step, LANES))
-            simd.store(line, LANES + x, farthest)
+            simd.store(line, LANES + x, _extreme(keys, row + x, stride, radius, True))
         for x in range(0, width, LANES):
-            farthest = simd.load(line, LANES + x, LANES)
-            for step in range(1, radius + 1):
-                farthest = simd.minimum(farthest, simd.load(line, LANES + x - step, LANES))
-                farthest = simd.minimum(farthest, simd.load(line, LANES + x + step, LANES))
-            own = simd.load(keys, row + x, LANES)
+            simd.store(dilated, row + x, _extreme(line, LANES + x, 1, radius, True))
+    for row in range(RIM * stride, (RIM + height) * stride, stride):
+        for x in range(0, width, LANES):
+            simd.store(line, LANES + x, _extreme(dilated, row + x, stride, radius, False))
+        for x in range(0, width, LANES):
+            closed, own = _extreme(line, LANES + x, 1, radius, False), simd.load(keys, row + x, LANES)
             limit = simd.reinterpret(own, np.float32) * SAME_SURFACE
-            hidden = (simd.reinterpret(farthest, np.float32) > limit) & (own > SHADE_BITS)
-            simd.store(keys, row + x, simd.where(hidden, farthest, own))
+            hidden = (simd.reinterpret(closed, np.float32) > limit) & (own > SHADE_BITS)
+            simd.store(keys, row + x, simd.where(hidden, closed, own))
