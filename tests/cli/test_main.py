@@ -45,6 +45,7 @@ def test_help_loads_neither_numpy_nor_numba():
         (["search", "a.jpg", "--min-score", "auto"], 1, "no target"),
         (["search", "a.jpg", "--target", "[red]absent\x1b[2J.json"], 1, "[red]absent\\x1b[2J.json"),
         (["search", "a.jpg", "-o", "found.png"], 1, "--draw"),
+        (["search", ".", "--json", "-o", "a.jpg", "--force"], 1, "--draw"),
         (["search", "a.jpg", "--resume"], 1, "--output"),
         (["search", "absent.jpg"], 1, "no such file"),
     ],

@@ -19,10 +19,8 @@ from vocus.batch.job import Failure, Job, Part
 from vocus.batch.pictures import Destination, plan_destinations
 from vocus.errors import InputError, VocusError
 from vocus.files import PathLike
-from vocus.io.folders import suffix_of
-from vocus.io.images import IMAGE_SUFFIXES
 from vocus.io.results import Result
-from vocus.io.sources import Source, estimated_frames, find_sources
+from vocus.io.sources import Source, estimated_frames, find_sources, is_media
 from vocus.target.model import Target
 from vocus.target.search import Size, Targets
 from vocus.threads import thread_count
@@ -112,7 +110,7 @@ class Batch:
 
     def _sources(self, inputs: Inputs) -> Iterator[Source]:
         outputs = [path for path in (self.draw, self.maps) if path is not None]
-        images = [path for path in self.keep if suffix_of(str(path)) in IMAGE_SUFFIXES]  # such as a mask
+        images = [path for path in self.keep if is_media(str(path))]  # such as a mask
         return find_sources(inputs, topic=self.topic, scan=self.scan, skip=[*outputs, *images])
 
 

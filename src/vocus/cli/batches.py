@@ -92,6 +92,7 @@ class OutputFlags:
                 "--resume continues a file of results. Name it with --output, and leave out --force."
             )
         if self.output is not None:
+            _refuse_media(self.output)
             check_output(self.output, force=True, inputs=inputs)
             if self.output.is_file() and self.output.stat().st_size and not (self.force or self.resume):
                 raise FileError(
@@ -213,6 +214,16 @@ class _Tally:
         if self.skipped:
             return Status.SOME_SKIPPED if self.done + earlier else Status.FAILED
         return Status.DONE
+
+
+def _refuse_media(path: Path) -> None:
+    """It may be among the sources that a folder or a pattern stands for."""
+    from vocus.io.sources import is_media
+
+    if is_media(str(path)):
+        raise InputError(
+            f"{path}: --output is a file for the results. For pictures and video, use --draw DIR."
+        )
 
 
 def _total(batch: Batch, sources: list[str]) -> int:

@@ -80,6 +80,8 @@ def evaluate(
     options["min_score"] = resolved_min_score(options["min_score"], sought)
     read = partial(labelled, examples, scan=scan.options() if scan else None, images=images, split="val")
     given = with_scene_options(_of_class(read, label, sought), attention)
+    if plot is not None and plot.exists() and any(Path(one.name).name == plot.name for one in given):
+        raise InputError(f"{plot} has the name of a labelled image. Choose another for the plot.")
     if classifier is None:
         with progress_bar() as progress:
             evaluation = vocus.evaluate(given, sought, foci=foci or 10, progress=progress, **options)

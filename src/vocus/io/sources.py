@@ -194,7 +194,7 @@ def _matching(pattern: str, skipped: set[str]) -> Iterator[str]:
         if os.path.isdir(path):
             entered = (os.path.join(path, ""),)  # "**" matches what is inside it as well
             yield from _in_folder(path, skipped)
-        elif _is_media(path):
+        elif is_media(path):
             yield path
 
 
@@ -203,11 +203,12 @@ def _in_folder(folder: str, skipped: set[str]) -> Iterator[str]:
         return bool(skipped) and path != folder and os.path.realpath(path) in skipped
 
     for path in walk(folder, lambda path: not is_output(path) and not _is_bag_folder(path)):
-        if (_is_media(path) or os.path.isdir(path)) and not is_output(path):
+        if (is_media(path) or os.path.isdir(path)) and not is_output(path):
             yield path
 
 
-def _is_media(path: str) -> bool:
+def is_media(path: str) -> bool:
+    """Whether a folder's file of this name counts as a source."""
     return suffix_of(path) in _KINDS or is_scan(path)
 
 
