@@ -158,7 +158,7 @@ def few_table(data):
             few_row(n, *(vocus.read_examples(f / p) for p in ("train.json", "test.json"))) for n, f in sets
         ]
     else:
-        rows = [few_row("generated", scenes(10), scenes(10, seed=10), stages=8)]
+        rows = [few_row("generated", scenes(10), scenes(10, seed=10))]
     header = ["Set", "Photos", "Boxes", "Window", "CPU s", "Recall", "False per photo", "Average precision"]
     print_table(header, rows)
 

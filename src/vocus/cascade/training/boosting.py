@@ -15,6 +15,7 @@ from vocus.cascade.training.trees import Grower, Node
 from vocus.progress import Progress
 
 _FIRST_TREES = 4  # what the first stage can afford; a stage that sees a quarter of the windows, twice that
+_ENOUGH_TREES = 32  # a stage takes as many as it can afford: few trees may meet the goals, but are brittle
 _CLEARANCE = 1e-4  # more than the detector's margin and a threshold's rounding
 
 
@@ -54,11 +55,14 @@ def boost(
         sums += outputs
         weights *= np.exp(-labels * outputs[:trained])
         progress("adding trees", len(trees), 0)
+        if len(trees) < min(affordable, _ENOUGH_TREES, settings.max_trees):
+            continue
         needed = _rejecting(sums[judged:], settings.false_alarm)
         allowed = _keeping(sums[:positives], settings.hit_rate)
         safe = min(allowed, _keeping_unseen(sums[trained:judged], settings.hit_rate))
         if needed <= (allowed if len(trees) >= affordable else safe) or len(trees) == settings.max_trees:
-            return _as_stage(trees, features, min(max(needed, safe), allowed))
+            # Half of any room between the goals goes to objects that are unlike the examples.
+            return _as_stage(trees, features, min(max(needed, (needed + safe) / 2), allowed))
 
 
 def _rejecting(sums: Array, false_alarm: float) -> float:

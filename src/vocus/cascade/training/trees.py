@@ -47,28 +47,25 @@ class Grower:
         """The nodes of a tree for `weights` that add up to 1, and its output for every sample."""
         nodes: list[Node] = []
         outputs = np.zeros(len(self.samples), np.float32)
-
-        def branch(reached: Mask, weights: Floats, depth: int) -> int:
-            feature, threshold, below = self._split(weights)
-            place, node = len(nodes), Node(feature, threshold, [0, 0], [0.0, 0.0])
-            nodes.append(node)
-            for side, goes in enumerate((below, ~below)):
-                share = weights * goes[: len(weights)]
-                objects, backgrounds = (
-                    float(share[: self.positives].sum()),
-                    float(share[self.positives :].sum()),
-                )
-                if depth > 1 and min(objects, backgrounds) > _LEAST_WEIGHT:
-                    node.children[side] = branch(reached & goes, share, depth - 1)
-                else:
-                    # Gentle AdaBoost's weighted mean, drawn toward 0 where a leaf holds hardly a sample.
-                    mean = (objects - backgrounds) / (objects + backgrounds + 1 / len(weights))
-                    node.leaves[side] = _SHRINKAGE * mean
-                    np.add(outputs, (reached & goes) * np.float32(node.leaves[side]), out=outputs)
-            return place
-
-        branch(np.ones(len(self.samples), np.bool_), weights, depth)
+        self._branch(np.ones(len(self.samples), np.bool_), weights, depth, nodes, outputs)
         return nodes, outputs
+
+    def _branch(self, reached: Mask, weights: Floats, depth: int, nodes: list[Node], outputs: Floats) -> None:
+        """Append the subtree for the samples that `reached` it, and add its leaves to their outputs."""
+        feature, threshold, below = self._split(weights)
+        node = Node(feature, threshold, [0, 0], [0.0, 0.0])
+        nodes.append(node)
+        for side, goes in enumerate((below, ~below)):
+            share = weights * goes[: len(weights)]
+            objects, backgrounds = float(share[: self.positives].sum()), float(share[self.positives :].sum())
+            if depth > 1 and min(objects, backgrounds) > _LEAST_WEIGHT:
+                node.children[side] = len(nodes)
+                self._branch(reached & goes, share, depth - 1, nodes, outputs)
+            else:
+                # Gentle AdaBoost's weighted mean, drawn toward 0 where a leaf holds hardly a sample.
+                mean = (objects - backgrounds) / (objects + backgrounds + 1 / len(weights))
+                node.leaves[side] = _SHRINKAGE * mean
+                outputs += (reached & goes) * np.float32(node.leaves[side])
 
     def _split(self, weights: Floats) -> tuple[int, float, Mask]:
         finalists = self._first_round(weights)
