@@ -1,7 +1,10 @@
 from .attention.scene import Scene as Scene
 from .attention.settings import Settings as Settings
+from .attentive.adapter import CropClassifier as CropClassifier
 from .attentive.agreement import Agreement as Agreement
 from .attentive.detect import detect as detect
+from .attentive.loading import load_classifier as load_classifier
+from .attentive.verifier import Verifier as Verifier
 from .attentive.verifier_training import learn_verifier as learn_verifier
 from .batch.run import detect_all as detect_all
 from .batch.run import search_all as search_all
