@@ -25,7 +25,7 @@ from vocus.io.video_writer import VideoWriter
 TARGETS = {"Bottom-up": [], "Taught": ["--target", "ball.json"]}
 
 
-def program(*arguments, **environment):
+def peak_memory(*arguments):
     """Run vocus as a process, and return its peak memory in MB."""
     # A child's peak starts from its parent's size, so a small process stands between.
     measure = (
@@ -34,14 +34,18 @@ def program(*arguments, **environment):
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-S", "-c", measure, sys.executable, "-m", "vocus", *arguments]
-    peak = subprocess.run(command, env=os.environ | environment, capture_output=True, check=True).stdout
+    peak = subprocess.run(command, capture_output=True, check=True).stdout
     return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def seconds_of(*arguments, **environment):
     start = time.perf_counter()
     command = [sys.executable, "-m", "vocus", *arguments]
-    subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+    bytecode = {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": os.path.abspath("bytecode"),
+    }  # as pip leaves it
+    subprocess.run(command, env=os.environ | bytecode | environment, capture_output=True, check=True)
     return time.perf_counter() - start
 
 
@@ -159,7 +163,7 @@ def memory(quick):
     rows = []
     for kind, make in (("JPEG files", make_folder), ("H.264 video", make_video))[: 1 if quick else 2]:
         paths = [make(f"many-{kind}-{frames}", 128, 96, frames) for frames in counts]
-        rows.append([kind, *(program("search", path, "-o", "many.jsonl", "--force") for path in paths)])
+        rows.append([kind, *(peak_memory("search", path, "-o", "many.jsonl", "--force") for path in paths)])
     print_table(["Input, 128×96", *(f"Peak MB, {frames:,} frames" for frames in counts)], rows)
 
 

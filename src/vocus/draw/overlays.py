@@ -33,7 +33,7 @@ def draw_regions(
         for index in reversed(range(len(ranked))):  # the best comes last, on top
             caption = str(index + 1) if index or not label else label
             caption += f"  ({ranked.score[0]:.2f})" if scores and not index else ""
-            _outline(pen, ranked.xyxy[index], color, round(unit * (1 if index else 3)))
+            _outline(pen, ranked.xyxy[index], color, round(unit * (2 if index else 3)))
             _tag(pen, picture.size, ranked.xyxy[index], caption, color, round(unit * (11 if index else 14)))
     return np.asarray(picture)
 
