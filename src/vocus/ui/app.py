@@ -67,13 +67,14 @@ def build_app(session: Session, token: str) -> ASGIApp:
     catalog, reasons = session.catalog, Reasons(session)
 
     def state(view: _View) -> Any:
+        session.refresh()
         if view.seen == session.survey.changes:
-            session.refresh()
             return None
         return Overview(session).as_json(catalog.shot(view.key) if view.key else None, view.order, view.count)
 
     def picture(one: _Picture) -> Response:
-        return Response(jpeg(catalog, catalog.shot(one.key), one.side, one.mode), media_type="image/jpeg")
+        content = jpeg(catalog, catalog.shot(one.key), one.side, one.mode)
+        return Response(content, headers={"cache-control": "private, max-age=10"}, media_type="image/jpeg")
 
     def edit(one: _Edit) -> None:
         shot = catalog.shot(one.key)
@@ -97,6 +98,7 @@ def build_app(session: Session, token: str) -> ASGIApp:
         _route("GET", "saliency", _Why, lambda why: reasons.saliency(catalog.shot(why.key), why.top_down)),
         _route("GET", "maps", _Why, lambda why: reasons.maps(catalog.shot(why.key))),
         _route("POST", "edit", _Edit, edit),
+        _route("POST", "clear", _Picture, lambda one: session.clear(catalog.shot(one.key))),
         _route("POST", "options", Options, session.configure),
         _route("POST", "step", _Step, step),
         _route("POST", "save", _Save, save),

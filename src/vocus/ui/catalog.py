@@ -1,9 +1,10 @@
 """The folder's images, video frames and scans. Nothing outside the folder is listed or read."""
 
 import os
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike
@@ -114,7 +115,7 @@ class Catalog:
                 files.append(path[start:].replace(os.sep, "/"))
         return files
 
-    def _sampled_frames(self, file: str, count: int) -> list[Any]:
+    def _sampled_frames(self, file: str, count: int) -> Sequence[int | None]:
         if not is_video(file):
             return [None]
         if count < 2 or not os.path.isfile(os.path.join(self.root, file)):

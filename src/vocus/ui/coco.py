@@ -83,7 +83,8 @@ class Coco:
         """The file's content. Ignore boxes are crowds; a shot that `ignored` lacks has all its unknown."""
         images: list[_Image] = []
         annotations: list[_Annotation] = []
-        for number, (shot, marks) in enumerate(sorted(lesson.marks.items(), key=lambda item: item[0]), 1):
+        for number, shot in enumerate(sorted(lesson.marks, key=self.image_path), 1):
+            marks = lesson.marks[shot]
             name = _relative(self.image_path(shot), self.path.parent)
             video = "" if shot.frame is None else _relative(Path(self._root, shot.file), self.path.parent)
             rejected = tuple(map(_with_size, marks.rejected))

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from vocus.arrays import Array
 from vocus.attention.scene import Scene, as_scene
 from vocus.io.clouds import read_labelled
 from vocus.io.folders import suffix_of
 from vocus.io.frames import Reduction, Shape
-from vocus.regions import Regions
 from vocus.ui.catalog import Catalog, Shot
 
 
@@ -27,9 +27,10 @@ class Copy(NamedTuple):
         """A scene to work on. What is computed on it does not stay in memory with the copy."""
         return self.kept.with_options()
 
-    def enlarged(self, regions: Regions) -> Regions:
-        """Regions of the copy, in the full picture's pixels."""
-        return regions.transformed(np.divide(self.size, self.kept.shape[::-1]))
+    @property
+    def scale(self) -> Array:
+        """The factors, x and y, from its pixels to the full picture's."""
+        return np.divide(self.size, self.kept.shape[::-1])
 
     @property
     def nbytes(self) -> int:

@@ -16,7 +16,7 @@ _HEADERS = {
     "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
-    "referrer-policy": "no-referrer",
+    "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
     "cache-control": "no-store",
 }
@@ -34,7 +34,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         app = self._refusal(scope) or self._app
@@ -49,7 +51,7 @@ class Guard:
         if not secrets.compare_digest(given.encode(errors="replace"), self._prefix.encode()):
             return PlainTextResponse("Open the whole address that vocus ui printed when it started.", 403)
         length = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not length.isdecimal() or int(length[:9]) > MOST_BODY_BYTES:
+        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > MOST_BODY_BYTES:
             return PlainTextResponse(
                 f"A request must state its size, of at most {MOST_BODY_BYTES} bytes.", 413
             )

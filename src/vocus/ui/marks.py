@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from vocus.arrays import Array, Mask
-from vocus.errors import InputError
+from vocus.errors import FileError, InputError
 from vocus.metrics import contains
 from vocus.regions import as_boxes
 
@@ -49,6 +49,14 @@ class Marks:
         if complete is None:  # what a deleted box held is unknown again, not background
             complete = self.complete and len(boxes) >= len(self.boxes)
         return replace(self, boxes=boxes, rejected=rejected, complete=complete)
+
+    def check_size(self, size: tuple[int, int], name: str) -> None:
+        """Refuse a picture on which the boxes would no longer lie where they were drawn."""
+        if size != self.size:
+            raise FileError(
+                f"{name} was {self.size[0]}×{self.size[1]} when it was marked, and is now {size[0]}×"
+                f"{size[1]}. Bring back the file or the scan options of that time, or remove its marks."
+            )
 
     def judged(self, peaks: Array) -> Mask:
         """Which of these (n, 2) points the user has already decided."""

@@ -1,6 +1,5 @@
 """What the page shows of a session, as JSON values."""
 
-from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from vocus.errors import VocusError
@@ -12,7 +11,6 @@ from vocus.ui.survey import Finding
 
 Order = Literal["doubt", "score", "marked", "name"]
 
-_PLAUSIBLE = 0.8  # of the target's min_score; from here on a further focus is worth a question
 _MOST_SHOWN_FIRST = 60
 _UNSEARCHED = Finding(0)
 
@@ -25,15 +23,14 @@ class Focus(NamedTuple):
 
 
 def questions(foci: Regions, marks: Marks | None, min_score: float) -> list[Focus]:
-    """The foci to ask about, best first: the plausible ones, and an untouched picture's best."""
+    """What to ask about, best first: unjudged foci that count as found, and an untouched picture's best."""
     scores = foci.score.tolist()
+    is_asked = foci.score >= min_score
     if marks is None:
-        rows = [row for row, score in enumerate(scores) if not row or score >= _PLAUSIBLE * min_score]
+        is_asked[:1] = True
     else:
-        judged = marks.judged(foci.peak)
-        rows = [
-            row for row, score in enumerate(scores) if score >= _PLAUSIBLE * min_score and not judged[row]
-        ]
+        is_asked &= ~marks.judged(foci.peak)
+    rows = is_asked.nonzero()[0].tolist()
     found = (Focus(foci.xyxy[row].tolist(), scores[row]) for row in rows)
     return [one for one in found if min(one.box[2] - one.box[0], one.box[3] - one.box[1]) > SMALLEST]
 
@@ -77,14 +74,15 @@ class Overview:
             return [shot for shot in shots if shot in self._marked]
         if order == "name" or not self._taught:
             return shots
-        measure: Callable[[float], float] = (
-            (lambda score: abs(score - self._min_score)) if order == "doubt" else (lambda score: -score)
-        )
 
         def rank(shot: Shot) -> tuple[int, float]:
-            if asked := self._questions(shot):
-                return 0, min(measure(focus.score) for focus in asked)
-            return 3 if self._findings.get(shot, _UNSEARCHED).problem else 1 + (shot in self._marked), 0
+            finding, is_marked = self._findings.get(shot, _UNSEARCHED), shot in self._marked
+            score = (
+                next((focus.score for focus in self._questions(shot)), None) if is_marked else finding.best
+            )
+            if score is None:
+                return 3 if finding.problem else 1 + is_marked, 0
+            return 0, abs(score - self._min_score) if order == "doubt" else -score
 
         return sorted(shots, key=rank)
 
@@ -95,13 +93,11 @@ class Overview:
 
     def _totals(self, shots: list[Shot]) -> dict[str, int]:
         findings = (self._findings.get(shot, _UNSEARCHED) for shot in shots)
-        current = [
-            finding.foci.score for finding in findings if finding.round == self._round and self._taught
-        ]
+        current = [finding.best for finding in findings if finding.round == self._round and self._taught]
         return {
             "pictures": len(shots),
             "searched": len(current),
-            "found": sum(bool(len(scores) and scores[0] >= self._min_score) for scores in current),
+            "found": sum(score is not None and score >= self._min_score for score in current),
             "boxes": sum(len(marks.boxes) for marks in self._marked.values()),
             "rejected": sum(len(marks.rejected) for marks in self._marked.values()),
         }
@@ -125,9 +121,11 @@ class Overview:
         card, session = self._card(shot), self._session
         try:
             copy = session.opened(shot)[0]
+            if shot in self._marked:
+                self._marked[shot].check_size(copy.size, shot.file)
             length = None if shot.frame is None else session.catalog.length(shot.file)
             return card | {
-                "size": card["size"] or copy.size,
+                "size": copy.size,
                 "modes": list(copy.kept.planes),
                 "length": length,
             }

@@ -52,7 +52,7 @@ class Reasons:
         attention = explain(scene, taught and taught.target, foci=_FOCI, top_down=top_down)
         return {
             "heat": _heat(attention.saliency, scene.shape, _HEAT_SIDE),
-            "foci": copy.enlarged(attention.foci).xyxy.tolist(),
+            "foci": attention.foci.transformed(copy.scale).xyxy.tolist(),
         }
 
     def maps(self, shot: Shot) -> dict[str, Any]:

@@ -96,6 +96,11 @@ class Session:
             after = {one: value for one, value in {**before, shot: marks}.items() if value}
             self.store.change(Lesson(options, after), shot)
 
+    def clear(self, shot: Shot) -> None:
+        """Remove all of a picture's marks, also if it can no longer be read."""
+        with self._changing() as (options, before):
+            self.store.change(Lesson(options, {one: before[one] for one in before if one != shot}), shot)
+
     def configure(self, options: Options) -> None:
         """Rename the object, or say how it varies."""
         label = " ".join(options.label.split()) or Options().label

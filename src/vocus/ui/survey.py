@@ -29,6 +29,11 @@ class Finding(NamedTuple):
     foci: Regions = Regions()
     problem: str = ""
 
+    @property
+    def best(self) -> float | None:
+        """The highest score."""
+        return self.foci.score.item(0) if self.foci.score.size else None
+
 
 class Task(NamedTuple):
     """One round: how to teach, if there is a box, and the pictures in the order to search them."""
@@ -119,7 +124,10 @@ class Survey:
     def _teach(self, task: Task, number: int) -> None:
         taught, problem = None, ""
         try:
-            taught = task.teach() if task.teach else _load_kernels()
+            if task.teach:
+                taught = task.teach()
+            else:
+                _load_kernels()
         except Exception as error:
             problem = _explained(error)
         shots = list(task.shots)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 from vocus.attention.scene import Scene
-from vocus.errors import FileError
 from vocus.examples import Example
 from vocus.io.frames import Shape
 from vocus.regions import Regions
@@ -82,7 +81,7 @@ class Teacher:
         boxed = [shot for shot, marks in marked.items() if marks.boxes]
         if unfinished := [shot for shot in boxed if not marked[shot].complete]:
             some = boxed[:: math.ceil(len(boxed) / _MOST_SKETCHED)]
-            sketch = learned([self._example(shot, marked[shot], ignored[shot]) for shot in some])
+            sketch = learned([self._reduced_example(shot, marked[shot], shrinking) for shot in some])
 
             def alike(shot: Shot) -> tuple[Box, ...]:
                 foci = self.search(shot, sketch, shrinking, _MOST_ALIKE, _ALIKE)[1]
@@ -97,16 +96,18 @@ class Teacher:
     ) -> tuple[tuple[int, int], Regions]:
         """The picture's (width, height), and its foci in the full picture's pixels."""
         copy = self.reduced.get(shot, shrinking)
-        return copy.size, copy.enlarged(search(copy.scene(), target, foci=foci, min_score=min_score))
+        return copy.size, search(copy.scene(), target, foci=foci, min_score=min_score).transformed(copy.scale)
 
     def _example(self, shot: Shot, marks: Marks, ignore: tuple[Box, ...]) -> Example:
-        return Example(partial(self._scene, shot, marks.size), marks.boxes, ignore=ignore, name=shot.file)
+        return Example(partial(self._scene, shot, marks), marks.boxes, ignore=ignore, name=shot.file)
 
-    def _scene(self, shot: Shot, size: tuple[int, int]) -> Scene:
+    def _reduced_example(self, shot: Shot, marks: Marks, shrinking: Shrinking) -> Example:
+        copy = self.reduced.get(shot, shrinking)
+        marks.check_size(copy.size, shot.file)
+        boxes, unknown = (Regions(one).transformed(1 / copy.scale) for one in (marks.boxes, marks.unknown()))
+        return Example(copy.scene(), boxes, ignore=unknown, name=shot.file)
+
+    def _scene(self, shot: Shot, marks: Marks) -> Scene:
         copy = self._full.get(shot)
-        if copy.size != size:
-            raise FileError(
-                f"{shot.file} was {size[0]}×{size[1]} when it was marked, and is now {copy.size[0]}×"
-                f"{copy.size[1]}. Bring back the file or scan options of that time, or remove its marks."
-            )
+        marks.check_size(copy.size, shot.file)
         return copy.scene()

@@ -45,7 +45,7 @@ function updated(node, card, state) {
   const shape = (box, kind) => svg("g", { class: kind }, rectangle(box, "rim"), rectangle(box, "box"));
   overlay.replaceChildren(
     ...card.rejected.map((box) => shape(box, "rejected")),
-    ...card.foci.map((focus) => shape(focus.box, focus.score >= state.minScore ? "asked" : "focus")),
+    ...card.foci.map((focus, rank) => shape(focus.box, rank || focus.score < state.minScore ? "focus" : "asked")),
     ...card.boxes.map((box) => shape(box, "accepted")),
   );
   const [kind, text] = badgeOf(card, state.minScore);

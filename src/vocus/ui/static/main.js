@@ -7,7 +7,7 @@ import { showCaption, showHeader, showProblem } from "./header.js";
 import { showPrompt } from "./prompt.js";
 import { save } from "./saving.js";
 import { Stage } from "./stage.js";
-import { centerOf, holds } from "./viewport.js";
+import { centerOf, clamp, holds } from "./viewport.js";
 import { Why } from "./why.js";
 
 const PAGE = 48; // cards
@@ -31,6 +31,7 @@ let timer;
 const refresh = coalesced(async () => {
   clearTimeout(timer);
   const wanted = JSON.stringify(view);
+  const start = performance.now();
   try {
     const answer = await get("state", { ...view, seen: wanted === stateOf ? state.version : -1 });
     if (answer && wanted === JSON.stringify(view)) {
@@ -42,7 +43,9 @@ const refresh = coalesced(async () => {
     stateOf = "";
     showProblem(error.message);
   }
-  if (!document.hidden) timer = setTimeout(refresh, stateOf && state.busy ? BUSY_MS : IDLE_MS);
+  // Ranking a huge folder takes time that the search should have.
+  const pause = stateOf && state.busy ? clamp(4 * (performance.now() - start), BUSY_MS, IDLE_MS / 2) : IDLE_MS;
+  if (!document.hidden) timer = setTimeout(refresh, pause);
 });
 
 function render() {
@@ -161,6 +164,7 @@ const ACTIONS = {
   reject: () => answer({ reject: asked.box }),
   complete: () => answer({ complete: !state.open.complete }),
   remove: () => edit({ remove: selected }),
+  clear: () => change("clear", { key: state.open.key }),
   next,
   onward: next,
   back,
@@ -176,7 +180,7 @@ const ACTIONS = {
 const REPEATING = { ArrowRight: "next", " ": "next", ArrowLeft: "back" };
 const KEYS = {
   ...REPEATING,
-  ...{ y: "accept", n: "reject", Enter: "complete", Delete: "remove", Backspace: "remove" },
+  ...{ y: "accept", n: "reject", d: "complete", Delete: "remove", Backspace: "remove" },
   ...{ u: "undo", U: "redo", z: "zoom", w: "show-why", s: "save", "?": "help" },
 };
 const CONTROL_KEYS = { z: "undo", Z: "redo", y: "redo", s: "save" };
@@ -185,7 +189,7 @@ function press(event) {
   const { target } = event;
   if (target === $("label")) return event.key === "Enter" && target.blur();
   if (!state || event.altKey || document.querySelector("dialog[open]")) return;
-  if (target !== document.body && /^(Enter| )$/.test(event.key)) return; // these belong to the focused control
+  if (target !== document.body && event.key === " ") return; // it belongs to the focused control
   if (target.matches("select, [type=range]") && event.key.startsWith("Arrow")) return;
   const key = event.key.length > 1 ? event.key : event.key[event.shiftKey ? "toUpperCase" : "toLowerCase"]();
   if (key === "Escape") {

@@ -4,7 +4,7 @@ import { $, counted, rectangle, sentence, svg, write } from "./dom.js";
 import { isSame } from "./stage.js";
 import { centerOf, longerSide } from "./viewport.js";
 
-const ANSWERS = ["remove", "accept", "reject", "complete", "onward"];
+const ANSWERS = ["remove", "clear", "accept", "reject", "complete", "onward"];
 
 export function showPrompt(state, { asked, selected, picture }) {
   const card = state.open;
@@ -17,7 +17,10 @@ export function showPrompt(state, { asked, selected, picture }) {
 }
 
 function promptFor(state, card, asked, selected) {
-  if (!card.size) return { question: "This file cannot be shown", hint: "The others work as usual.", answers: ["onward"] };
+  if (!card.size) {
+    const isMarked = card.boxes.length || card.rejected.length || card.complete;
+    return { question: "This file cannot be used", hint: "Go on with another.", answers: isMarked ? ["clear", "onward"] : ["onward"] };
+  }
   if (card.boxes.some((box) => isSame(box, selected))) {
     return { question: "Your box", hint: "Drag it or its corners to fit the object tightly.", answers: ["remove"], box: selected, kind: "accepted" };
   }
@@ -28,7 +31,7 @@ function promptFor(state, card, asked, selected) {
     const name = state.options.label === "target" ? "object" : state.options.label;
     return {
       question: card.boxes.length ? `Is this another ${name}?` : `Is this the ${name}?`,
-      hint: `${verdict(asked.score, state.minScore)}, at ${asked.score.toFixed(2)}. If the box is off, drag its corners or draw a new one.`,
+      hint: `${verdict(asked.score, state.minScore)}, at ${asked.score.toFixed(2)}. If the box is off, drag its corners.`,
       answers: ["accept", "reject", "complete"],
       box: asked.box,
       kind: "asked",
@@ -48,7 +51,7 @@ function promptFor(state, card, asked, selected) {
     const hint = "vocus then looks for it in all the other pictures. If it is not in this one, go on.";
     return { question: "Drag a tight box around the object", hint, answers: ["onward"] };
   }
-  if (card.problem) return { question: "This picture cannot be searched", hint: sentence(card.problem), answers };
+  if (card.problem) return { question: "This picture cannot be searched", hint: sentence(card.problem), answers: ["onward"] };
   return { question: card.current ? "Nothing found here" : "Looking…", hint: "If the object is here, drag a box around it.", answers };
 }
 

@@ -91,7 +91,8 @@ export class Stage {
     const at = this.view.toScreen(box);
     const isSelected = isSame(box, this.selected);
     const group = svg("g", { class: isSelected ? `${kind} selected` : kind }, rectangle(at, "rim"), rectangle(at, "box"));
-    if (tag) group.append(svg("text", { x: (at[0] + at[2]) / 2, y: at[1] > 24 ? at[1] - 8 : at[3] + 18 }, tag));
+    const isAbove = kind === "rank" ? at[3] > this.view.room[1] - 24 : at[1] > 24;
+    if (tag) group.append(svg("text", { x: (at[0] + at[2]) / 2, y: isAbove ? at[1] - 8 : at[3] + 18 }, tag));
     if (kind === "accepted" || kind === "asked") {
       const radius = Math.min(longerSide(at) / 9, 4);
       group.append(...cornersOf(at).map(([cx, cy]) => svg("circle", { cx, cy, r: radius })));

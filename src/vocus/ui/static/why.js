@@ -63,7 +63,7 @@ export class Why {
   tile({ name, picture, weight }) {
     const title = name.replace(/orientation_(\d+)/, "edges $1°").replace(/[._]/g, " ");
     const caption = html("figcaption", {}, html("span", {}, title));
-    const tile = html("figure", { tabindex: 0, title }, html("img", { src: picture, alt: "" }), caption);
+    const tile = html("figure", { tabindex: 0, title: name }, html("img", { src: picture, alt: "" }), caption);
     if (weight !== null) {
       const bar = html("span", { class: weight >= 1 ? "excites" : "inhibits" });
       bar.style.width = `${50 * Math.min(Math.abs(Math.log2(weight)) / WIDEST_OCTAVES, 1)}%`;

@@ -1,0 +1,144 @@
+"""How long the teaching page keeps its user waiting. It starts `vocus ui` and asks what the page asks."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.common import parser, print_table
+from vocus.demo.scenes import scenes
+from vocus.io.images import write_image
+from vocus.metrics import contains
+
+_DISTINCT = 10  # photos in a folder; the other files are links to them
+_THUMBNAILS = 15  # on the first screen
+_POLL_SECONDS = 0.06  # as the page does
+
+
+class Page:
+    """A client of one running `vocus ui`."""
+
+    def __init__(self, process):
+        self.process, self.address = process, process.stdout.readline().strip()
+
+    def ask(self, path, body=None):
+        data = None if body is None else json.dumps(body).encode()
+        request = Request(self.address + path, data, {"Content-Type": "application/json"})
+        with build_opener(ProxyHandler({})).open(request) as response:
+            return response.read()
+
+    def wait_until(self, is_done):
+        while not is_done(state := json.loads(self.ask("api/state?count=50"))):
+            time.sleep(_POLL_SECONDS)
+        return state
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status")
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) >> 10 if status.exists() else "-"
+
+
+@contextmanager
+def started(folder):
+    command = [sys.executable, "-m", "vocus", "ui", folder, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            yield Page(process)
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def photos(count, zoom=1.0, shape=(480, 640), size=(40, 60)):
+    """A folder of generated scenes, enlarged and with a camera's noise, and each file's true box."""
+    examples = scenes(min(count, _DISTINCT), seed=700, shape=shape, size=size)
+    height, width = (round(side * zoom) for side in shape)
+    noise = np.random.default_rng(0).integers(0, 7, (height, width, 1), np.uint8)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{number}.jpg") for number in range(count)]
+        for path, example in zip(paths, examples, strict=False):
+            large = np.asarray(
+                Image.fromarray(example.image).resize((width, height), Image.Resampling.BILINEAR)
+            )
+            write_image(path, np.minimum(large, 249) + noise)
+        for number in range(_DISTINCT, count):
+            os.link(paths[number % _DISTINCT], paths[number])
+        yield folder, [examples[number % _DISTINCT].boxes * zoom for number in range(count)]
+
+
+def teaching(name, count, rounds, **options):
+    with photos(count, **options) as (folder, boxes), started(folder) as page:
+        page.wait_until(lambda state: not state["busy"])  # the user is still looking for the object
+        seconds = []
+        for number in range(rounds):
+            page.ask(f"api/state?key={number}")
+            start = time.perf_counter()
+            page.ask("api/edit", {"key": str(number), "add": boxes[number][0].tolist()})
+            state = page.wait_until(lambda state: not state["busy"])
+            seconds.append(time.perf_counter() - start)
+            if number == 0:
+                others = [card for card in state["cards"] if int(card["key"]) % _DISTINCT]
+                right = sum(_is_right(card, boxes[int(card["key"])]) for card in others) / len(others)
+        later = seconds[1:]
+        return name, seconds[0], statistics.median(later), max(later), f"{right:.0%}", page.peak_megabytes()
+
+
+def _is_right(card, boxes):
+    centers = np.reshape([focus["box"] for focus in card["foci"][:1]], (-1, 2, 2)).mean(1)
+    return bool(contains(boxes, centers).any())
+
+
+def opening(count):
+    with photos(count) as (folder, boxes):
+        start = time.perf_counter()
+        with started(folder) as page:
+            page.ask("")
+            cards = page.wait_until(bool)["cards"]
+            page.ask("api/picture?key=0")
+            for card in cards[:_THUMBNAILS]:
+                page.ask(f"api/picture?key={card['key']}&side=512")
+            opened = time.perf_counter() - start
+            page.wait_until(lambda state: not state["busy"])
+            start = time.perf_counter()
+            page.ask("api/edit", {"key": "0", "add": boxes[0][0].tolist()})
+            page.wait_until(lambda state: state["totals"]["searched"] >= min(count, 50))
+            return f"{count:,}", opened, time.perf_counter() - start
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", choices=["teaching", "opening"])
+    given = arguments.parse_args()
+    count, rounds = (4, 2) if given.quick else (50, 10)
+    cases = {
+        "640×480, object 50 px": {},
+        "1920×1440, object 150 px": {"zoom": 3},
+        "4000×3000, object 310 px": {"zoom": 6.25},
+        "4000×3000, object 100 px": {"zoom": 6.25, "size": (13, 19)},
+    }
+    if given.only != "opening":
+        header = [
+            f"{count} photos",
+            "First box, s",
+            "Later boxes, s",
+            "Slowest, s",
+            "Right after one box",
+            "MB",
+        ]
+        chosen = list(cases.items())[: 1 if given.quick else None]
+        print_table(header, (teaching(name, count, rounds, **options) for name, options in chosen))
+    if given.only != "teaching":
+        header = ["Photos", "Command to first screen, s", "Box to the first 50 results, s"]
+        print_table(header, map(opening, [20] if given.quick else [50, 1000, 10_000]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+import pytest
+
+from vocus.errors import FileError, InputError
+from vocus.ui.catalog import Catalog, Shot
+
+
+def test_lists_media_in_natural_order(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ["10.JPG", "2.jpg", "._2.jpg", "notes.txt", "sub/room.pcd", "sub/cut.mp4"]:
+        (tmp_path / name).touch()
+    assert Catalog(tmp_path).shots == [
+        Shot("2.jpg"),
+        Shot("10.JPG"),
+        Shot("sub/cut.mp4", 0),
+        Shot("sub/room.pcd"),
+    ]
+
+
+def test_links_count_only_within_the_folder(folder, tmp_path):
+    (tmp_path / "other").mkdir()
+    outside = (folder / "5.png").rename(tmp_path / "other" / "5.png")
+    (folder / "file.png").symlink_to(outside)
+    (folder / "tree").symlink_to(outside.parent)
+    (folder / "twin.png").symlink_to("0.png")
+    catalog = Catalog(folder)
+    assert catalog.files == ["0.png", "1.png", "2.png", "3.png", "4.png", "twin.png"]
+    assert catalog.links_outside == 2
+
+    (folder / "1.png").unlink()
+    (folder / "1.png").symlink_to(outside)
+    with pytest.raises(FileError, match="no longer in the folder"):
+        catalog.frame(Shot("1.png"))
+
+
+@pytest.mark.parametrize("key", ["", "6", "-1", "0-3", "0-", "../0.png", "0.png", "9" * 5000])
+def test_unknown_keys(folder, key):
+    with pytest.raises(InputError, match="no such picture"):
+        Catalog(folder).shot(key)
