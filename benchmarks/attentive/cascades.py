@@ -112,25 +112,26 @@ def found_table(sets, cascades):
 
 
 class Timed:
-    """Notes when each call of a classifier starts."""
+    """Notes when each call of a classifier ends."""
 
-    def __init__(self, classifier, starts):
-        self.classifier, self.starts = classifier, starts
+    def __init__(self, classifier, ends):
+        self.classifier, self.ends = classifier, ends
 
     def classify(self, scene, regions):
-        self.starts.append(time.perf_counter())
-        return self.classifier.classify(scene, regions)
+        found = self.classifier.classify(scene, regions)
+        self.ends.append(time.perf_counter())
+        return found
 
 
 def budget_row(images, cascades, budget):
     spent, late, examined = [], 0, []
     for image in images:
-        starts = []
-        classifiers = [Timed(cascade, starts) for cascade in cascades]
+        ends = []
+        classifiers = [Timed(cascade, ends) for cascade in cascades]
         start = time.perf_counter()
         found = vocus.detect(image, classifiers, budget=budget / 1000)
         spent.append(1000 * (time.perf_counter() - start))
-        late = max(late, sum(begun > start + budget / 1000 for begun in starts))
+        late = max(late, sum(end > start + budget / 1000 for end in ends))
         examined.append(len(found.examined) / len(cascades))
     return [budget, np.median(spent), max(spent), late, np.mean(examined)]
 
@@ -146,7 +147,7 @@ def main():
     ten = [*cascades.values(), *(vocus.Cascade.load(Path(cv2.data.haarcascades, name)) for name in STOCK)]
     exploration_table(images, ten)
     found_table(sets, cascades)
-    header = ["Budget, ms", "Median, ms", "Longest, ms", "Calls begun late", "Foci examined by each"]
+    header = ["Budget, ms", "Median, ms", "Longest, ms", "Most calls ending late", "Foci examined by each"]
     print_table(header, [budget_row(images * 3, ten, budget) for budget in (5, 20, 50, 100)])
 
 

@@ -54,8 +54,8 @@ def detect(
         How many foci to examine for each target: 5 by default, 30 with a `budget`, and with a
         `min_score` all above it.
     budget
-        Seconds, attention included. No classifier call starts later; the result's `unexamined`
-        lists what was left.
+        Seconds, including attention but not the loading of a classifier. No classifier call starts
+        later; the result's `unexamined` lists what was left.
     tile, tiles
         Examine `tiles` squares of `tile` pixels, placed to hold the most attention. By default
         they add up to a quarter of the image.
@@ -77,8 +77,7 @@ def detect(
             job.examine(len(job.search.run()))
     else:
         _examine_until(start + budget, jobs)
-    found, examined, unexamined = map(Regions.concatenate, zip(*(job.result() for job in jobs), strict=True))
-    return Findings(found.best_first(), examined, unexamined)
+    return Findings(Regions.concatenate(job.found() for job in jobs).best_first(), *_seen_and_left(jobs))
 
 
 def as_pairs(classifier: Any, target: Target | None = None, top_down: float = 1.0) -> list[Pair]:
@@ -134,13 +133,13 @@ class _Job:
             self.seconds += time.perf_counter() - start
             self.done += len(places)
 
-    def result(self) -> tuple[Regions, Regions, Regions]:
-        """The detections, the places examined, and those left."""
-        found, target = merge_looks(self.looks, self.search.scene.shape), self.search.target
+    def found(self) -> Regions:
+        """The detections of all calls. Those without a label take the target's."""
+        looks, target = self.looks, self.search.target
+        found = looks[0][0] if len(looks) == 1 else merge_looks(looks, self.search.scene.shape)
         if target is not None and (found.label == "").any():
-            found = found.with_label(np.where(found.label == "", target.label, found.label))
-        places = self.search.so_far().with_label(name_of(self.classifier))
-        return found, places[: self.done], places[self.done :]
+            return found.with_label(np.where(found.label == "", target.label, found.label))
+        return found
 
     def _call(self, places: Regions) -> Regions:
         scene, target = self.search.scene, self.search.target
@@ -157,6 +156,15 @@ class _Job:
             raise ClassifierError(
                 f"the classifier {name_of(self.classifier)!r} failed on {self.image_name}: {cause}"
             ) from error
+
+
+def _seen_and_left(jobs: list[_Job]) -> tuple[Regions, Regions]:
+    """The places that each classifier examined and did not, labelled with its name."""
+    places = [job.search.so_far() for job in jobs]
+    names = np.repeat([name_of(job.classifier) for job in jobs], [len(part) for part in places])
+    seen = np.concatenate([np.arange(len(part)) < job.done for job, part in zip(jobs, places, strict=True)])
+    joined = Regions.concatenate(places).with_label(names)
+    return joined[seen], joined[~seen]
 
 
 def _examine_until(deadline: float, jobs: list[_Job]) -> None:

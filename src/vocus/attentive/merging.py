@@ -22,9 +22,10 @@ def merge_looks(looks: Sequence[Look], shape: tuple[int, int], min_iou: float = 
     Of boxes with one label that overlap by `min_iou` the best stays, and a whole object beats a
     part that a window cut off. Parts that overlap are joined. What one look told apart stays apart.
     """
+    looks = [(part, windows) for part, windows in looks if len(part)]
+    if len(looks) < 2:
+        return looks[0][0].best_first() if looks else Regions()
     found = Regions.concatenate(part for part, _ in looks)
-    if sum(len(part) > 0 for part, _ in looks) < 2:
-        return found.best_first()
     look = np.repeat(np.arange(len(looks)), [len(part) for part, _ in looks])
     cut = np.concatenate([_cut_off(part.xyxy, windows, shape) for part, windows in looks])
     boxes, peaks, scores = found.xyxy.copy(), found.peak.copy(), found.score.copy()
