@@ -16,8 +16,8 @@ _OBJECTS, _MISPLACED, _ANYWHERE, _MISTAKES = 1000, 800, 300, 2400  # samples in 
 
 # The largest shifts, log size, log aspect and angle: as labelling and viewpoint vary them, and as
 # far as a correction should reach.
-_VIEW_ERROR = (0.07, 0.07, 0.1, 0.1, 0.12)
-_REACH = (0.15, 0.15, 0.25, 0.15, 0.12)
+_VIEW_ERROR = (0.07, 0.07, 0.1, 0.15, 0.12)
+_REACH = (0.15, 0.15, 0.25, 0.25, 0.12)
 _TURNING_REACH = (0.15, 0.15, 0.25, 0.0, 0.45)
 
 _SHRINKAGE, _CORRECTION_SHRINKAGE = 1.5, 0.5
