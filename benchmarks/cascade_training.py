@@ -6,20 +6,21 @@ Each trainer runs as its own one-thread process, so CPU time and memory include 
 import sys
 import tempfile
 import time
-from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import vocus
 from benchmarks import traincascade_peer as peer
-from benchmarks.common import parser, print_table, race
+from benchmarks.common import parser, print_table
 from vocus.demo.scenes import scenes
 from vocus.metrics import RIGHT, average_precision, judge_boxes, precision_recall
 
 ROWS = ("peer", "best", "large", "few")
 BALL_SETS = ("balls-humanoid", "balls-msl", "balls-ssl")
 FEW_SETS = ("clocks", "crossing-signs", "exit-signs", "extinguishers", "plates")
+LARGE_RUN = "--window 24,24 --positives 5000 --negatives 5000 --stages 15 --false-alarm 0.5"
 ALL_FEATURES = 263_728  # of a 24×24 window
 
 
@@ -63,19 +64,22 @@ def car_row(name, runs, cars, photos):
     spread = f" ({min(measures):.3f} to {max(measures):.3f})" if len(runs) > 1 else ""
     counts = [(len(cascade.stages), len(cascade.stages.tree_sizes)) for cascade in cascades]
     costs = np.median([run[:2] for run in runs], axis=0).tolist()
-    scans = race(*(partial(cascades[0].detect, photo) for photo in photos), rounds=3)
+    start = time.process_time()
+    for cascade, photo in product(cascades, photos):
+        cascade.detect(photo)
+    scan = (time.process_time() - start) / len(cascades) / len(photos)
     return [
         name,
         *np.median(counts, axis=0).astype(int).tolist(),
         *costs,
         f"{np.median(measures):.3f}{spread}",
-        1000 * float(np.mean(scans)),
+        1000 * scan,
     ]
 
 
 def cars_table(arguments, folder):
     cars, rows = vocus.read_examples(arguments.data / "uiuc-cars/test.json"), []
-    photos = [one.image for one in vocus.read_examples(arguments.data / "search/plates/test.json")[:5]]
+    photos = [one.image for one in vocus.read_examples(arguments.data / "search/plates/test.json")[:20]]
     peer.write_training_files(arguments.data, folder)
     backgrounds, seeds = ["--background", folder / "backgrounds.txt"], range(arguments.seeds)
     if "peer" in arguments.rows:
@@ -104,18 +108,7 @@ def large_table(data, folder):
         for one in vocus.read_examples(data / "search" / name / "train.json")
     ]
     (folder / "balls.info").write_text("\n".join(lines))
-    options = [
-        "--window",
-        "24,24",
-        "--positives",
-        5000,
-        "--negatives",
-        5000,
-        "--stages",
-        15,
-        "--false-alarm",
-        0.5,
-    ]
+    options = LARGE_RUN.split()
     rows = []
     for name, more in (("1,000 at random (default)", []), ("all 263,728", ["--features", ALL_FEATURES])):
         start = time.perf_counter()

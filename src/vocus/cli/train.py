@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from vocus.cli.options import Force, Images, Json, Threads, check_output, numbers
 from vocus.cli.output import counted, progress_bar, say, show, show_json
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from vocus.laser.options import ScanOptions
 
 
-@Parameter(name="*", group="Training")
+@Parameter(name="*", group=Group("Training", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
 class TrainingFlags:
-    """How each stage is learned. What is not given keeps the library's default.
+    """How each stage is learned.
 
     Parameters
     ----------
@@ -34,9 +34,9 @@ class TrainingFlags:
     depth
         Levels of each tree: 2. 1 gives stumps.
     hit_rate
-        The share of held-back objects that each stage keeps: 0.995.
+        The share of objects that each stage should keep: 0.995.
     false_alarm
-        The share of held-back backgrounds that each stage may pass: 0.25.
+        The share of backgrounds that each stage may pass: 0.25.
     positives
         Object samples for each stage. Any count works with any number of boxes.
     negatives
@@ -95,8 +95,13 @@ def train(
 ) -> None:
     """Train a cascade from images with boxes.
 
-    After each stage, the cascade so far is saved beside the output as NAME.partial.xml. If training is
-    interrupted, that file can be used, and the same command goes on from it.
+    Examples:
+      vocus train labels.json -o ball.xml
+      vocus train labels.json --background rooms/ --edges -o ball.xml
+      vocus train faces.vec --background bg.txt -o face.xml
+
+    Each stage is saved to NAME.partial.xml. After an interruption, that
+    file can be used, and the same command goes on from it.
 
     Parameters
     ----------
@@ -118,8 +123,6 @@ def train(
         Do not learn mirrored copies: for letters, arrows and the like.
     upright
         Use no features at 45°.
-    json
-        Print each stage's report as a line of JSON.
     """
     import vocus
 

@@ -13,6 +13,7 @@ from tests.cascade.training.made import QUICK, draw_ring, ground, rings, tally
 from vocus import Cascade, Example, Scene
 from vocus.cascade.training.train import train_cascade
 from vocus.errors import FileError, InputError
+from vocus.imaging.gray import to_gray
 
 train = partial(train_cascade, **QUICK)
 
@@ -61,6 +62,15 @@ def test_an_edge_cascade_finds_colors_that_it_has_not_seen():
     cascade = train(rings(change=painted(0)), edges=250)
     assert cascade.edge_threshold == 250
     assert tally(cascade, rings(10, seed=1, change=lambda image: painted(2)(255 - image)))[0] >= 9
+
+
+def test_opencv_runs_an_edge_cascade_when_given_the_edge_image(tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    cascade, image = train(rings(), edges=250), rings(1, seed=1)[0].image
+    cascade.save(tmp_path / "edges.xml")
+    theirs = cv2.CascadeClassifier(str(tmp_path / "edges.xml")).detectMultiScale(to_gray(image, 250))
+    assert len(theirs)
+    assert sorted(theirs[:, :2].tolist()) == sorted(cascade.detect(image).xyxy[:, :2].tolist())
 
 
 def test_it_learns_from_the_mode_asked_for():

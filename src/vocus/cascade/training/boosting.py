@@ -1,4 +1,4 @@
-"""One stage: Gentle AdaBoost until the goals hold on samples that the trees have not seen."""
+"""One stage: Gentle AdaBoost, and a threshold judged on samples that the trees have not seen."""
 
 from statistics import NormalDist
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from vocus.cascade.training.trees import Grower, Node
 from vocus.progress import Progress
 
 _FIRST_TREES = 4  # what the first stage can afford; a stage that sees a quarter of the windows, twice that
-_ENOUGH_TREES = 32  # a stage takes as many as it can afford: few trees may meet the goals, but are brittle
+_ENOUGH_TREES = 32  # up to here a stage takes all that it can afford: fewer trees are brittle
 _CLEARANCE = 1e-4  # more than the detector's margin and a threshold's rounding
 
 

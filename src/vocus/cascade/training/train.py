@@ -81,6 +81,7 @@ def train_cascade(
         of them are mirrored.
     memory
         Megabytes for samples and decoded images. Images that do not fit are read again when needed.
+        A small budget also lowers the default sample counts.
     label
         The name of what is detected. By default the examples' label.
     seed
@@ -93,8 +94,17 @@ def train_cascade(
         Called with each remark, such as why training ended.
     """
     settings = Settings(
-        stages,
-        *(depth, hit_rate, false_alarm, max_trees, features, tilted, jitter, mirror, memory, seed),
+        stages=stages,
+        depth=depth,
+        hit_rate=hit_rate,
+        false_alarm=false_alarm,
+        max_trees=max_trees,
+        features=features,
+        tilted=tilted,
+        jitter=jitter,
+        mirror=mirror,
+        memory=memory,
+        seed=seed,
     )
     note = on_note or (lambda _: None)
     unfinished = list(resume) if isinstance(resume, Iterable) else [resume]
