@@ -52,12 +52,12 @@ def test_a_rejection_teaches_only_that_place(start, folder, desks):
     session, shot = start(folder), Shot("1.png")
     session.edit(Shot("0.png"), add=box_of(desks[0]))
     session.survey.wait()
-    foci = session.survey.findings[shot].foci
+    foci = vocus.search(desks[1].image, session.taught().target)
     wrong = foci[~contains(desks[1].boxes, foci.peak).any(1)][0]
     session.edit(shot, reject=tuple(wrong.xyxy[0].tolist()))
 
     assert iou(best_box(session, shot), desks[1].boxes).max() > 0.6
-    after = session.survey.findings[shot].foci
+    after = vocus.search(desks[1].image, session.taught().target, foci=30)
     assert after.score[contains(wrong.xyxy, after.peak)[:, 0]].max(initial=0) < wrong.score[0] - 0.05
     ignore = vocus.read_examples(session.store.coco.path)[1].ignore
     assert contains(ignore, np.vstack([vocus.Regions(desks[1].boxes).peak, wrong.peak])).any(1).tolist() == [

@@ -93,6 +93,11 @@ def test_boxes_of_another_folder_are_refused(start, folder, tmp_path):
         start(tmp_path / "other", tmp_path / "boxes.json")
 
 
+def test_the_boxes_need_a_name_that_learn_reads(start, folder, tmp_path):
+    with pytest.raises(InputError, match=r"ends in \.json"):
+        start(folder, tmp_path / "boxes")
+
+
 def test_nothing_is_written_through_a_link(start, folder, tmp_path):
     (folder / "vocus-boxes.json").symlink_to(tmp_path / "elsewhere.json")
     with pytest.raises(FileError, match="link"):

@@ -73,7 +73,7 @@ def build_app(session: Session, token: str) -> ASGIApp:
         return Overview(session).as_json(catalog.shot(view.key) if view.key else None, view.order, view.count)
 
     def picture(one: _Picture) -> Response:
-        content = jpeg(catalog, catalog.shot(one.key), one.side, one.mode)
+        content = jpeg(session, catalog.shot(one.key), one.side, one.mode)
         return Response(content, headers={"cache-control": "private, max-age=10"}, media_type="image/jpeg")
 
     def edit(one: _Edit) -> None:

@@ -15,8 +15,6 @@ from vocus.io.images import IMAGE_SUFFIXES
 from vocus.io.sources import VIDEO_SUFFIXES, Source, can_seek, estimated_frames, find_sources, read_frames
 from vocus.laser.options import ScanOptions
 
-FRAMES_FOLDER = "vocus-frames"  # copies of marked video frames, since COCO names only images
-
 _MOST_PER_VIDEO, _MOST_OF_ALL_VIDEOS = 24, 240  # frames listed; any other can be opened by its number
 _REACH = 600  # frames sampled of a video that must be decoded from its start
 
@@ -103,11 +101,8 @@ class Catalog:
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
     def _listed(self) -> list[str]:
-        def enters(path: str) -> bool:
-            return path == self.root or (os.path.basename(path) != FRAMES_FOLDER and self._holds(path))
-
         files, start = [], len(os.path.join(self.root, ""))
-        for path in walk(self.root, enters):
+        for path in walk(self.root, self._holds):
             is_media = suffix_of(path) in IMAGE_SUFFIXES or is_video(path) or is_scan(path, self.scan)
             if os.path.islink(path) and not self._holds(path):
                 self.links_outside += is_media or os.path.isdir(path)

@@ -9,12 +9,15 @@ from msgspec import Meta, Struct
 
 from vocus.errors import FileError
 from vocus.stored import Format
-from vocus.ui.catalog import FRAMES_FOLDER, Shot
+from vocus.ui.catalog import Shot
 from vocus.ui.marks import Box, Marks
 
 FORMAT = Format(
     "vocus-boxes", 1, "file of boxes from vocus ui", "It is left as it is. Name another with --boxes.", 1
 )
+
+# COCO names only images, so marked video frames are copied. Searches of the folder skip hidden ones.
+_FRAMES = ".vocus-frames"
 
 _Side = Annotated[int, Meta(gt=0, lt=2**31)]
 
@@ -77,7 +80,9 @@ class Coco:
         """The file that `vocus learn` reads for a shot."""
         if shot.frame is None:
             return os.path.normpath(os.path.join(self._root, shot.file))
-        return os.path.normpath(self.path.parent / FRAMES_FOLDER / f"{shot.file}.{shot.frame:06}.png")
+        return os.path.normpath(
+            self.path.parent / _FRAMES / self.path.stem / f"{shot.file}.{shot.frame:06}.png"
+        )
 
     def encode(self, lesson: Lesson, ignored: Mapping[Shot, tuple[Box, ...]]) -> bytes:
         """The file's content. Ignore boxes are crowds; a shot that `ignored` lacks has all its unknown."""

@@ -50,10 +50,21 @@ class Copies:
     def __init__(self, catalog: Catalog, budget: int) -> None:
         self._catalog, self._lock = catalog, threading.Lock()
         self._kept: dict[Shot, tuple[Copy, bool, int]] = {}  # with whether it can shrink, and its stamp
+        self._turns = [threading.Lock() for _ in range(256)]
         self.room = budget
 
     def get(self, shot: Shot, reduction: Reduction = unreduced) -> Copy:
         """The picture, reduced by the power of two that `reduction` gives for its shape."""
+        with self._turns[hash(shot) % len(self._turns)]:  # a thumbnail and a search often ask at once
+            return self._get(shot, reduction)
+
+    def keep_only(self, shots: Collection[Shot]) -> None:
+        """Free the room of all others."""
+        with self._lock:
+            for shot in self._kept.keys() - shots:
+                self._drop(shot)
+
+    def _get(self, shot: Shot, reduction: Reduction) -> Copy:
         stamp = self._catalog.stamp(shot.file)
         copy, is_photo, read_at = self._kept.get(shot, (None, False, 0))
         if copy is None or read_at != stamp or (is_photo and copy.factor != reduction(copy.size[::-1])):
@@ -66,12 +77,6 @@ class Copies:
                     self.room -= copy.nbytes
                     self._kept[shot] = copy, is_photo, stamp
         return copy
-
-    def keep_only(self, shots: Collection[Shot]) -> None:
-        """Free the room of all others."""
-        with self._lock:
-            for shot in self._kept.keys() - shots:
-                self._drop(shot)
 
     def _drop(self, shot: Shot) -> None:
         if shot in self._kept:

@@ -6,7 +6,6 @@ from typing import Any
 import simplejpeg
 
 from vocus.arrays import Array
-from vocus.attention.scene import as_scene
 from vocus.draw.notebook import data_address
 from vocus.draw.overlays import colored, heat_levels
 from vocus.examples import Example
@@ -16,7 +15,7 @@ from vocus.target.display import template_pictures
 from vocus.target.learn import learn
 from vocus.target.search import explain
 from vocus.target.weights import Weights
-from vocus.ui.catalog import Catalog, Shot
+from vocus.ui.catalog import Shot
 from vocus.ui.copies import reduced
 from vocus.ui.session import Session
 from vocus.ui.teaching import Taught
@@ -26,16 +25,18 @@ _FOCI = 5
 _MOST_WEIGHED = 20  # pictures that the papers' weights are learned from
 
 
-def jpeg(catalog: Catalog, shot: Shot, side: int, mode: str = "") -> bytes:
+def jpeg(session: Session, shot: Shot, side: int, mode: str = "") -> bytes:
     """One mode of a picture, halved until its longer side is at most `side`."""
 
     def reduction(shape: Shape) -> int:
         return 1 << max(math.ceil(math.log2(max(shape) / side)), 0)
 
-    frame = catalog.frame(shot, reduction)
-    scene = as_scene(frame.image)
-    pixels = reduced(scene.planes.get(mode, scene.image), frame.shape, reduction).kept.image
-    return bytes(simplejpeg.encode_jpeg(as_rgb(pixels), quality=88))
+    copy = session.copy(shot)  # saves decoding it twice, which in a video is slow
+    shape = copy.size[::-1]
+    pixels = copy.kept.planes.get(mode, copy.kept.image)
+    if copy.factor > reduction(shape):
+        pixels = session.catalog.frame(shot, reduction).image
+    return bytes(simplejpeg.encode_jpeg(as_rgb(reduced(pixels, shape, reduction).kept.image), quality=88))
 
 
 class Reasons:

@@ -45,6 +45,8 @@ class Session:
     ) -> None:
         self.catalog = Catalog(folder, scan)
         path = Path(self.catalog.root, BOXES_FILE) if boxes is None else Path(os.path.realpath(boxes))
+        if path.suffix.lower() != ".json":
+            raise InputError(f"{boxes}: the boxes are kept as COCO, so name a file that ends in .json.")
         _check_writable(path)
         self.store = Store(Coco(path, self.catalog.root))
         self.survey = Survey(Teacher(self.catalog))
@@ -66,10 +68,13 @@ class Session:
             sorted({*self.catalog.shots, *frames}, key=self.catalog.place) if frames else self.catalog.shots
         )
 
+    def copy(self, shot: Shot) -> Copy:
+        """A picture as it is searched at present."""
+        return self.survey.teacher.reduced.get(shot, self._shrinking())
+
     def opened(self, shot: Shot) -> tuple[Copy, Scene]:
         """A picture's copy and its scene. The last few are kept with their maps, for the page's slider."""
-        taught = self.survey.taught
-        return self._opened(shot, taught.shrinking if taught else Shrinking(), self.catalog.stamp(shot.file))
+        return self._opened(shot, self._shrinking(), self.catalog.stamp(shot.file))
 
     def refresh(self) -> None:
         """Follow what another process has done to the file of boxes."""
@@ -149,6 +154,10 @@ class Session:
         search = ["search", self.catalog.root, "--target", target, "--min-score", "auto"]
         return {words[0]: shlex.join(["vocus", *words, *self._scan_flags]) for words in (learn, search)}
 
+    def _shrinking(self) -> Shrinking:
+        taught = self.survey.taught
+        return taught.shrinking if taught else Shrinking()
+
     def _open(self, shot: Shot, shrinking: Shrinking, stamp: int) -> tuple[Copy, Scene]:
         copy = self.survey.teacher.reduced.get(shot, shrinking)
         return copy, copy.scene()
@@ -164,12 +173,8 @@ class Session:
 
     def _task(self, lesson: Lesson) -> Task:
         marked = self.marked()
-
-        def judged(shot: Shot) -> int:
-            return len(marked[shot].boxes) + len(marked[shot].rejected) if shot in marked else 0
-
         has_box = any(marks.boxes for marks in marked.values())
-        return Task(partial(self._teach, lesson, marked) if has_box else None, self._by_urgency(), judged)
+        return Task(partial(self._teach, lesson, marked) if has_box else None, self._by_urgency())
 
     def _by_urgency(self) -> Iterator[Shot]:
         """Those on the screen, then the longest unsearched, so that quick edits starve none."""

@@ -17,7 +17,6 @@ from vocus.threads import parallel_map, thread_count
 from vocus.ui.catalog import Shot
 from vocus.ui.teaching import Shrinking, Taught, Teacher
 
-_FOCI = 10  # per picture, besides those that are judged
 _MOST_PRELOADED = 500
 
 
@@ -40,7 +39,6 @@ class Task(NamedTuple):
 
     teach: Callable[[], Taught] | None
     shots: Iterable[Shot]
-    judged: Callable[[Shot], int]
 
 
 class Survey:
@@ -119,7 +117,7 @@ class Survey:
                 return partial(self._teach, self._task, self.asked)
             count = min(4 * thread_count() if self.taught else thread_count(), len(self._waiting))
             shots = dict.fromkeys(self._waiting.popleft() for _ in range(count))
-            return partial(self._search, self._task, [shot for shot in shots if not self.is_current(shot)])
+            return partial(self._search, [shot for shot in shots if not self.is_current(shot)])
 
     def _teach(self, task: Task, number: int) -> None:
         taught, problem = None, ""
@@ -135,14 +133,11 @@ class Survey:
             self.taught, self.problem, self.round = taught, problem, number
             self._waiting = deque(shots if taught else shots[:_MOST_PRELOADED])
 
-    def _search(self, task: Task, shots: list[Shot]) -> None:
+    def _search(self, shots: list[Shot]) -> None:
         def look(shot: Shot) -> None:
             try:
                 if taught := self.taught:
-                    found = self.teacher.search(
-                        shot, taught.target, taught.shrinking, _FOCI + task.judged(shot)
-                    )
-                    self.findings[shot] = Finding(self.round, *found)
+                    self.findings[shot] = Finding(self.round, *self.teacher.search(shot, taught))
                 elif self.teacher.reduced.room > 1 << 24:  # decode ahead of the first box
                     self.findings[shot] = Finding(
                         self.round, self.teacher.reduced.get(shot, Shrinking()).size

@@ -23,7 +23,8 @@ _FULL_BYTES, _REDUCED_BYTES = 768 << 20, 512 << 20
 _DETAIL = 32  # pixels that the smallest box keeps in a reduced copy
 _LARGE = 3_200_000  # pixels from which a photo is reduced
 _MOST_SKETCHED = 8  # pictures that the first, cautious target is learned from
-_MOST_ALIKE, _ALIKE = 60, 0.3  # foci per picture, and the score, at which one may be an instance
+_ALIKE = 0.3  # its score for what may be an instance
+_FEW, _MOST_FOCI = 5, 500  # in one picture
 
 
 @dataclass(frozen=True)
@@ -84,19 +85,22 @@ class Teacher:
             sketch = learned([self._reduced_example(shot, marked[shot], shrinking) for shot in some])
 
             def alike(shot: Shot) -> tuple[Box, ...]:
-                foci = self.search(shot, sketch, shrinking, _MOST_ALIKE, _ALIKE)[1]
+                copy = self.reduced.get(shot, shrinking)
+                foci = search(copy.scene(), sketch, foci=_MOST_FOCI, min_score=_ALIKE).transformed(copy.scale)
                 return marked[shot].ignorable(foci.xyxy[~marked[shot].judged(foci.peak)].tolist())
 
             ignored.update(zip(unfinished, parallel_map(alike, unfinished), strict=True))
         examples = [self._example(shot, marks, ignored[shot]) for shot, marks in marked.items()]
         return Taught(learned(examples), examples, ignored, shrinking)
 
-    def search(
-        self, shot: Shot, target: Target, shrinking: Shrinking, foci: int, min_score: float | None = None
-    ) -> tuple[tuple[int, int], Regions]:
-        """The picture's (width, height), and its foci in the full picture's pixels."""
-        copy = self.reduced.get(shot, shrinking)
-        return copy.size, search(copy.scene(), target, foci=foci, min_score=min_score).transformed(copy.scale)
+    def search(self, shot: Shot, taught: Taught) -> tuple[tuple[int, int], Regions]:
+        """The picture's (width, height), and its first few foci, or all that count as found."""
+        copy, target = self.reduced.get(shot, taught.shrinking), taught.target
+        scene = copy.scene()
+        foci = search(scene, target, foci=_FEW)
+        if len(foci) == _FEW and foci.score[-1] >= (target.min_score or 0):
+            foci = search(scene, target, foci=_MOST_FOCI, min_score=target.min_score)
+        return copy.size, foci.transformed(copy.scale)
 
     def _example(self, shot: Shot, marks: Marks, ignore: tuple[Box, ...]) -> Example:
         return Example(partial(self._scene, shot, marks), marks.boxes, ignore=ignore, name=shot.file)

@@ -82,12 +82,15 @@ async function open(key, { remember = true } = {}) {
 
 const isRanked = () => state.round > 0 && ["doubt", "score"].includes(view.order);
 
+// Keys hold the numbers of the file and the frame, so they sort as the names do.
+const isBefore = (first, second) => first.localeCompare(second, "en", { numeric: true }) < 0;
+
 // A ranking changes with each answer, so there the next picture is the first that is not yet seen.
 async function next() {
   const keys = state.cards.map((card) => card.key);
   const seen = new Set([...trail, view.key]);
   const waiting = state.cards.filter((card) => card.foci.length).map((card) => card.key);
-  const key = isRanked() ? keys.find((one) => !seen.has(one)) : keys[keys.indexOf(view.key) + 1];
+  const key = isRanked() ? keys.find((one) => !seen.has(one)) : keys.find((one) => isBefore(view.key, one));
   if (key) return open(key);
   if (keys.length < state.listed) {
     await showMore();
@@ -98,8 +101,7 @@ async function next() {
 }
 
 function back() {
-  const place = state.cards.findIndex((card) => card.key === view.key);
-  const key = isRanked() || place < 0 ? trail.pop() : state.cards[place - 1]?.key;
+  const key = isRanked() ? trail.pop() : state.cards.findLast((card) => isBefore(card.key, view.key))?.key;
   return key && open(key, { remember: false });
 }
 

@@ -31,7 +31,7 @@ function promptFor(state, card, asked, selected) {
     const name = state.options.label === "target" ? "object" : state.options.label;
     return {
       question: card.boxes.length ? `Is this another ${name}?` : `Is this the ${name}?`,
-      hint: `${verdict(asked.score, state.minScore)}, at ${asked.score.toFixed(2)}. If the box is off, drag its corners.`,
+      hint: `${verdict(asked.score, state.minScore)}. If the box is off, drag its corners.`,
       answers: ["accept", "reject", "complete"],
       box: asked.box,
       kind: "asked",
@@ -69,7 +69,7 @@ function showLoupe(card, picture, box, kind) {
     loupe.setAttribute("viewBox", "0 0 32 32");
     return loupe.replaceChildren(svg("image", { href: "icon.svg", width: 32, height: 32 }));
   }
-  const side = 1.5 * longerSide(box);
+  const side = 1.4 * longerSide(box) + 16;
   loupe.setAttribute("viewBox", [...centerOf(box).map((value) => value - side / 2), side, side].join(" "));
   loupe.replaceChildren(
     svg("image", { href: picture, width: card.size[0], height: card.size[1], preserveAspectRatio: "none" }),

@@ -2,7 +2,7 @@
 
 import { address } from "./api.js";
 import { $, rectangle, sentence, svg, write } from "./dom.js";
-import { Viewport, holds, longerSide } from "./viewport.js";
+import { Viewport, centerOf, holds, longerSide } from "./viewport.js";
 
 const USUAL_SIDE = 2048;
 const ZOOMED_SIDE = 8192;
@@ -39,6 +39,9 @@ export class Stage {
       if (!isSameVideo) this.view = card.size && new Viewport($("stage"), card.size);
       Object.assign(this, { drag: null, shownAt: null, side: USUAL_SIDE });
       $("stage").classList.toggle("loading", Boolean(card.size));
+    }
+    if (this.view && asked && !this.drag && !(this.asked && holds(this.asked.box, centerOf(asked.box)))) {
+      this.view.reveal(asked.box);
     }
     Object.assign(this, { card, asked, selected, mode });
     $("photo").hidden = !card.size;

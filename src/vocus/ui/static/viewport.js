@@ -44,6 +44,10 @@ export class Viewport {
     this.look(centerOf(box), Math.max((this.zoom * Math.min(...this.room)) / (4 * longerSide(box) * this.scale), 2));
   }
 
+  reveal(box) {
+    if (!holds([0, 0, ...this.room], this.toScreen(centerOf(box)))) this.look(centerOf(box));
+  }
+
   // The point stays where it is on the screen.
   zoomAt(point, factor) {
     const zoom = clamp(this.zoom * factor, 1, MOST_ZOOM);

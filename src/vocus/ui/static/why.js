@@ -56,12 +56,14 @@ export class Why {
     $("learned").hidden = !templates.length;
     $("templates").replaceChildren(...templates.map(({ name, picture }) => html("img", { src: picture, alt: name, title: name })));
     $("facts").replaceChildren(...facts.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
-    $("maps").replaceChildren(...maps.map((map) => this.tile(map)));
+    const modes = maps.map(({ name }) => name.split(".").at(-2));
+    const heading = (place) => (modes[place] === modes[place - 1] ? [] : [html("p", { class: "mode" }, modes[place] ?? "color")]);
+    $("maps").replaceChildren(...maps.flatMap((map, place) => [...heading(place), this.tile(map)]));
     $("maps").classList.remove("loading");
   }
 
   tile({ name, picture, weight }) {
-    const title = name.replace(/orientation_(\d+)/, "edges $1°").replace(/[._]/g, " ");
+    const title = name.split(".").at(-1).replace(/orientation_(\d+)/, "edges $1°").replace("_", " ");
     const caption = html("figcaption", {}, html("span", {}, title));
     const tile = html("figure", { tabindex: 0, title: name }, html("img", { src: picture, alt: "" }), caption);
     if (weight !== null) {
