@@ -8,6 +8,7 @@ from vocus import VocusError
 from vocus.cli.main import run
 from vocus.demo.rooms import room
 from vocus.io.clouds import read_labelled
+from vocus.io.clouds.pictures import files_behind
 
 SCAN = room(0, step=1).scan
 
@@ -46,6 +47,8 @@ def test_a_picture_leads_back_to_its_scan_with_its_options(folder):
     run(["render", "scans", "-o", "work/out", "--view", "perspective"])
     scene = read_labelled(folder / "work/out/room.range.png").to_scene()
     assert np.array_equal(scene.planes["reflectance"], Image.open("work/out/room.reflectance.png"))
+    assert [file.resolve() for file in files_behind("work/out/room.range.png")] == [folder / "scans/room.bin"]
+    assert files_behind("scans/room.bin") == []
     shutil.rmtree("scans")
     with pytest.raises(VocusError, match=r"room\.bin, which is missing"):
         read_labelled("work/out/room.range.png")

@@ -36,6 +36,8 @@ def test_scans_give_a_cascade_for_each_mode_and_the_size(chairs, tmp_path):
         "reflectance": "reflectance",
     }
     assert 0.4 < chairs.meters[0] < 0.75 < chairs.meters[1] < 1.2  # a chair is 0.5 to 0.7 m by 1 m
+    assert sorted(len(one.stages) for one in chairs.classifiers.values())[0] <= 4
+    assert max(one.settings.stages for one in chairs.with_settings(stages=5).classifiers.values()) <= 5
     chairs.save(tmp_path / "chair.json")
     assert Agreement.load(tmp_path / "chair.json").meters == chairs.meters
 

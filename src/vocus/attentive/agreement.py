@@ -88,8 +88,11 @@ class Agreement:
         return self.scan(scene, np.array([[0, 0, *scene.shape[::-1]]], float))
 
     def with_settings(self, **settings: Any) -> Agreement:
-        """A copy whose cascades scan with other settings, as in `Cascade.with_settings`."""
-        changed = {mode: cascade.with_settings(**settings) for mode, cascade in self._cascades().items()}
+        """A copy with other scan settings, as in `Cascade.with_settings`. `stages` is a cap."""
+        changed = {}
+        for mode, cascade in self._cascades().items():
+            stages = settings.get("stages") and min(settings["stages"], len(cascade.stages))
+            changed[mode] = cascade.with_settings(**settings | {"stages": stages})
         return replace(self, classifiers=changed)
 
     def save(self, path: PathLike) -> None:
@@ -118,7 +121,7 @@ class Agreement:
     @property
     def _in_series(self) -> bool:
         grids = {
-            (one.window, one.settings) if isinstance(one, Cascade) else None
+            (one.window, replace(one.settings, stages=None)) if isinstance(one, Cascade) else None
             for one in self.classifiers.values()
         }
         return len(grids) == 1 and None not in grids
@@ -127,11 +130,10 @@ class Agreement:
         (first, view), *others = [(one, one_mode(scene, mode)) for mode, one in self._cascades().items()]
         if self.meters is not None and scene.pixels_per_meter is not None:
             areas = narrowed(areas, scene.pixels_per_meter, self.meters)
-        ungrouped = replace(first.settings, min_neighbors=0)
-        passed = detect_in(first, view, areas, ungrouped, None)
+        passed = _windows(first, view, areas)
         for cascade, view in others:
             if len(passed):
-                windows = detect_in(cascade, view, _areas_holding(passed.xyxy), ungrouped, None)
+                windows = _windows(cascade, view, _areas_holding(passed.xyxy))
                 passed = _common_windows(passed, windows, scene.shape)
         return _grouped(self._of_right_size(passed, scene), first.settings.min_neighbors, self.label)
 
@@ -161,6 +163,11 @@ def one_mode(scene: Scene, mode: str) -> Scene:
     return scene.cached(
         ("one mode", mode), lambda: Scene(plane, mask=scene.mask, pixels_per_meter=scene.pixels_per_meter)
     )
+
+
+def _windows(cascade: Cascade, view: Scene, areas: Array) -> Regions:
+    """The windows that pass, ungrouped."""
+    return detect_in(cascade, view, areas, replace(cascade.settings, min_neighbors=0), None)
 
 
 def _areas_holding(windows: Boxes) -> Array:

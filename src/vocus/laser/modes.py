@@ -29,7 +29,7 @@ _COPIES = 20
 def telling_modes(groups: list[list[Example]], modes: list[str], train: Callable[..., Cascade]) -> list[str]:
     """The modes whose short trial cascade, learned from two thirds of the scans, works on the rest.
 
-    Each group is a scan's example followed by its virtual views. If no mode works, all are kept.
+    The best comes first; if none works, all are kept. Each group is an example and its virtual views.
     """
     boxed = [group for group in groups if len(group[0].boxes)]
     boxed = boxed[:: -(-len(boxed) // _MOST_SCANS)]
@@ -37,14 +37,14 @@ def telling_modes(groups: list[list[Example]], modes: list[str], train: Callable
         return modes
     taught = list(chain(*(group for index, group in enumerate(boxed) if index % 3 != 1)))
     held_back = [group[0] for group in boxed[1::3]]
-    telling = []
+    leads = {}
     for mode in modes:
         with suppress(InputError):  # nothing to learn; if that holds for all modes, the real run says why
             trial = train(taught, mode=mode, resume=(), on_stage=None, on_note=lambda _: None, **_TRIAL)
             left, objects, right = np.hstack([_verdicts(trial, mode, one) for one in held_back]).mean(1)
-            if objects - (left + right) >= _LEAST_LEAD:
-                telling.append(mode)
-    return telling or modes
+            leads[mode] = objects - (left + right)
+    best_first = sorted(leads, key=lambda mode: -leads[mode])
+    return [mode for mode in best_first if leads[mode] >= _LEAST_LEAD] or modes
 
 
 def _verdicts(cascade: Cascade, mode: str, example: Example) -> Mask:

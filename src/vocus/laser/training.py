@@ -57,7 +57,7 @@ def train_cascade(
         How many virtual views of each scan are learned from as well. By default up to 4, while
         there are fewer than 300 boxes.
     stages
-        The most stages of each cascade. By default, the modes share those that one alone would have.
+        The most stages of each cascade. By default, all but the best mode get a third of the usual.
     backgrounds, false_alarm, seed, on_note, progress, options
         As for `vocus.cascade.training.train.train_cascade`, which also lists `window` and the rest.
     """
@@ -80,11 +80,13 @@ def train_cascade(
         if name not in modes:
             note = f"The {name} mode is left out: what it learns from some scans does not fit the others."
             (on_note or warnings.warn)(note)
-    if stages is None and len(modes) > 1:
-        # A window must pass all cascades, so each can stop before the late stages, which lose objects.
-        stages, on_note = max(usual_stages(false_alarm) // len(modes), 1), on_note or (lambda _: None)
-    train = partial(train, list(chain(*groups)), backgrounds=extra, stages=stages, on_note=on_note)
-    return Agreement({name: train(mode=name) for name in modes}, meters=usual_range(sizes))
+    train = partial(train, list(chain(*groups)), backgrounds=extra)
+    cascades = {modes[0]: train(mode=modes[0], stages=stages, on_note=on_note)}
+    for name in modes[1:]:
+        # The other modes only veto. Their late stages would fit the examples too closely, and lose objects.
+        few = stages or -(-usual_stages(false_alarm) // 3)
+        cascades[name] = train(mode=name, stages=few, on_note=on_note or (lambda _: None))
+    return Agreement(cascades, meters=usual_range(sizes))
 
 
 def _first_scan(examples: list[Example]) -> Scan | Scene | None:

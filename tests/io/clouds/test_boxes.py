@@ -60,6 +60,7 @@ def test_other_classes_and_sparse_boxes_can_be_ignored(read):
     assert (len(first.boxes), len(first.ignore), len(second.boxes)) == (0, 1, 1)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_row_without_a_box_names_a_background(read):
     examples = read(HEADER + row(0, "Chair", ROOMS[0].chairs[0]) + "1,,,,,,,,\n")
     assert [len(example.boxes) for example in examples] == [1, 0]

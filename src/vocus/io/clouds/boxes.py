@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import Counter, defaultdict
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -63,11 +63,12 @@ def read_3d_examples(
     table, options = _read(path), scan or ScanOptions()
     frames, boxes = table.texts(_column(table, _SCAN)), _boxes(table)
     classes = table.texts(column) if (column := _column(table, _CLASS)) else [""] * len(frames)
-    entry = Entry(table.path, (), [Mark(name, (0, 0, 0, 0)) for name in classes])
+    boxed = ~np.isnan(boxes[:, 0])
+    entry = Entry(table.path, (), [Mark(name, (0, 0, 0, 0)) for name in compress(classes, boxed)])
     name, spellings = choose_class(table.path, Labels("3D", [entry]), label, warn)
     skipped = {"", "dontcare", *map(folded, options.ignore_labels)}
     wanted = np.array([word in spellings for word in classes])
-    relevant = (wanted | [folded(word) in skipped for word in classes]) & ~np.isnan(boxes[:, 0])
+    relevant = (wanted | [folded(word) in skipped for word in classes]) & boxed
     least = options.min_points
     if column := _column(table, _COUNT):
         wanted, least = wanted & ~(np.ravel(table.numbers(column)) < least), 1

@@ -52,7 +52,7 @@ def write_rendering(path: PathLike, plane: Pixels, source: PathLike, options: Sc
 
 def read_labelled(path: PathLike, options: ScanOptions | None = None) -> Scan | Pixels:
     """What an example's file shows: a scan, the scan behind a rendered picture, or a photo."""
-    note = _read_note(path) if Path(path).suffix.lower() == ".png" else None
+    note = _read_note(path)
     if note is None:
         return read_scan(path, options) if is_scan(path, options) else read_image(path)
     folder, stored = Path(path).resolve().parent, note.options
@@ -69,7 +69,16 @@ def read_labelled(path: PathLike, options: ScanOptions | None = None) -> Scan | 
     return scan
 
 
+def files_behind(path: PathLike) -> list[Path]:
+    """The scan, color and reflectance paths that a rendered picture names. Empty for any other file."""
+    note = _read_note(path)
+    names = (note.scan, note.options.color, note.options.reflectance) if note else ()
+    return [Path(path).resolve().parent / name for name in names if name]
+
+
 def _read_note(path: PathLike) -> _Note | None:
+    if Path(path).suffix.lower() != ".png":
+        return None
     try:
         with PngImagePlugin.PngImageFile(os.fspath(path)) as picture:
             text = picture.info.get(_KEY)
