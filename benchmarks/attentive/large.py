@@ -18,6 +18,7 @@ from vocus.io.images import write_image
 
 COUNTS = (1, 2, 4, 8, 12, 16, 24, 32)
 RANDOM_DRAWS = 50
+CLASS = "airplane"
 
 
 def examples(args):
@@ -79,35 +80,45 @@ def coverage(tests, target, plot):
         write_image(plot, draw_plot(series, x_range=(0, max(COUNTS)), y_range=(0, 1), **labels))
 
 
+def attentive_detections(image, detector, target, recheck):
+    start = time.process_time()
+    found = vocus.detect(image, detector, target, tile=TILE, recheck=recheck)
+    return found, time.process_time() - start
+
+
+def compared(args, example, detector, target):
+    """CPU seconds, true and false detections, and SAHI's true ones among them, for each contestant."""
+    image = example.image
+    sliced, seconds = sliced_peer.sliced_detections(image, kept_file(args, f"{Path(example.name).stem}.json"))
+    runs = [(sliced[sliced.label == CLASS], seconds)]
+    runs += [attentive_detections(image, detector, target, recheck) for recheck in (False, True)]
+    tallies = [tally(found, example) for found, _ in runs]
+    return [
+        [seconds, counts.detections, counts.false_detections, (reached & tallies[0][1]).sum()]
+        for (_, seconds), (counts, reached) in zip(runs, tallies, strict=True)
+    ]
+
+
 def detector_table(args, tests, target):
     import torch
 
     torch.set_num_threads(1)
     detector = load_detector(
-        sliced_peer.DETECTOR, classes="airplane", min_score=sliced_peer.MIN_SCORE, device="cpu"
+        sliced_peer.DETECTOR, classes=CLASS, min_score=sliced_peer.MIN_SCORE, device="cpu"
     )
     vocus.detect(tests[0].image, detector, target, tile=TILE, tiles=1)
-    totals, both = np.zeros((2, 3)), 0
-    for example in tests:
-        image = example.image
-        theirs, their_seconds = sliced_peer.sliced_detections(
-            image, kept_file(args, f"{Path(example.name).stem}.json")
-        )
-        start = time.process_time()
-        ours = vocus.detect(image, detector, target, tile=TILE)
-        seconds = their_seconds, time.process_time() - start
-        counts, reached = zip(
-            *(tally(found, example) for found in (theirs[theirs.label == "airplane"], ours)), strict=True
-        )
-        totals += [
-            [s / len(tests), c.detections, c.false_detections] for s, c in zip(seconds, counts, strict=True)
-        ]
-        both += (reached[0] & reached[1]).sum()
+    totals = np.sum([compared(args, example, detector, target) for example in tests], 0)
+    names = ("SAHI", "vocus", "vocus, with recheck")
     rows = [
-        [name, seconds, totals[0, 0] / seconds, int(right), int(false), share(kept, totals[0, 1])]
-        for name, (seconds, right, false), kept in zip(
-            ("SAHI", "vocus"), totals, (totals[0, 1], both), strict=True
-        )
+        [
+            name,
+            seconds / len(tests),
+            totals[0, 0] / seconds,
+            int(right),
+            int(false),
+            share(kept, totals[0, 1]),
+        ]
+        for name, (seconds, right, false, kept) in zip(names, totals, strict=True)
     ]
     print_table(
         ["Tiles by", "CPU seconds an image", "Times faster", "True", "False", "SAHI's true ones kept"], rows

@@ -127,6 +127,20 @@ def test_tiles_add_up_to_a_quarter_of_the_image(desk, ball):
     assert contains(tiles.xyxy, desk.boxes.reshape(2, 2)).all(0).any()
 
 
+def test_a_recheck_looks_again_only_where_a_convincing_focus_gave_nothing(ball):
+    example = scene(101, count=2, shape=(960, 1280))
+    easy, hard = (Regions(box) for box in example.boxes)
+
+    class Fickle:
+        def classify(self, scene, regions):
+            return easy if regions.xyxy[0, 2] - regions.xyxy[0, 0] == 200 else hard
+
+    assert vocus.detect(example.image, Fickle(), ball, tile=200, tiles=4) == easy.with_label("ball")
+    found = vocus.detect(example.image, Fickle(), ball, tile=200, tiles=4, recheck=True)
+    assert found.xyxy.tolist() == example.boxes.tolist()
+    assert contains(found.examined.xyxy[4:], Regions(example.boxes).peak).any(1).tolist() == [False, True]
+
+
 def test_a_blank_image_calls_no_classifier():
     assert len(vocus.detect(np.zeros((64, 64), np.uint8), lambda crops: 1 / 0)) == 0
 
@@ -177,6 +191,7 @@ def test_a_failure_names_the_classifier_and_the_image(squares, classifier, messa
         ({"budget": float("nan")}, "budget"),
         ({"tile": 2}, "tile must"),
         ({"tiles": 4}, "needs tile"),
+        ({"recheck": True}, "needs tile"),
         ({"target": "ball.json"}, "one Target"),
         ({"classifier": []}, "empty"),
         ({"classifier": 3}, "not a classifier"),
