@@ -1,5 +1,9 @@
+import numpy as np
 import pytest
 
+import vocus
+from vocus.cli.main import run
+from vocus.demo.rooms import room
 from vocus.errors import FileError, InputError
 from vocus.ui.catalog import Catalog, Shot
 
@@ -36,3 +40,11 @@ def test_links_count_only_within_the_folder(folder, tmp_path):
 def test_unknown_keys(folder, key):
     with pytest.raises(InputError, match="no such picture"):
         Catalog(folder).shot(key)
+
+
+def test_a_rendering_stands_only_for_a_scan_in_the_folder(tmp_path):
+    np.savetxt(tmp_path / "room.xyz", room(step=1.5).scan.points)
+    assert run(["render", str(tmp_path / "room.xyz"), "-o", str(tmp_path / "pictures")]) == 0
+    assert isinstance(Catalog(tmp_path).labelled("pictures/room.range.png"), vocus.Scan)
+    with pytest.raises(FileError, match="outside this folder"):
+        Catalog(tmp_path / "pictures").labelled("room.range.png")

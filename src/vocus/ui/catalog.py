@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike
-from vocus.io.clouds import is_scan
+from vocus.io.clouds import is_scan, read_labelled
+from vocus.io.clouds.pictures import files_behind
 from vocus.io.folders import suffix_of, walk
 from vocus.io.frames import Frame, Reduction
 from vocus.io.images import IMAGE_SUFFIXES
@@ -92,6 +93,13 @@ class Catalog:
             for frame in frames:
                 return frame
         raise FileError(f"{shot.file} has no frame {start}. Choose an earlier one.")
+
+    def labelled(self, file: str) -> Any:
+        """The file as `vocus learn` reads it, where a picture from `vocus render` stands for its scan."""
+        path = self.path(file)
+        if not all(self._holds(str(behind)) for behind in files_behind(path)):
+            raise FileError(f"{file} shows a scan outside this folder. Open the folder of the scans instead.")
+        return read_labelled(path, self.scan)
 
     def _source(self, file: str) -> Source:
         found = next(find_sources(self.path(file), scan=self.scan))

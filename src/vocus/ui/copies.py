@@ -10,7 +10,6 @@ from PIL import Image
 
 from vocus.arrays import Array
 from vocus.attention.scene import Scene, as_scene
-from vocus.io.clouds import read_labelled
 from vocus.io.folders import suffix_of
 from vocus.io.frames import Reduction, Shape
 from vocus.ui.catalog import Catalog, Shot
@@ -83,8 +82,8 @@ class Copies:
             self.room += self._kept.pop(shot)[0].nbytes
 
     def _read(self, shot: Shot, reduction: Reduction) -> tuple[Any, Shape | None]:
-        if suffix_of(shot.file) == ".png":  # one from `vocus render` stands for its scan
-            return read_labelled(self._catalog.path(shot.file), self._catalog.scan), None
+        if suffix_of(shot.file) == ".png":
+            return self._catalog.labelled(shot.file), None
         frame = self._catalog.frame(shot, reduction)
         return frame.image, frame.shape
 
