@@ -14,6 +14,7 @@ from vocus import Cascade, Example, Scene
 from vocus.cascade.training.train import train_cascade
 from vocus.errors import FileError, InputError
 from vocus.imaging.gray import to_gray
+from vocus.threads import serial
 
 train = partial(train_cascade, **QUICK)
 
@@ -178,15 +179,17 @@ def test_one_cascade_serves_many_threads(run):
         assert list(pool.map(replace(run[0]).detect, images)) == [run[0].detect(image) for image in images]
 
 
-def test_memory_keeps_to_the_budget_without_changing_the_result(run):
+def test_memory_keeps_to_the_budget_without_changing_the_result():
     tile = ground(np.random.default_rng(0), (600, 900))
     backgrounds = [partial(np.roll, tile, shift) for shift in range(120)]  # 65 MB
+    roomy = train(rings(), backgrounds=backgrounds, stages=3)  # also loads the kernels
     tracemalloc.start()
-    tight = train(rings(), backgrounds=backgrounds, stages=3, memory=16)
+    with serial():  # each thread holds the image that it works on
+        tight = train(rings(), backgrounds=backgrounds, stages=3, memory=16)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.25 * 16 * 2**20
-    assert tight == train(rings(), backgrounds=backgrounds, stages=3)
+    assert peak < 1.15 * 16 * 2**20
+    assert tight == roomy
 
 
 def test_a_bad_image_stops_the_run_before_any_stage(tmp_path):

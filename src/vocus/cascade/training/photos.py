@@ -1,7 +1,8 @@
 """Reads every input once: checks it, cuts out its objects and keeps its plane while memory lasts."""
 
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,14 @@ def read_photos(
 ) -> tuple[list[Photo], Pixels]:
     """The photos, with planes kept up to `room` bytes, and (boxes, copies, height, width) patches."""
 
+    lock = threading.Lock()
+
+    def if_room(view: View) -> View | None:
+        nonlocal room
+        with lock:  # which planes are kept may vary between runs, but the result does not
+            room -= sum(part.nbytes for part in view if part is not None)
+            return view if room >= 0 else None
+
     def read(index: int) -> tuple[Photo, Pixels]:
         example = examples[index]
         view = _view(example, blank)
@@ -67,13 +76,12 @@ def read_photos(
             jitter=settings.jitter,
             mirror=settings.mirror,
         )
-        return Photo(example, view.plane.shape, np.vstack([boxes, windows]), view), patches
+        return Photo(example, view.plane.shape, np.vstack([boxes, windows]), if_room(view)), patches
 
     photos, cut, batch = [], [], 4 * thread_count()
     for start in range(0, len(examples), batch):
         for photo, patches in parallel_map(read, range(start, min(start + batch, len(examples)))):
-            room -= sum(part.nbytes for part in photo.view(blank) if part is not None)
-            photos.append(photo if room >= 0 else replace(photo, kept=None))
+            photos.append(photo)
             cut.append(patches)
         progress("reading images", len(photos), len(examples))
     return photos, np.concatenate(cut)
