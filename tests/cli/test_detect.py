@@ -32,7 +32,8 @@ def test_an_exhaustive_run_gives_opencvs_boxes(command, portrait):
 
 
 @pytest.mark.parametrize(
-    ("flags", "options"), [([], {}), (["--tile", 96, "--tiles", 1], {"tile": 96, "tiles": 1})]
+    ("flags", "options"),
+    [([], {}), (["--tile", 96, "--tiles", 1, "--recheck"], {"tile": 96, "tiles": 1, "recheck": True})],
 )
 def test_an_attentive_run_equals_the_library(command, portrait, flags, options):
     photo, target = portrait / "photos" / "01.jpg", portrait / "face.json"

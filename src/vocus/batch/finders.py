@@ -1,6 +1,8 @@
 """What a batch does with each scene: a search or a detection, with its options."""
 
 from collections.abc import Sequence
+from dataclasses import fields
+from inspect import signature
 from typing import Any, Literal, Protocol
 
 from vocus.arrays import Floats
@@ -11,11 +13,6 @@ from vocus.target.model import Target
 from vocus.target.search import Size, Targets, checked_options, explain, reduction, search
 
 MinScore = float | Literal["auto"] | None
-
-_DETECT_DEFAULTS: dict[str, Any] = dict.fromkeys(["foci", "budget", "tile", "tiles", "size"]) | {
-    "exhaustive": False,
-    "top_down": 1.0,
-}
 
 
 class Finder(Protocol):
@@ -78,7 +75,7 @@ class Detecting:
     """`vocus.detect` with its options."""
 
     def __init__(self, classifier: Any, target: Target | None, *, min_score: MinScore = None, **options: Any):
-        from vocus.attentive.detect import as_pairs  # a search need not load the classifiers
+        from vocus.attentive.detect import as_pairs, detect  # a search need not load the classifiers
         from vocus.attentive.places import Plan
 
         self.pairs = as_pairs(classifier, target)
@@ -86,7 +83,8 @@ class Detecting:
         if min_score == "auto" and len(self._targets) > 1:
             raise InputError("a minimum score of 'auto' needs one target for all classifiers. Give a number.")
         self.options = {**options, "min_score": resolved_min_score(min_score, self._targets[0])}
-        self._plan = Plan(**(_DETECT_DEFAULTS | self.options))
+        defaults = {field.name: signature(detect).parameters[field.name].default for field in fields(Plan)}
+        self._plan = Plan(**(defaults | self.options))  # checks the options before any file is read
         self.labels = tuple(label for pair in self.pairs for label in _labels_of(*pair))
 
     def find(self, scene: Scene, name: str) -> Regions:

@@ -32,11 +32,14 @@ class PlaceFlags:
         For large images: examine squares of this side, placed to hold the most attention.
     tiles
         How many squares. By default they add up to a quarter of the image.
+    recheck
+        With --tile: look again, in a smaller square, where attention is sure but nothing was found.
     """
 
     budget: Annotated[float | None, Parameter(metavar="SECONDS")] = None
     tile: Annotated[Count | None, Parameter(metavar="PIXELS")] = None
     tiles: Count | None = None
+    recheck: bool = False
 
 
 @Parameter(name="*", group=Group("Classifiers", sort_key=3))
