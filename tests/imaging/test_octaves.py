@@ -6,11 +6,14 @@ from hypothesis import strategies as st
 
 from vocus.arrays import frozen
 from vocus.imaging import octaves as module
-from vocus.imaging.octaves import Octaves, shrinkage
+from vocus.imaging.octaves import Octaves, rows_of, shrinkage
 
 
 def unpacked(octaves, level):
-    buffer, (start, height, width, stride) = octaves.level(level)
+    buffer, (start, height, width, stride) = rows_of(
+        octaves.buffer, octaves.table, octaves.first, level, 0, 999
+    )
+    assert (height, width) == octaves.shape_at(level)
     rows = buffer[start + stride * np.arange(height)[:, None] + np.arange(width)]
     return rows[..., None].view(np.uint8).astype(int)
 

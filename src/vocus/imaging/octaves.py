@@ -30,6 +30,11 @@ class Layout(NamedTuple):
     width: int
     stride: int
 
+    @property
+    def end(self) -> int:
+        """Where the next image may start."""
+        return self.start + self.height * self.stride
+
 
 class Octaves:
     """An image reduced by `2**first`, then halved again and again, all in one buffer."""
@@ -38,29 +43,22 @@ class Octaves:
         height, width = (-(-side >> first) for side in pixels.shape[:2])
         self.first, self.layouts = first, [_layout(1, height, width)]
         while min(height, width) > _SMALLEST:
-            top = self.layouts[-1]
             height, width = (height + 1) // 2, (width + 1) // 2
-            self.layouts.append(_layout(top.start + top.height * top.stride, height, width))
+            self.layouts.append(_layout(self.layouts[-1].end, height, width))
         self.table = np.array(self.layouts, np.int64)
-        self.buffer = _buffer_for(self.layouts[-1])
+        self.buffer = np.empty(self.layouts[-1].end + 4 * LANES, np.uint32)
         self._fill(pixels)
 
-    def level(self, index: int) -> tuple[Array, Array]:
-        """The buffer and layout of the image reduced by `shrinkage(index)`."""
-        if index % 2:
-            source, layout = self.level(index - 1)
-            result = _blank((2 * layout[1] + 1) // 3, (2 * layout[2] + 1) // 3)
-            _two_thirds(source, layout, *result)
-        elif index < 0:
-            result = _blank(2 * self.table[0, 1], 2 * self.table[0, 2])
-            _double(self.buffer, self.table[0], *result)
-        else:
-            result = self.buffer, self.table[index // 2 - self.first]
-        return result
+    def shape_at(self, level: int) -> tuple[int, int]:
+        """The height and width of the image reduced by `shrinkage(level)`."""
+        _, height, width, _ = self.layouts[max(level // 2 - self.first, 0)]
+        if level < 0:
+            height, width = 2 * height, 2 * width
+        return ((2 * height + 1) // 3, (2 * width + 1) // 3) if level % 2 else (height, width)
 
     @property
     def levels(self) -> range:
-        """The indices that `level` takes. Those below 0 enlarge the image."""
+        """The levels that `rows_of` can give. Those below 0 enlarge the image."""
         return range(2 * self.first or FINEST, 2 * (self.first + len(self.layouts)))
 
     def _fill(self, pixels: Pixels) -> None:
@@ -84,13 +82,31 @@ def _layout(start: int, height: int, width: int) -> Layout:
     return Layout(start, height, width, (width // LANES + 4) * LANES)
 
 
-def _buffer_for(last: Layout) -> Array:
-    return np.empty(last.start + last.height * last.stride + 4 * LANES, np.uint32)
+@kernel
+def rows_of(
+    buffer: Array, table: Array, first: int, level: int, top: int, bottom: int
+) -> tuple[Array, Array]:
+    """A buffer and layout in which these rows of a level can be read, as far as it has them."""
+    layout = table[max(level // 2 - first, 0)]
+    if level < 0:
+        start, stop = (top // 2 * 3, bottom * 3 // 2 + 2) if level % 2 else (top, bottom)
+        doubled, goal, start, stop = _band(2 * layout[1], 2 * layout[2], start, stop)
+        _double(buffer, layout, doubled, goal, start, stop)
+        buffer, layout = doubled, goal
+    if level % 2:
+        smaller, goal, top, bottom = _band((2 * layout[1] + 1) // 3, (2 * layout[2] + 1) // 3, top, bottom)
+        _two_thirds(buffer, layout, smaller, goal, top, bottom)
+        buffer, layout = smaller, goal
+    return buffer, layout
 
 
-def _blank(height: int, width: int) -> tuple[Array, Array]:
-    layout = _layout(1, height, width)
-    return _buffer_for(layout), np.array(layout, np.int64)
+@kernel
+def _band(height: int, width: int, top: int, bottom: int) -> tuple[Array, Array, int, int]:
+    """Room for some rows of an image, under a layout that counts from its row 0."""
+    top, bottom, stride = max(top, 0), min(bottom, height), (width // LANES + 4) * LANES
+    layout = np.empty(4, np.int64)
+    layout[0], layout[1], layout[2], layout[3] = 1 - top * stride, height, width, stride
+    return np.empty((bottom - top) * stride + 4 * LANES, np.uint32), layout, top, bottom
 
 
 @kernel(inline=True)
@@ -180,9 +196,9 @@ def _halve_all(buffer: Array, table: Array) -> None:
 
 
 @kernel(allocates=False)
-def _two_thirds(buffer: Array, source: Array, out: Array, goal: Array) -> None:
+def _two_thirds(buffer: Array, source: Array, out: Array, goal: Array, top: int, bottom: int) -> None:
     """Area means: of three pixels, each outer one joins half of the middle one."""
-    for y in range(goal[1]):
+    for y in range(top, bottom):
         outer = source[0] + min(y // 2 * 3 + 2 * (y % 2), source[1] - 1) * source[3]
         middle = source[0] + min(y // 2 * 3 + 1, source[1] - 1) * source[3]
         row = goal[0] + y * goal[3]
@@ -196,9 +212,9 @@ def _two_thirds(buffer: Array, source: Array, out: Array, goal: Array) -> None:
 
 
 @kernel(allocates=False)
-def _double(buffer: Array, source: Array, out: Array, goal: Array) -> None:
+def _double(buffer: Array, source: Array, out: Array, goal: Array, top: int, bottom: int) -> None:
     """Bilinear: a new pixel lies a quarter of the way to its neighbors."""
-    for y in range(goal[1]):
+    for y in range(top, bottom):
         near = source[0] + y // 2 * source[3]
         far = source[0] + min(max(y // 2 + y % 2 * 2 - 1, 0), source[1] - 1) * source[3]
         row = goal[0] + y * goal[3]

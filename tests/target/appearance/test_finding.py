@@ -177,7 +177,7 @@ def test_targets_share_a_scene_s_channels(monkeypatch, target, unseen):
     shared, ball = vocus.Scene(unseen[0].image), vocus.learn(scenes(5))
     alone = vocus.search(unseen[0].image, ball)
     vocus.search(shared, target, size=(10, 400))
-    monkeypatch.delattr(view, "channels_of")
+    monkeypatch.delattr(view, "Channels")
     assert vocus.search(shared, ball) == alone
 
 

@@ -1,5 +1,7 @@
 """Each kernel of the appearance method beside a plain NumPy reference."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +15,7 @@ from vocus.imaging.patches import sample_patches
 from vocus.metrics import areas, intersections, iou
 from vocus.target.appearance import channels
 from vocus.target.appearance.colors import BINS, histogram
-from vocus.target.appearance.correlation import peaks_of
+from vocus.target.appearance.correlation import FAINT, peaks_of
 from vocus.target.appearance.descriptor import LENGTH, SPAN, describe, project
 from vocus.target.appearance.poses import boxes_of, corrected, correction, distinct
 
@@ -56,9 +58,23 @@ def test_color_histogram():
     assert abs(histogram(packed) - expected).sum() < 0.01
 
 
-@pytest.mark.parametrize("cells_per_job", [1 << 18, 1])
-def test_channels(monkeypatch, cells_per_job):
-    monkeypatch.setattr(channels, "_CELLS_PER_JOB", cells_per_job)
+def cells_of(found, level):
+    start, rows, columns, stride, _ = found.places[level]
+    shared, colors = channels.level_cells(found.shared[0], found.colors[0], start, rows, stride)
+    return shared[..., :columns].transpose(0, 2, 1), colors[:, :columns]
+
+
+@given(st.integers(1, 122), st.integers(1, 146))
+def test_bands_give_the_channels_of_whole_levels(height, width):
+    octaves = Octaves(frozen(IMAGE[:height, :width]))
+    whole = channels.Channels([octaves], octaves.levels)
+    with patch.object(channels, "_CELLS_PER_JOB", 1):
+        banded = channels.Channels([octaves], octaves.levels)
+    for level in octaves.levels:
+        np.testing.assert_equal(cells_of(banded, level), cells_of(whole, level))
+
+
+def test_channels():
     gray = gray_of(IMAGE)
     along, floor = shares(*slopes(np.pad(gray, 1, "edge")), np.arange(4) * np.pi / 4)
     edges, light = blocks((abs(along) - floor).clip(0)), blocks(gray) / 4
@@ -67,38 +83,41 @@ def test_channels(monkeypatch, cells_per_job):
     signed = np.dstack([(light - around(light, 2)) * gain * 0.4, a * 2, b * 2]) * 64 + 128
     expected = np.dstack([np.sqrt(edges * gain[..., None]) * 64, signed]).clip(0, 255)
 
-    found = channels.channels_of(Octaves(IMAGE), 0)
+    shared, colors = cells_of(channels.Channels([Octaves(IMAGE)], [2, 0]), 0)
     margins = [(channels.MARGIN,) * 2] * 2
-    shared = found.shared[..., : found.width].transpose(0, 2, 1)
     assert abs(shared - np.pad(expected, [*margins, (0, 0)], "edge")).max() < 0.6
-    assert (found.colors[:, : found.width] == np.pad(bins, margins, "edge")).mean() > 0.995
+    assert (colors == np.pad(bins, margins, "edge")).mean() > 0.995
 
 
-@pytest.mark.parametrize(("count", "modes", "shape"), [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 5))])
+@pytest.mark.parametrize(
+    ("count", "modes", "shape"),
+    [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 6)), (1, 1, (22, 5)), (1, 1, (5, 9))],
+)
 def test_peaks_are_the_local_maxima_of_plain_correlation(monkeypatch, count, modes, shape):
     monkeypatch.setattr(channels, "_CELLS_PER_JOB", 1)
     random = np.random.default_rng(1)
     pictures = random.integers(0, 256, (modes, 122, 146, 3), np.uint8)
-    levels = [channels.channels_of(Octaves(frozen(picture)), 0) for picture in pictures]
-    templates = random.normal(0, 1e-3, (count, modes, shape[0], 8, shape[1])).astype(np.float32)
-    biases = random.normal(0, 0.1, count).astype(np.float32)
-    y, x = np.mgrid[: len(levels[0].shared) - shape[0] + 1, : levels[0].width - shape[1] + 1]
-    windows = np.hstack([level.windows(x.ravel(), y.ravel(), shape, TYPICALITY) for level in levels])
-    responses = (windows @ templates.reshape(count, -1).T + biases).reshape(*x.shape, count)
+    cells = channels.Channels([Octaves(frozen(picture)) for picture in pictures], [0])
+    typicality = np.array([TYPICALITY] * modes)
+    templates = random.normal(0, 1e-3, (modes, count, shape[0], 8, shape[1])).astype(np.float32)
+    y, x = np.mgrid[: cells.places[0][1] - shape[0] + 1, : cells.places[0][2] - shape[1] + 1]
+    windows = cells.windows(0, x.ravel(), y.ravel(), shape, typicality)
+    responses = (windows @ templates.swapaxes(0, 1).reshape(count, -1).T).reshape(*x.shape, count)
+    biases = -responses.mean((0, 1))
+    responses += biases
     best = responses.max(2)
-    floor = float(np.median(best))
-    is_peak = (best[1:-1, 1:-1] == sliding_window_view(best, (3, 3)).max((2, 3))) & (best[1:-1, 1:-1] > floor)
+    is_peak = (best[1:-1, 1:-1] == sliding_window_view(best, (3, 3)).max((2, 3))) & (best[1:-1, 1:-1] > FAINT)
     rows, columns = np.array(np.nonzero(is_peak)) + 1
 
-    found = peaks_of(levels, np.array([TYPICALITY] * modes), templates, biases, floor)
+    found = peaks_of(cells, {0: 0.0}, typicality, templates, biases, None)
     assert len(found) == len(rows) > 50
     assert abs(found[:, :2] - np.column_stack([columns, rows])).max() <= 0.5
     assert (found[:, 2] >= best[rows, columns] - 1e-4).all()
     assert np.array_equal(found[:, 3], responses[rows, columns].argmax(1))
 
 
-def plain_descriptor(patch):
-    pixels = patch[..., None].copy().view(np.uint8).astype(float)
+def plain_descriptor(packed):
+    pixels = packed[..., None].copy().view(np.uint8).astype(float)
     gray = pixels[..., 3]
     across, down = slopes(gray)
     along, floor = shares(across, down, np.arange(12) * np.pi / 6)
@@ -126,7 +145,7 @@ def test_descriptor_and_its_projection():
     octaves = Octaves(IMAGE)
     patches = np.moveaxis(sample_patches(octaves, poses, (SPAN, SPAN), (34, 34)), -1, 1).reshape(-1, 34, 34)
     found = describe(octaves, poses, TYPICALITY)
-    errors = abs(found - [plain_descriptor(patch) for patch in patches[:21]])
+    errors = abs(found - [plain_descriptor(one) for one in patches[:21]])
     assert np.quantile(errors, 0.999) < 2e-3  # a color on a bin's border may fall to either side
     weights = random.normal(size=(6, LENGTH)).astype(np.float32)
     np.testing.assert_allclose(project(octaves, poses, TYPICALITY, weights), found @ weights.T, atol=1e-3)

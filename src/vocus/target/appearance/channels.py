@@ -1,12 +1,14 @@
 """What the glance sees: edges, contrast and color per cell of 2×2 pixels, the same for any target."""
 
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from vocus import simd
 from vocus.arrays import Array, Floats
-from vocus.imaging.octaves import BLUE, GRAY, GREEN, RED, Octaves, block_mean, component
+from vocus.imaging.octaves import BLUE, GRAY, GREEN, RED, Octaves, block_mean, component, rows_of
 from vocus.jit import kernel
 from vocus.simd import LANES
 from vocus.target.appearance.colors import opponents
@@ -18,6 +20,8 @@ SHARED = 7  # four edge orientations, contrast, red-green, yellow-blue
 CHANNELS = SHARED + 1  # and the color's typicality, which depends on the target
 UNIT = 64.0  # stored bytes per unit of a channel
 
+Place = tuple[int, int, int, int, int]
+
 _CELLS_PER_JOB = 1 << 18
 _REACH = 2  # cells to each side over which edges and contrast are normalized
 _SPAN = 2 * _REACH + 1
@@ -26,39 +30,79 @@ _NOISE = 6.0  # edge energy that counts as none
 _DIAGONAL = 0.5**0.5
 
 
-class Channels(NamedTuple):
-    """One level's cells, margins included. Rows have slack beyond `width`."""
+class Channels:
+    """The cells of some levels, margins included, for each mode.
 
-    shared: Array  # uint8 (rows, SHARED, stride)
-    colors: Array  # uint16 (rows, stride): color bins
-    width: int
+    `shared` is (modes, SHARED × cells) and `colors` holds (modes, cells) bins. `places`
+    says where each level lies: its first cell, rows, columns, stride, and the level.
+    """
 
-    def windows(self, x: Array, y: Array, shape: tuple[int, int], typicality: Floats) -> Floats:
-        """The (n, rows × CHANNELS × columns) values of the windows with these top left cells."""
+    def __init__(self, modes: Sequence[Octaves], levels: Sequence[int]) -> None:
+        self.places: dict[int, Place] = {}
+        cells = 0
+        for level in levels:
+            height, width = modes[0].shape_at(level)
+            rows, columns = (height + 1) // CELL + 2 * MARGIN, (width + 1) // CELL + 2 * MARGIN
+            self.places[level] = (cells, rows, columns, (columns // LANES + 2) * LANES, level)
+            cells += rows * self.places[level][3]
+        self.shared = np.empty((len(modes), SHARED * cells), np.uint8)
+        self.colors = np.empty((len(modes), cells), np.uint16)
+
+        def fill(bands: Array) -> None:
+            for mode, shared, colors in zip(modes, self.shared, self.colors, strict=True):
+                _fill_bands(mode.buffer, mode.table, mode.first, bands, shared, colors)
+
+        parallel_map(fill, jobs_of(self.places.values(), 0, len(modes)))
+
+    def windows(self, level: int, x: Array, y: Array, shape: tuple[int, int], typicality: Floats) -> Floats:
+        """The (n, modes × rows × CHANNELS × columns) values of the windows with these top left cells."""
+        start, height, _, stride, _ = self.places[level]
         rows = (y[:, None] + np.arange(shape[0]))[:, :, None]
         columns = (x[:, None] + np.arange(shape[1]))[:, None, :]
-        values = np.empty((len(x), shape[0], CHANNELS, shape[1]), np.float32)
-        values[:, :, :SHARED] = self.shared[rows, :, columns].transpose(0, 1, 3, 2)
-        values[:, :, SHARED] = typicality[self.colors[rows, columns]] * UNIT
-        return values.reshape(len(x), shape[0] * CHANNELS * shape[1])
+        values = np.empty((len(x), len(typicality), shape[0], CHANNELS, shape[1]), np.float32)
+        for mode, table in enumerate(typicality):
+            shared, colors = level_cells(self.shared[mode], self.colors[mode], start, height, stride)
+            values[:, mode, :, :SHARED] = shared[rows, :, columns].transpose(0, 1, 3, 2)
+            values[:, mode, :, SHARED] = table[colors[rows, columns]] * UNIT
+        return values.reshape(len(x), math.prod(values.shape[1:]))
 
 
-def channels_of(octaves: Octaves, level: int) -> Channels:
-    """Compute one level's channels."""
-    buffer, layout = octaves.level(level)
-    rows, columns = (int(side + 1) // CELL + 2 * MARGIN for side in layout[1:3])
-    stride = (columns // LANES + 2) * LANES
-    result = Channels(
-        np.empty((rows, SHARED, stride), np.uint8), np.empty((rows, stride), np.uint16), columns
+def jobs_of(places: Iterable[Place], unused_rows: int, cost: int) -> list[Array]:
+    """Cut levels into bands, as rows of a place, a top and a bottom, and group those for the threads.
+
+    `cost` is the relative work for one cell. A usual image is one job, and so one call of a kernel.
+    """
+    jobs: list[list[tuple[int, ...]]] = [[]]
+    room = _CELLS_PER_JOB
+    for place in places:
+        rows, work = place[1] - unused_rows, place[2] * cost
+        step = max(_CELLS_PER_JOB // work, 32)
+        for top in range(0, rows, step):
+            if room <= 0:
+                jobs.append([])
+                room = _CELLS_PER_JOB
+            jobs[-1].append((*place, top, min(top + step, rows)))
+            room -= min(step, rows - top) * work
+    return [np.array(job, np.int64).reshape(-1, 7) for job in jobs]
+
+
+@kernel
+def level_cells(shared: Array, colors: Array, start: int, rows: int, stride: int) -> tuple[Array, Array]:
+    """One mode's level as (rows, SHARED, stride) and (rows, stride)."""
+    end = start + rows * stride
+    return shared[SHARED * start : SHARED * end].reshape((rows, SHARED, stride)), colors[start:end].reshape(
+        (rows, stride)
     )
-    parallel_map(lambda band: _fill(buffer, layout, *band, *result[:2]), bands(rows, columns))
-    return result
 
 
-def bands(rows: int, columns: int) -> list[tuple[int, int]]:
-    """Split rows into jobs that are worth a thread."""
-    step = max(_CELLS_PER_JOB // columns, 32)
-    return [(top, min(top + step, rows)) for top in range(0, rows, step)]
+@kernel
+def _fill_bands(buffer: Array, table: Array, first: int, bands: Array, shared: Array, colors: Array) -> None:
+    for index in range(len(bands)):
+        start, rows, _, stride, level, top, bottom = bands[index]
+        reach = CELL * (2 * MARGIN + _REACH) + 1
+        pixels, layout = rows_of(buffer, table, first, level, CELL * top - reach, CELL * bottom + reach)
+        level_shared, level_colors = level_cells(shared, colors, start, rows, stride)
+        _fill(pixels, layout, top, bottom, level_shared, level_colors)
 
 
 @kernel

@@ -1,5 +1,8 @@
 """Slide coarse templates over a level's channels, and keep the peaks."""
 
+import sys
+from collections.abc import Mapping
+
 import numpy as np
 
 from vocus import simd
@@ -7,37 +10,76 @@ from vocus.arrays import Array, Floats
 from vocus.imaging.planes import empty_planes
 from vocus.jit import kernel
 from vocus.simd import LANES
-from vocus.target.appearance.channels import CHANNELS, SHARED, UNIT, Channels, bands
+from vocus.target.appearance.channels import CHANNELS, SHARED, UNIT, Channels, jobs_of, level_cells
 from vocus.threads import parallel_map
 
+FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
+
+_STEPS = 128  # of the bar, from 0 to 1
 _WIDE = 2 * LANES
-_TAPS = 7  # template columns summed at once, each in its own registers
+_TAPS = 7  # the most template columns summed at once, each in its own registers
 
 
 def peaks_of(
-    modes: list[Channels], typicality: Floats, templates: Floats, biases: Floats, floor: float
+    channels: Channels,
+    bonuses: Mapping[int, float],
+    typicality: Floats,
+    templates: Floats,
+    biases: Floats,
+    count: int | None,
 ) -> Floats:
-    """Local maxima above `floor` of the best template's response, as rows of x y score template.
+    """Local maxima of the best template's response, as rows of x y score template level rank.
 
-    `typicality` is (modes, bins) and `templates` is (n, modes, rows, CHANNELS, columns). x y is the
-    window's top left cell, with a fraction from a parabola through the peak.
+    It searches the levels in `bonuses`; a rank is a score plus its level's bonus. The best `count`
+    are among the rows. `typicality` is (modes, bins) and `templates` is (modes, n, rows, CHANNELS,
+    columns). x y is the window's top left cell, with a fraction from a parabola through the peak.
     """
-    count, _, height, _, width = templates.shape
-    rows, columns = len(modes[0].shared) - height + 1, modes[0].width - width + 1
-    if min(rows, columns) < 3:
-        return np.empty((0, 4), np.float32)
-    padded = np.zeros((*templates.shape[:-1], -(-width // _TAPS) * _TAPS), np.float32)
-    padded[..., :width] = templates
+    modes, turns, height, _, width = templates.shape
+    places = [channels.places[level] for level in bonuses if channels.places[level][2] > width + 1]
 
-    def search(band: tuple[int, int]) -> Floats:
-        top, bottom = band[0], band[1] + 2  # with the rows above and below
-        responses = _filled(biases, bottom - top, columns)
-        for index, mode in enumerate(modes):
-            weights = np.ascontiguousarray(padded[:, index])
-            _respond(mode.shared, mode.colors, mode.width, typicality[index], weights, top, responses)
-        return _local_maxima(responses, columns, top, floor)
+    def search(bands: Array) -> Floats:
+        extras = np.array([bonuses[level] for level in bands[:, 4].tolist()], np.float32)
+        arrays = (channels.shared, channels.colors, typicality, templates, biases)
+        return _search_bands(bands, extras, *arrays, count or sys.maxsize)
 
-    return np.concatenate(parallel_map(search, bands(rows - 2, columns * count)))
+    return np.concatenate(parallel_map(search, jobs_of(places, height + 1, modes * turns)))
+
+
+@kernel
+def _search_bands(
+    bands: Array,
+    bonuses: Floats,
+    shared: Array,
+    colors: Array,
+    typicality: Floats,
+    templates: Floats,
+    biases: Floats,
+    count: int,
+) -> Floats:
+    """Once `count` peaks are known, a bar keeps worse ones of the later, finer levels out."""
+    room = 0
+    for index in range(len(bands)):
+        room += (bands[index, 6] - bands[index, 5] + 1) * (bands[index, 2] + 1) // 4
+    found, total = np.empty((room, 6), np.float32), 0
+    tally, bar = np.zeros(_STEPS, np.int64), -np.inf
+    for index in range(len(bands)):
+        start, rows, width, stride, level, top, bottom = bands[index]
+        columns, before = width - templates.shape[4] + 1, total
+        responses = _filled(biases, bottom - top + 2, columns)  # with the rows above and below
+        for mode in range(len(shared)):
+            cells, bins = level_cells(shared[mode], colors[mode], start, rows, stride)
+            _respond(cells, bins, width, typicality[mode], templates[mode], top, responses)
+        total += _local_maxima(responses, columns, top, max(bar - bonuses[index], FAINT), found[total:])
+        for peak in range(before, total):
+            found[peak, 4], found[peak, 5] = level, found[peak, 2] + bonuses[index]
+            tally[min(max(int(found[peak, 5] * _STEPS), 0), _STEPS - 1)] += 1
+        better = 0
+        for step in range(_STEPS - 1, 0, -1):
+            better += tally[step]
+            if better >= count:
+                bar = step / _STEPS
+                break
+    return found[:total]
 
 
 @kernel
@@ -54,8 +96,9 @@ def _respond(
     shared: Array, colors: Array, width: int, typicality: Floats, templates: Floats, top: int, out: Floats
 ) -> None:
     """Add each template's response to `out`, whose first row is the level's row `top`."""
-    count, height, _, taps = templates.shape
-    ring = empty_planes(height, CHANNELS, out.shape[2] + taps + 2 * _WIDE)
+    count, height, _, columns = templates.shape
+    groups = (columns + _TAPS - 1) // _TAPS
+    ring = empty_planes(height, CHANNELS, out.shape[2] + columns + 2 * _WIDE)
     partial = empty_planes(1, _TAPS, ring.shape[2])[0]
     for cell in range(0, ring.size, LANES):
         simd.store(ring, cell, simd.splat(np.float32(0), LANES))
@@ -63,9 +106,10 @@ def _respond(
         _widen(shared[top + row], colors[top + row], width, typicality, ring[row % height])
         y = row - height + 1
         for index in range(count if y >= 0 else 0):
-            for first in range(0, taps, _TAPS):
-                _weigh_columns(ring, y, templates[index], first, width, partial)
-                _add_shifted(partial, first, width, out[index, y])
+            for group in range(groups):
+                first, last = columns * group // groups, columns * (group + 1) // groups
+                _weigh_columns(ring, y, templates[index], first, last - first, width, partial)
+                _add_shifted(partial[: last - first], first, out[index, y])
 
 
 @kernel(allocates=False)
@@ -80,8 +124,10 @@ def _widen(shared: Array, colors: Array, width: int, typicality: Floats, out: Fl
 
 
 @kernel(allocates=False)
-def _weigh_columns(ring: Floats, y: int, template: Floats, first: int, width: int, out: Floats) -> None:
-    """Each of seven template columns against every column of cells: each load feeds seven sums."""
+def _weigh_columns(
+    ring: Floats, y: int, template: Floats, first: int, taps: int, width: int, out: Floats
+) -> None:
+    """Three to seven template columns against every column of cells: a load feeds them all."""
     height, stride = len(ring), ring.shape[2]
     for x in range(0, width, _WIDE):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = simd.splat(np.float32(0), _WIDE)
@@ -93,28 +139,28 @@ def _weigh_columns(ring: Floats, y: int, template: Floats, first: int, width: in
                 s0 = simd.multiply_add(cells, weights[0], s0)
                 s1 = simd.multiply_add(cells, weights[1], s1)
                 s2 = simd.multiply_add(cells, weights[2], s2)
-                s3 = simd.multiply_add(cells, weights[3], s3)
-                s4 = simd.multiply_add(cells, weights[4], s4)
-                s5 = simd.multiply_add(cells, weights[5], s5)
-                s6 = simd.multiply_add(cells, weights[6], s6)
+                if taps > 3:
+                    s3 = simd.multiply_add(cells, weights[3], s3)
+                    s4 = simd.multiply_add(cells, weights[min(4, taps - 1)], s4)
+                if taps > 5:
+                    s5 = simd.multiply_add(cells, weights[5], s5)
+                    s6 = simd.multiply_add(cells, weights[taps - 1], s6)
             slot = slot + 1 if slot + 1 < height else 0
         for tap, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
             simd.store(out, tap * stride + x, sums)
-    for tap in range(_TAPS):  # read by the padding of a template whose width is no multiple of seven
-        simd.store(out, tap * stride + width, simd.splat(np.float32(0), LANES))
 
 
 @kernel(allocates=False)
-def _add_shifted(partial: Floats, first: int, width: int, out: Floats) -> None:
-    for x in range(0, min(len(out), width), LANES):
+def _add_shifted(partial: Floats, first: int, out: Floats) -> None:
+    for x in range(0, len(out), LANES):
         total = simd.load(out, x, LANES)
-        for tap in range(_TAPS):
+        for tap in range(len(partial)):
             total += simd.load(partial[tap], x + first + tap, LANES)
         simd.store(out, x, total)
 
 
 @kernel
-def _local_maxima(responses: Floats, width: int, top: int, floor: float) -> Floats:
+def _local_maxima(responses: Floats, width: int, top: int, floor: float, found: Floats) -> int:
     count, height, stride = responses.shape
     best = responses[0]
     if count > 1:
@@ -124,7 +170,7 @@ def _local_maxima(responses: Floats, width: int, top: int, floor: float) -> Floa
             for index in range(1, count):
                 value = simd.maximum(simd.load(responses[index], cell, LANES), value)
             simd.store(best, cell, value)
-    found, total = np.empty((height * (width + 2) // 4, 4), np.float32), 0
+    total = 0
     for y in range(1, height - 1):
         for start in range(1, width - 1, LANES):
             lanes = _peak_lanes(best, y * stride + start, floor)
@@ -132,7 +178,7 @@ def _local_maxima(responses: Floats, width: int, top: int, floor: float) -> Floa
                 if (lanes >> (x - start)) & 1:
                     _describe_peak(responses, best, x, y, top, found[total])
                     total += 1
-    return found[:total]
+    return total
 
 
 @kernel(inline=True, allocates=False)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vocus.arrays import Array, Floats
 from vocus.imaging.octaves import shrinkage
-from vocus.target.appearance.channels import CELL, MARGIN
+from vocus.target.appearance.channels import CELL, MARGIN, Channels
 from vocus.target.appearance.correlation import peaks_of
 from vocus.target.appearance.poses import distinct
 from vocus.target.appearance.sizes import Expectation
@@ -19,7 +19,6 @@ TURNS = 8  # templates of a target that rotates
 MOST_ASPECT = 16.0
 
 _CELLS = 5.0  # the object's size under the template
-_FAINT = 0.15  # scores run from 0 for background to 1 for the examples
 _CHEAP_PIXELS = 2**17  # an image this small may be enlarged on the off chance
 _USUAL_CELLS = 2**17  # of a level; more of them get more candidates
 _LEVEL_REACH = 1.23  # a level finds sizes within this factor of its own
@@ -46,8 +45,8 @@ class Window(NamedTuple):
         least = expected.least
         if view.shape[0] * view.shape[1] > _CHEAP_PIXELS:  # enlarge the image only for sizes known to occur
             least = max(least, min(expected.usual[0], size_at(0)))
-        levels = reversed(view.octaves[0].levels)
-        return [level for level in levels if least / _LEVEL_REACH <= size_at(level) <= most]
+        least, levels = least / _LEVEL_REACH, reversed(view.octaves[0].levels)
+        return [level for level in levels if least <= size_at(level) <= most]
 
     def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
         """The poses of the windows with these top left cells."""
@@ -70,7 +69,7 @@ class Candidates(NamedTuple):
 
 
 class Glance(NamedTuple):
-    """Coarse `templates` (turns, modes, rows, channels, columns), and what they need."""
+    """Coarse `templates` (modes, turns, rows, channels, columns), and what they need."""
 
     window: Window
     typicality: Floats  # (modes, bins)
@@ -92,25 +91,26 @@ class Glance(NamedTuple):
         return Candidates(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
 
     def _peaks(self, view: View, expected: Expectation, levels: list[int], count: int) -> Floats:
-        """Rows of x y score template level rank. The bar rises as the levels grow finer and costlier."""
-        rows, bar = np.empty((0, 6), np.float32), -math.inf
-        for level, bonus in zip(levels, expected.bonus(size_at(np.array(levels))).tolist(), strict=True):
-            peaks = peaks_of(view.channels(level), *self[1:], max(bar - bonus, _FAINT))
-            new = np.empty((len(peaks), 6), np.float32)
-            new[:, :4], new[:, 4], new[:, 5] = peaks, level, peaks[:, 2] + bonus
-            if view.mask is not None or expected.meters is not None:
-                poses = self._poses(new)
-                new[:, 5] += expected.metric_bonus(view, poses)
-                new = new[view.allows(poses)]
-            rows = np.concatenate([rows, new])
-            if len(rows) > count:
-                bar = float(np.partition(rows[:, 5], -count)[-count])
-                rows = rows[rows[:, 5] >= bar]
-        return rows
+        """The best `count` rows of x y score template level rank."""
+        bonuses = expected.bonus(size_at(np.array(levels))).tolist()
+        groups: dict[Channels, dict[int, float]] = defaultdict(dict)
+        for channels, level, bonus in zip(view.channels(levels), levels, bonuses, strict=True):
+            groups[channels][level] = bonus
+        filtered = view.mask is not None or expected.meters is not None
+        parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
+        rows = np.concatenate(parts)
+        if filtered:
+            rows = _best(rows[view.allows(self._poses(rows))], 8 * count)
+            rows[:, 5] += expected.metric_bonus(view, self._poses(rows))
+        return _best(rows, count)
 
     def _poses(self, rows: Floats) -> Floats:
-        angles = rows[:, 3] * (2 * np.pi / len(self.templates))
+        angles = rows[:, 3] * (2 * np.pi / len(self.biases))
         return self.window.poses(rows[:, 0], rows[:, 1], rows[:, 4].astype(np.intp), angles)
+
+
+def _best(rows: Floats, count: int) -> Floats:
+    return rows[np.argpartition(rows[:, 5], -count)[-count:]] if len(rows) > count else rows
 
 
 def size_at(level: Any) -> Any:

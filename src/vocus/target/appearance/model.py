@@ -142,7 +142,7 @@ def looks_from(window: Window, colors: Floats, coarse: Floats, fine: Floats) -> 
 def glance_from(window: Window, colors: Floats, coarse: Floats) -> Glance:
     """The first look alone."""
     templates = coarse[..., :-1].reshape(*coarse.shape[:2], window.rows, CHANNELS, window.columns)
-    return Glance(window, colors, templates.swapaxes(0, 1), coarse[..., -1].sum(0))
+    return Glance(window, colors, np.ascontiguousarray(templates), coarse[..., -1].sum(0))
 
 
 @lru_cache(maxsize=64)

@@ -52,7 +52,7 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             farthest = float(scales.min(where=scales > 0, initial=nearest))
             least = self.meters[0] * farthest * aspect**0.5 / _METRIC_SLACK
             most = self.meters[1] * nearest * aspect**0.5 * _METRIC_SLACK
-            usual, meters = (_DETAILED, math.inf), self.meters
+            least, usual, meters = max(least, _DETAILED), (_DETAILED, math.inf), self.meters
         return Expectation(max(least, _SMALLEST), max(most, _SMALLEST), elongation, usual, meters)
 
     def reduction(self, shape: tuple[int, int]) -> int:

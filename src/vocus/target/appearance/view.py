@@ -10,7 +10,7 @@ from vocus.arrays import Array, Floats, Mask
 from vocus.attention.scene import Scene
 from vocus.imaging.distance import scales_at
 from vocus.imaging.octaves import Octaves
-from vocus.target.appearance.channels import Channels, channels_of
+from vocus.target.appearance.channels import Channels
 from vocus.target.appearance.poses import boxes_of
 
 
@@ -20,7 +20,7 @@ class View:
     def __init__(self, scene: Scene, modes: Sequence[str], first: int) -> None:
         self.shape, self.mask, self.pixels_per_meter = scene.shape, scene.mask, scene.pixels_per_meter
         self.octaves = [Octaves(scene.planes[mode], first) for mode in modes]
-        self._channels: dict[int, list[Channels]] = {}
+        self._channels: dict[int, Channels] = {}
 
     @classmethod
     def of(cls, scene: Scene, modes: tuple[str, ...], first: int) -> View:
@@ -29,11 +29,11 @@ class View:
         finer = [octave for octave in list(views) if octave <= first]
         return views[max(finer)] if finer else views.setdefault(first, cls(scene, modes, first))
 
-    def channels(self, level: int) -> list[Channels]:
-        """Each mode's channels at a level."""
-        if level not in self._channels:
-            self._channels[level] = [channels_of(octaves, level) for octaves in self.octaves]
-        return self._channels[level]
+    def channels(self, levels: Sequence[int]) -> list[Channels]:
+        """For each level, the channels that hold it. Those not yet known are computed together."""
+        if missing := [level for level in levels if level not in self._channels]:
+            self._channels.update(dict.fromkeys(missing, Channels(self.octaves, missing)))
+        return [self._channels[level] for level in levels]
 
     def allows(self, poses: Floats) -> Mask:
         """Which poses have their center in the image and under its mask."""

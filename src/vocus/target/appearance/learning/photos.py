@@ -19,6 +19,7 @@ from vocus.target.appearance.view import View
 
 CLUTTER = -1  # the index of the generated background
 
+_SMALLER = 0.65  # the least size, over an example's own, at which mistakes are seen in full detail
 _KEPT_BYTES = 400 << 20
 
 
@@ -36,7 +37,7 @@ class Photos:
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
         self._first = first_octave(
-            min(float(areas(one.boxes).min(initial=np.inf)) for one in examples) ** 0.5 / 3
+            min(float(areas(one.boxes).min(initial=np.inf)) for one in examples) ** 0.5 * _SMALLER
         )
         self._kept: dict[int, Photo] = {}
         self._room, self._lock = _KEPT_BYTES, threading.Lock()
@@ -60,7 +61,7 @@ class Photos:
                 f"example has {' and '.join(self.modes)}. Learn from scenes of one kind."
             )
         boxes = example.boxes_within(scene.shape)
-        first = first_octave(float(areas(boxes).min()) ** 0.5 / 3) if len(boxes) else self._first
+        first = first_octave(float(areas(boxes).min()) ** 0.5 * _SMALLER) if len(boxes) else self._first
         view = View(scene, self.modes, 0 if index == CLUTTER else min(first, first_octave(min(scene.shape))))
         photo = Photo(view, boxes, np.concatenate([example.boxes, example.ignore]))
         size = 2 * sum(octaves.buffer.nbytes for octaves in view.octaves)  # channels take as much again

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from vocus.arrays import Array, Floats, frozen
 from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import as_pictures, sample_patches
-from vocus.target.appearance.channels import CELL, MARGIN, channels_of
+from vocus.target.appearance.channels import CELL, MARGIN, Channels
 from vocus.target.appearance.colors import histogram
 from vocus.target.appearance.descriptor import describe
 from vocus.target.appearance.glance import Candidates, Glance, Window
@@ -68,11 +68,11 @@ def coarse_features(view: View, poses: Floats, window: Window, typicality: Float
     span, shape = (window.width * _FINE, window.height * _FINE), (rows * _FINE, columns * _FINE)
     left = np.full(len(poses), MARGIN + _CONTEXT)
     top = left + np.arange(len(poses)) * rows
-    parts = []
-    for octaves, table in zip(view.octaves, typicality, strict=True):
-        column = as_pictures(sample_patches(octaves, poses, span, shape), len(poses)).reshape(-1, shape[1], 3)
-        parts.append(channels_of(Octaves(frozen(column), 1), 2).windows(left, top, window[:2], table))
-    return np.hstack(parts)
+    mosaics = []
+    for octaves in view.octaves:
+        pictures = as_pictures(sample_patches(octaves, poses, span, shape), len(poses))
+        mosaics.append(Octaves(frozen(pictures.reshape(-1, shape[1], 3)), 1))
+    return Channels(mosaics, [2]).windows(2, left, top, window[:2], typicality)
 
 
 def window_features(view: View, cells: Array, window: Window, typicality: Floats) -> list[Floats]:
@@ -80,17 +80,16 @@ def window_features(view: View, cells: Array, window: Window, typicality: Floats
     parts = []
     for level in np.unique(cells[:, 2]).tolist():
         x, y, _ = cells[cells[:, 2] == level].T
-        modes = zip(view.channels(level), typicality, strict=True)
-        parts.append(np.hstack([channels.windows(x, y, window[:2], table) for channels, table in modes]))
+        parts.append(view.channels([level])[0].windows(level, x, y, window[:2], typicality))
     return parts
 
 
 def random_cells(photo: Photo, window: Window, expected: Expectation, count: int, random: Generator) -> Array:
     """Rows of x y level: up to `count` background windows, spread over the levels."""
     parts, levels = [np.empty((0, 3), np.intp)], window.levels(photo.view, expected)
-    for level in levels:
-        channels = photo.view.channels(level)[0]
-        room = (max(channels.width - window.columns + 1, 0), max(len(channels.shared) - window.rows + 1, 0))
+    for level, channels in zip(levels, photo.view.channels(levels), strict=True):
+        _, rows, columns, _, _ = channels.places[level]
+        room = (max(columns - window.columns + 1, 0), max(rows - window.rows + 1, 0))
         places = (random.random((min(count // len(levels) + 1, room[0] * room[1] // 4), 2)) * room).astype(
             np.intp
         )
