@@ -8,10 +8,12 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from benchmarks.common import parser, print_table
@@ -41,9 +43,11 @@ class Page:
             time.sleep(_POLL_SECONDS)
         return state
 
-    def peak_megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status")
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) >> 10 if status.exists() else "-"
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+    def megabytes(self):
+        return psutil.Process(self.process.pid).memory_info().rss >> 20
 
 
 @contextmanager
@@ -77,18 +81,21 @@ def photos(count, zoom=1.0, shape=(480, 640), size=(40, 60)):
 def teaching(name, count, rounds, **options):
     with photos(count, **options) as (folder, boxes), started(folder) as page:
         page.wait_until(lambda state: not state["busy"])  # the user is still looking for the object
-        seconds = []
+        waits, work = [], []
         for number in range(rounds):
             page.ask(f"api/state?key={number}")
-            start = time.perf_counter()
+            start, used = time.perf_counter(), page.cpu_seconds()
             page.ask("api/edit", {"key": str(number), "add": boxes[number][0].tolist()})
             state = page.wait_until(lambda state: not state["busy"])
-            seconds.append(time.perf_counter() - start)
+            waits.append(time.perf_counter() - start)
+            work.append(page.cpu_seconds() - used)
             if number == 0:
                 others = [card for card in state["cards"] if int(card["key"]) % _DISTINCT]
                 right = sum(_is_right(card, boxes[int(card["key"])]) for card in others) / len(others)
-        later = seconds[1:]
-        return name, seconds[0], statistics.median(later), max(later), f"{right:.0%}", page.peak_megabytes()
+        figures = (
+            f"{pick(waits):.2f} ({pick(work):.2f})" for pick in (itemgetter(0), statistics.median, max)
+        )
+        return name, *figures, f"{right:.0%}", page.megabytes()
 
 
 def _is_right(card, boxes):
@@ -105,7 +112,7 @@ def opening(count):
             page.ask("api/picture?key=0")
             for card in cards[:_THUMBNAILS]:
                 page.ask(f"api/picture?key={card['key']}&side=512")
-            opened = time.perf_counter() - start
+            opened = f"{time.perf_counter() - start:.2f} ({page.cpu_seconds():.2f})"
             page.wait_until(lambda state: not state["busy"])
             start = time.perf_counter()
             page.ask("api/edit", {"key": "0", "add": boxes[0][0].tolist()})
@@ -128,7 +135,7 @@ def main():
         header = [
             f"{count} photos",
             "First box, s",
-            "Later boxes, s",
+            "Median, s",
             "Slowest, s",
             "Right after one box",
             "MB",

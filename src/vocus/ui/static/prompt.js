@@ -31,7 +31,9 @@ function promptFor(state, card, asked, selected) {
     const name = state.options.label === "target" ? "object" : state.options.label;
     return {
       question: card.boxes.length ? `Is this another ${name}?` : `Is this the ${name}?`,
-      hint: `${verdict(asked.score, state.minScore)}. If the box is off, drag its corners.`,
+      hint: card.boxes.length
+        ? `${verdict(asked.score, state.minScore)}. Once each one here has its box, “No others here” teaches the most.`
+        : `${verdict(asked.score, state.minScore)}. If the box is off, drag its corners or draw your own.`,
       answers: ["accept", "reject", "complete"],
       box: asked.box,
       kind: "asked",
@@ -44,7 +46,7 @@ function promptFor(state, card, asked, selected) {
     return { question, hint: "Everything else here teaches what to pass over.", answers, ...last };
   }
   if (card.boxes.length) {
-    const hint = "Draw any others in this picture, then go on to check what vocus found.";
+    const hint = "Draw any others in this picture. “No others here” then teaches the most, and goes on.";
     return { question: `${counted(card.boxes.length, "box", "boxes")} saved`, hint, answers, ...last };
   }
   if (!state.totals.boxes) {
