@@ -112,28 +112,27 @@ def found_table(sets, cascades):
 
 
 class Timed:
-    """Notes when each call of a classifier ends."""
+    """Notes how long each call of a classifier takes."""
 
-    def __init__(self, classifier, ends):
-        self.classifier, self.ends = classifier, ends
+    def __init__(self, classifier, calls):
+        self.classifier, self.calls = classifier, calls
 
     def classify(self, scene, regions):
+        start = time.perf_counter()
         found = self.classifier.classify(scene, regions)
-        self.ends.append(time.perf_counter())
+        self.calls.append(1000 * (time.perf_counter() - start))
         return found
 
 
 def budget_row(images, cascades, budget):
-    spent, late, examined = [], 0, []
+    spent, calls, examined = [], [0.0], []
+    classifiers = [Timed(cascade, calls) for cascade in cascades]
     for image in images:
-        ends = []
-        classifiers = [Timed(cascade, ends) for cascade in cascades]
         start = time.perf_counter()
         found = vocus.detect(image, classifiers, budget=budget / 1000)
         spent.append(1000 * (time.perf_counter() - start))
-        late = max(late, sum(end > start + budget / 1000 for end in ends))
         examined.append(len(found.examined) / len(cascades))
-    return [budget, np.median(spent), max(spent), late, np.mean(examined)]
+    return [budget, np.median(spent), max(spent), max(calls), np.mean(examined)]
 
 
 def main():
@@ -147,7 +146,13 @@ def main():
     ten = [*cascades.values(), *(vocus.Cascade.load(Path(cv2.data.haarcascades, name)) for name in STOCK)]
     exploration_table(images, ten)
     found_table(sets, cascades)
-    header = ["Budget, ms", "Median, ms", "Longest, ms", "Most calls ending late", "Foci examined by each"]
+    header = [
+        "Budget, ms",
+        "Median, ms",
+        "Longest, ms",
+        "Longest classifier call, ms",
+        "Foci examined by each",
+    ]
     print_table(header, [budget_row(images * 3, ten, budget) for budget in (5, 20, 50, 100)])
 
 

@@ -1,11 +1,12 @@
 """Taught search with and without the verifier, and its time beside dense DINOv2."""
 
 import time
+from importlib.util import find_spec
 
 import numpy as np
 
 import vocus
-from benchmarks.attentive.sets import arguments, labelled_sets, uses_data
+from benchmarks.attentive.sets import arguments, labelled_sets
 from benchmarks.common import print_table
 from vocus.attentive.cropping import cut_crops
 from vocus.attentive.pretrained import load_pretrained
@@ -54,8 +55,8 @@ def measure(one):
 
 def main():
     args = arguments(__doc__)
-    if not uses_data(args):
-        print("This benchmark needs the public data and the models extra, and has no quick run.")
+    if not find_spec("transformers"):
+        print("This benchmark needs the models extra.")
         return
     import torch
 

@@ -7,6 +7,7 @@ import pytest
 
 import vocus
 from vocus import Regions, Scene
+from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import ClassifierError, InputError
 from vocus.metrics import contains, iou
@@ -160,6 +161,13 @@ def test_a_scene_of_several_modes_works_like_an_image(squares):
     image, boxes = squares
     found = vocus.detect(Scene({"range": image[..., 0], "reflectance": image[..., 1]}), Echo(), foci=3)
     assert contains(boxes, found.peak).any(0).all()
+
+
+@pytest.mark.parametrize("taught", [False, True])
+def test_a_scan_works_bottom_up_and_top_down(taught):
+    target = vocus.learn([room(seed).example("chair") for seed in range(3)]) if taught else None
+    example = room(9).example("chair")
+    assert contains(example.boxes, vocus.detect(example.image, Echo(), target).peak).any()
 
 
 def broken(crops):

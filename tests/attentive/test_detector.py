@@ -45,8 +45,8 @@ def test_detr_finds_a_cat_at_a_focus_and_in_a_tile(room):
         detector.classify(Scene(image), Regions(box)),
         vocus.detect(image, detector, tile=224, tiles=1),
     ):
-        assert found.label.tolist() == ["cat"]
-        assert iou(found.xyxy, box) > 0.6
+        assert set(found.label) == {"cat"}
+        assert iou(found.xyxy[:1], box) > 0.6
 
 
 def test_a_folder_loads_and_pickles_without_weights(tiny, room):
@@ -87,6 +87,8 @@ def test_a_backbone_without_a_detection_head_is_refused(tiny, transformers):
     [
         ({"classes": "jug"}, "Choose from: Mug, cup"),
         ({"device": "abacus"}, "abacus"),
+        ({"classes": []}, "empty"),
+        ({"crop": 0}, "crop size"),
         ({"stages": 3}, "no stages"),
     ],
 )

@@ -106,6 +106,21 @@ def test_it_cannot_search_without_attention(verifier, lesson):
         vocus.detect(lesson[0].image, verifier, exhaustive=True)
 
 
+def test_a_folder_with_another_transformer_serves_and_a_convnet_is_refused(lesson, verifier, tmp_path):
+    import transformers as hf
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 32}
+    hf.set_seed(0)
+    hf.ViTForImageClassification(hf.ViTConfig(**sizes)).save_pretrained(tmp_path / "vit")
+    hf.ResNetModel(hf.ResNetConfig(hidden_sizes=[8], depths=[1])).save_pretrained(tmp_path / "resnet")
+    for name in ("vit", "resnet"):
+        hf.ViTImageProcessor().save_pretrained(tmp_path / name)
+    other = vocus.learn_verifier(lesson, verifier.target, model=tmp_path / "vit")
+    assert other.classify(Scene(lesson[0].image), Regions(lesson[0].boxes)).score > 0.5
+    with pytest.raises(InputError, match="not a plain vision transformer"):
+        vocus.learn_verifier(lesson, verifier.target, model=tmp_path / "resnet")
+
+
 def test_examples_need_a_box():
     with pytest.raises(InputError, match="no example has a box"):
         vocus.learn_verifier([Example(scene().image)], vocus.learn(scenes(1, **SMALL)))

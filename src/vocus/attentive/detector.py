@@ -44,7 +44,7 @@ def load_detector(
     return _Detector(
         _Network(name, device, min_score, tuple(known)),
         labels=tuple(known.values()),
-        size=crop or usual.get("height"),  # a model made for one size gets that size
+        size=usual.get("height") if crop is None else crop,  # a model made for one size gets that size
         context=_CONTEXT,
         min_score=min_score,
         batch=1 if pretrained.network.device.type == "cpu" else _GPU_BATCH,
@@ -96,6 +96,8 @@ class _Detector(CropClassifier):
 def _chosen(known: dict[int, str], classes: Iterable[str], model: str) -> dict[int, str]:
     """The ids and names of the wanted classes, in any letter case."""
     wanted = {name.strip().casefold() for name in classes}
+    if not wanted:
+        raise InputError("classes is empty. Name at least one, or leave it out to report all.")
     if unknown := wanted - {name.casefold() for name in known.values()}:
         choices = ", ".join(sorted(set(known.values())))
         raise InputError(f"{model} has no class {min(unknown)!r}. Choose from: {choices}.")
