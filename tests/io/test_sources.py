@@ -116,3 +116,12 @@ def test_a_missing_extra_is_named(folder):
     )
     message = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "in/clip.MP4: reading video needs the 'video' extra" in message
+
+
+def test_a_pattern_may_lie_in_a_folder_with_brackets_or_below_the_output(tmp_path):
+    folder = tmp_path / "trip [2024]"
+    (folder / "found").mkdir(parents=True)
+    for name in ("a.jpg", "found/a.jpg"):
+        (folder / name).touch()
+    sources = find_sources(f"{folder}/**/*.jpg", skip=[tmp_path, folder / "found"])
+    assert [source.name for source in sources] == [str(folder / "a.jpg")]

@@ -1,5 +1,6 @@
 """Listing folders as people keep them: in natural order, and without the system's strays."""
 
+import glob
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -23,6 +24,21 @@ def is_stray(name: str) -> bool:
 def suffix_of(path: str | Path) -> str:
     """The last suffix, in lower case."""
     return os.path.splitext(path)[1].lower()
+
+
+def split_pattern(pattern: str) -> tuple[str, str]:
+    """The deepest existing folder that a pattern begins with, whatever its name, and the rest."""
+    folder = os.path.dirname(pattern)
+    while folder != os.path.dirname(folder) and not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return folder, pattern[len(folder) :].lstrip("/" + os.sep)
+
+
+def matching(pattern: str) -> list[str]:
+    """The paths that fit a pattern, in natural order. Brackets in "photos [2024]/*.jpg" are a name's."""
+    folder, rest = split_pattern(pattern)
+    paths = glob.glob(os.path.join(glob.escape(folder), rest), recursive=True)
+    return sorted(paths, key=lambda path: [natural_order(part) for part in path.split(os.sep)])
 
 
 def walk(folder: str, enters: Callable[[str], bool] = lambda _: True) -> Iterator[str]:

@@ -1,18 +1,18 @@
 """The one lazy reader: what users name, to sources, and sources to frames."""
 
-import glob
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from vocus.errors import FileError, InputError, VocusError, needs_extra
 from vocus.files import PathLike
 from vocus.io.clouds import is_scan, read_scan
-from vocus.io.folders import is_stray, natural_order, suffix_of, walk
+from vocus.io.folders import is_stray, matching, split_pattern, suffix_of, walk
 from vocus.io.frames import Decoded, Frame, Reduction
 from vocus.io.images import IMAGE_SUFFIXES, PAGED_SUFFIXES, count_pages, decode_image, decode_pages
 from vocus.laser.options import ScanOptions
@@ -185,8 +185,9 @@ def _on_disk(text: str, topic: str | None, scan: ScanOptions | None, skipped: se
 
 def _matching(pattern: str, skipped: set[str]) -> Iterator[str]:
     entered: tuple[str, ...] = ()
-    matches = glob.glob(pattern, recursive=True)
-    for path in sorted(matches, key=lambda path: [natural_order(part) for part in path.split(os.sep)]):
+    named = Path(split_pattern(pattern)[0]).resolve()
+    skipped = {output for output in skipped if not named.is_relative_to(output)}
+    for path in matching(pattern):
         real = os.path.realpath(path) if skipped else ""
         is_output = any(real == output or real.startswith(output + os.sep) for output in skipped)
         if is_output or path.startswith(entered) or is_stray(os.path.basename(path)):

@@ -67,7 +67,7 @@ def saved(tmp_path_factory):
     )
     (folder / "boxes.csv").write_text("filename,class,xmin,ymin,xmax,ymax\n" + "".join(rows))
     truth = [vocus.Example(example.image, example.boxes.round(), label="ball") for example in examples]
-    return folder, truth, vocus.learn(truth, method="paper", select=False)
+    return folder, truth, vocus.learn(truth)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_every_format_gives_the_same_examples_and_target(saved, name):
     examples = pickle.loads(pickle.dumps(vocus.read_examples(folder / name)))
     assert [(one.name, one.label) for one in examples] == [(f"images/{n}.png", "ball") for n in range(3)]
     assert [one.boxes.tolist() for one in examples] == [one.boxes.tolist() for one in truth]
-    assert vocus.learn(examples, method="paper", select=False).method == target.method
+    assert vocus.learn(examples).to_json() == target.to_json()
 
 
 SHAPES = {

@@ -8,6 +8,7 @@ from PIL import Image
 
 import vocus
 from vocus.errors import FileError
+from vocus.io.labels import locating
 
 BOX = [10, 20, 50, 80]
 LINE = "0 0.15 0.5 0.2 0.6\n"
@@ -31,6 +32,10 @@ def voc(name):
         ("boxes.csv", r"C:\Users\me\day\A.PNG", "photos/day/a.png", "photos/night/a.png"),
         ("boxes.csv", "https://example.invalid/x/a%20b.png?s=1", "images/a b.png", "a.png"),
         ("boxes.csv", "a.jpg", "a.png", "b.jpg"),
+        ("boxes.csv", "a.png", "images/a.png", "found/a.png"),
+        ("boxes.csv", "a.png", "photos/a.png", "photos/thumbnails/a.png"),
+        ("meta/boxes.csv", "data/x/a.png", "data/x/a.png", "data/y/a.png"),
+        ("boxes.csv", "# 1.png", "# 1.png", "1.png"),
         ("boxes.csv", "1.25", "1.25.png", "1.png"),
         ("boxes.csv", "\u00e4.png", "a\u0308.png", "a.png"),
     ],
@@ -53,6 +58,64 @@ def test_missing_images_are_counted_and_named_and_not_replaced_by_namesakes(make
     with pytest.warns(UserWarning, match=r"2 of 3 images are missing and left out: night/a.png, b.png\."):
         (example,) = vocus.read_examples(make("a.csv", table("day/a.png", "night/a.png", "b.png")))
     assert example.name == "day/a.png"
+
+
+@pytest.mark.parametrize(
+    ("folder", "missing", "namesake"), [("", "a.jpg", "masks/a.png"), ("day/", "a.jpg", "night/a.jpg")]
+)
+def test_a_mask_or_another_days_photo_does_not_stand_in(make, read, folder, missing, namesake):
+    make("day/b.jpg")
+    make(namesake)
+    labels = make("boxes.csv", table(folder + missing, folder + "b.jpg"))
+    assert read(labels, warns=["1 of 2 images are missing"]) == {"day/b.jpg": [BOX]}
+
+
+def labelme(name):
+    return json.dumps({"imagePath": name, "shapes": [{"label": "ball", "points": [BOX[:2], BOX[2:]]}]})
+
+
+@pytest.mark.parametrize(("suffix", "labels"), [(".xml", voc), (".json", labelme)])
+def test_a_stale_name_inside_does_not_put_boxes_on_another_photo(make, read, suffix, labels):
+    make("a.png")
+    make("b.png")
+    for stem in ("a", "b"):
+        make(stem + suffix, labels("a.png"))
+    make("lost" + suffix, labels("a.png").replace("10", "30"))
+    assert read(".", warns=["missing and left out: lost"]) == {"a.png": [BOX], "b.png": [BOX]}
+
+
+@pytest.mark.parametrize("labels", ["labels", "boxes.csv"])
+def test_frames_of_one_name_in_many_clips_are_not_compared_in_pairs(make, read, monkeypatch, labels):
+    clips = [f"clip{number}/1" for number in range(30)]
+    for clip in clips:
+        make(f"images/{clip}.png")
+        make(f"labels/{clip}.txt", LINE)
+    make("boxes.csv", table(*(f"D:/data/{clip}.png" for clip in clips)))
+    compared = []
+    monkeypatch.setattr(locating, "_in_other_split", lambda *pair: compared.append(pair))
+    assert list(read(labels)) == [f"images/{clip}.png" for clip in clips]
+    assert len(compared) == len(clips)
+
+
+def test_corners_in_the_place_of_sizes_are_refused_but_a_cut_off_object_is_not(make, read):
+    make("a.png")
+    header = "file,x,y,width,height\n"
+    with pytest.raises(FileError, match="right and bottom edges"):
+        vocus.read_examples(make("corners.csv", header + "a.png,10,20,50,80\na.png,120,50,180,95"))
+    assert read(make("cut.csv", header + "a.png,170,50,60,20")) == {"a.png": [[170, 50, 230, 70]]}
+
+
+def test_a_photo_whose_object_is_only_a_point_is_no_background(make, read):
+    for name in ("a.png", "point.png", "none.png"):
+        make(name)
+    labels = make("boxes.csv", table("a.png") + "point.png,30,30,30,30\nnone.png,0,0,0,0")
+    assert read(labels, warns=["thinner than a pixel"]) == {"a.png": [BOX], "none.png": []}
+
+
+def test_a_pattern_may_lie_in_a_folder_with_brackets(make, read):
+    make("trip [2024]/a.png")
+    make("trip [2024]/a.xml", voc("a.png"))
+    assert read("trip [2024]/*.xml") == {"a.png": [BOX]}
 
 
 def test_an_ambiguous_name_needs_the_folder(make, read):

@@ -1,6 +1,5 @@
 """Recognizing label files, alone or in a folder."""
 
-import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from vocus.errors import FileError
-from vocus.io.folders import is_stray, natural_order, suffix_of, walk
+from vocus.io.folders import is_stray, matching, suffix_of, walk
 from vocus.io.labels import yolo
 from vocus.io.labels.csv_format import read_csv
 from vocus.io.labels.json_formats import read_json
@@ -40,8 +39,8 @@ def _is_class_list(path: Path) -> bool:
 def _at(path: Path, reader: "_Reader") -> Labels:
     if os.path.isdir(path):
         return _in_folder(path, reader)
-    if not os.path.exists(path) and (matches := glob.glob(str(path), recursive=True)):
-        return _joined(path, reader.read_all(sorted(matches, key=natural_order)), reader)
+    if not os.path.exists(path) and (matches := matching(str(path))):
+        return _joined(path, reader.read_all(matches), reader)
     if _is_class_list(path) and not reader.is_table(path):
         return _in_folder(path.parent, reader)
     return reader.read(path)

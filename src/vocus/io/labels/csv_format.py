@@ -11,7 +11,7 @@ from vocus.io.labels.table import Table, read_table
 
 _FILE = (
     *("filename", "filepath", "imagepath", "imagename", "imagefile", "imagefilename", "imgpath", "imgname"),
-    *("file", "image", "img", "path", "photo", "picture", "imageid", "frame", "name"),
+    *("file", "image", "img", "path", "photo", "picture", "imageid", "source", "frame", "name"),
 )
 _CLASS = (
     *("classname", "labelname", "categoryname", "class", "label", "category", "classes", "labels", "object"),
@@ -52,12 +52,14 @@ def read_csv(path: Path) -> Labels:
     box = _box_columns(table.columns)
     marks = _marks(table, box, file_column) if box else _via_marks(table)
     relative = _is_relative(table, box, [mark.box for row in marks for mark in row])
+    has_sizes = box is not None and box.style == "start"
     entries: dict[str, Entry] = {}
     rows = zip(table.lines, table.texts(file_column), _sizes(table, box), marks, strict=True)
     for line, name, size, row_marks in rows:
         if not name:
             raise FileError(f"{path}, line {line}: {file_column} is empty. Name the image in every row.")
-        entries.setdefault(name, Entry(path, (name,), size=size, relative=relative)).marks += row_marks
+        entry = Entry(path, (name,), size=size, relative=relative, has_sizes=has_sizes)
+        entries.setdefault(name, entry).marks += row_marks
     return Labels("CSV", list(entries.values()))
 
 

@@ -20,6 +20,7 @@ from vocus.io.labels.records import (
     ellipse_bounds,
     is_set,
     number,
+    paired_names,
     read_label_bytes,
     stated_size,
 )
@@ -102,6 +103,7 @@ def _coco(path: Path, content: dict[str, Any]) -> Labels:
             path,
             (_text(image.get("file_name") or image.get("coco_url") or image["file_name"]),),
             size=stated_size(image.get("width"), image.get("height")),
+            has_sizes=True,
         )
         for key, image in _by_id(content["images"], "images").items()
     }
@@ -145,7 +147,7 @@ def _labelme(path: Path, content: dict[str, Any]) -> Labels:
             objects[key] = Mark(label, box, is_set(shape.get("difficult")) or is_set(flags.get("difficult")))
     entry = Entry(
         path,
-        tuple(filter(None, (_text(content.get("imagepath")), path.stem))),
+        paired_names(path, _text(content.get("imagepath"))),
         list(objects.values()),
         stated_size(content.get("imagewidth"), content.get("imageheight")),
         embedded=partial(_embedded_image, path.absolute()) if content.get("imagedata") else None,

@@ -10,6 +10,7 @@ from vocus.io.labels.records import Entry
 
 _DECIMALS = 2  # finer than anyone labels, and coarser than what YOLO's fractions lose
 _OVERHANG = 0.02  # of a side, by which a box may pass the border and still fit
+_FAR = 0.1
 
 
 @dataclass
@@ -35,6 +36,18 @@ class Sheet:
         beside = (boxes[:, :2] >= self.size) | (boxes[:, 2:] <= 0) & (boxes[:, :2] < 0)
         overhanging = (boxes[:, 2:] > np.multiply(self.size, 1 + _OVERHANG)) & self.seems_resized()
         return np.asarray((beside | overhanging | (boxes[:, 2:] < boxes[:, :2])).any(1))
+
+    def overflows(self) -> bool:
+        """Whether a box ends far past the image, whichever way up it was drawn."""
+        ends = self._written()[:, 2:].max(0) / (1 + _FAR)
+        return bool((ends > self.size).any() and (not self.turn[0] or (ends > self.size[::-1]).any()))
+
+    def sizes_fit_as_corners(self) -> bool:
+        """Whether each box's width and height could be meant as its x2 and y2."""
+        starts, ends = np.hsplit(self._written(), 2)
+        sizes = ends - starts
+        fit = (starts < sizes) & (sizes <= np.multiply(self.size, 1 + _OVERHANG))
+        return bool(self.entry.has_sizes and not self.entry.relative and fit.all())
 
     def seems_resized(self) -> bool:
         """Whether the stated size has the image's proportions at another scale."""

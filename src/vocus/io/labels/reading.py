@@ -50,6 +50,7 @@ def read_examples(
     given: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
     if not given or not all(isinstance(one, str | os.PathLike) for one in given):
         raise InputError(f"path must name label files or folders, not be {path!r:.60}.")
+    images = None if images is None else os.path.expanduser(images)
     if images is not None and not os.path.isdir(images):
         raise FileError(f"{images}: there is no such folder of images. Check the path.")
     if split not in (None, *SPLITS):

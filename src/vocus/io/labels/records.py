@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from vocus.errors import FileError
@@ -37,6 +37,7 @@ class Entry:
     marks: list[Mark] = field(default_factory=list)
     size: tuple[float, float] | None = None  # width and height, as the file states them
     relative: bool = False  # whether boxes are fractions of the image's sides
+    has_sizes: bool = False  # whether boxes are written as a corner, a width and a height
     is_lost: bool = False  # whether the image is known to be missing
     embedded: Callable[[], bytes] | None = None  # reads a copy of the image that the label file holds
 
@@ -47,6 +48,15 @@ class Labels(NamedTuple):
     format: str
     entries: list[Entry]
     classes: Sequence[str] = ()
+
+
+def paired_names(path: Path, written: str) -> tuple[str, ...]:
+    """What the image of a one-image label file may be called.
+
+    Tools pair the two files by name, and the name written inside goes stale when they are renamed.
+    """
+    is_current = PureWindowsPath(written).stem == path.stem
+    return tuple(filter(None, (written, path.stem) if is_current else (path.stem, written)))
 
 
 def read_label_bytes(path: Path, limit: int = MAX_LABEL_BYTES) -> bytes:

@@ -18,10 +18,13 @@ def sort_boxes(
     path: Path, images: list[tuple[str, Sheet]], spellings: set[str], warn: Warn
 ) -> dict[str, tuple[Boxes, Boxes]]:
     """Each usable image's boxes and ignore boxes, by its file."""
+    sheets = [sheet for _, sheet in images]
+    _refuse_corners_as_sizes(path, sheets)
     kept: dict[str, dict[tuple[float, ...], bool]] = defaultdict(dict)  # each box once, and if it is ignored
     faults: dict[str, str] = {}
     empty, turned, resized = [], [], []
-    for (file, sheet), as_stored in zip(images, drawn_as_stored([sheet for _, sheet in images]), strict=True):
+    pointed_at: set[str] = set()
+    for (file, sheet), as_stored in zip(images, drawn_as_stored(sheets), strict=True):
         boxes, name, own = sheet.boxes(as_stored), os.path.basename(file), kept[file]
         if as_stored and len(boxes):
             turned.append(name)
@@ -36,9 +39,12 @@ def sort_boxes(
                 faults[file] = _misplacement(name, box, sheet)
             elif min(box[2] - box[0], box[3] - box[1]) < 0.995:
                 empty.append(name)
+                if any(box):  # four zeros stand for no object
+                    pointed_at.add(file)
             else:
                 own[tuple(box)] = mark.ignore or mark.label not in spellings
-    usable = {file: boxes for file, boxes in kept.items() if file not in faults}
+    unusable = faults.keys() | {file for file in pointed_at if not kept[file]}  # these are no background
+    usable = {file: boxes for file, boxes in kept.items() if file not in unusable}
     _report_slips(path, list(faults.values()), empty, sum(map(bool, usable.values())), warn)
     if turned:
         warn(f"{path}: boxes drawn without the photo's EXIF rotation were turned with it: {listed(turned)}.")
@@ -48,6 +54,16 @@ def sort_boxes(
             "they are; if the images were resized after labelling, use the originals."
         )
     return {file: _split(boxes) for file, boxes in usable.items()}
+
+
+def _refuse_corners_as_sizes(path: Path, sheets: list[Sheet]) -> None:
+    """A script that writes x2, y2 where width and height belong gives boxes that are valid, but wrong."""
+    boxed = [sheet for sheet in sheets if sheet.entry.marks]
+    if all(sheet.sizes_fit_as_corners() for sheet in boxed) and any(sheet.overflows() for sheet in boxed):
+        raise FileError(
+            f"{path}: boxes reach far beyond their images, and would all fit if their widths and heights "
+            "were the right and bottom edges. Write each box's own width and height."
+        )
 
 
 def _split(boxes: dict[tuple[float, ...], bool]) -> tuple[Boxes, Boxes]:

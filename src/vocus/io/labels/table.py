@@ -11,6 +11,7 @@ from pathlib import Path
 
 from vocus.errors import FileError
 from vocus.files import PathLike
+from vocus.io.labels.locating import is_picture
 from vocus.io.labels.records import NotLabelsError, read_text
 
 _SEPARATORS = ",;\t| "
@@ -111,7 +112,7 @@ def _table(path: Path, separator: str, columns: list[str], rows: Iterator[tuple[
         columns = columns[:-1]
     table, width = Table(path, separator, columns, [], []), len(columns)
     for line, cells in rows:
-        is_comment = bool(cells) and cells[0].startswith("# ")
+        is_comment = bool(cells) and cells[0].startswith("# ") and not is_picture(cells[0])
         if is_comment or not any(cells) or _repeats_header(cells, columns):
             continue
         if any(cells[width:]):

@@ -17,6 +17,7 @@ from vocus.io.labels.records import (
     ellipse_bounds,
     is_set,
     number,
+    paired_names,
     read_label_bytes,
     stated_size,
 )
@@ -59,9 +60,7 @@ def _voc(path: Path, root: Element) -> Labels:
         if not is_set(_text(item, "deleted"))
         for box in _voc_boxes(item)
     ]
-    # Tools pair the files by name, and the name inside goes stale when they are renamed.
-    written = _text(root, "filename")
-    names = (written,) if Path(written).stem == path.stem else tuple(filter(None, (path.stem, written)))
+    names = paired_names(path, _text(root, "filename"))
     size = stated_size(_text(root, "size/width"), _text(root, "size/height"))
     return Labels("Pascal VOC", [Entry(path, names, marks, size)])
 
