@@ -116,7 +116,7 @@ class Job:
         part, frame = work
         if isinstance(frame, Failure):
             return _Done(part, frame)
-        with _HUGE_AT_ONCE if _is_huge(part.source) else nullcontext():
+        with _HUGE_AT_ONCE if is_huge(part.source) else nullcontext():
             return self._examine(part, frame)
 
     def _examine(self, part: Part, frame: Frame) -> _Done:
@@ -142,7 +142,8 @@ class Job:
         return _Done(part, result)
 
 
-def _is_huge(source: Source) -> bool:
+def is_huge(source: Source) -> bool:
+    """Whether it is an image of which only a few fit in memory."""
     try:
         may_be = source.kind == "image" and os.path.getsize(source.location) > _HUGE_BYTES
         return may_be and math.prod(image_shape(source.location)) > _HUGE_PIXELS

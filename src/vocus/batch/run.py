@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from vocus.attention.settings import Settings
 from vocus.batch.finders import Detecting, Finder, MinScore, Searching
+from vocus.batch.forked import run_forked
 from vocus.batch.job import Failure, Job, Part
 from vocus.batch.pictures import Destination, plan_destinations
 from vocus.errors import InputError, VocusError
@@ -45,7 +47,8 @@ class Batch:
     `draw` and `maps` are folders for pictures, in which only `force` replaces anything, and never
     an input or a file in `keep`. `threads` defaults to every core. `cluster` is a Dask scheduler's
     address, a client, or "local". `on_error` is told of each file or frame that is skipped; by default
-    that is a warning, and raising there ends the batch.
+    that is a warning, and raising there ends the batch. `fork` lets Linux search many image files on
+    processes, which is faster, but only safe where no other thread is at work.
     """
 
     topic: str | None = None
@@ -59,6 +62,7 @@ class Batch:
     force: bool = False
     keep: Sequence[PathLike] = ()
     threads: int | None = None
+    fork: bool = False
     cluster: Any = None
     on_error: Callable[[VocusError], object] = _warn
 
@@ -95,7 +99,9 @@ class Batch:
         """Lazily yield the result of each frame, in order. Close it to release cameras and workers."""
         mask = None if self.mask is None else np.asarray(self.mask, np.bool_)
         job, threads = Job(finder, mask, self.settings, self.full_size), thread_count(self.threads)
-        if self.cluster is None:
+        if self.cluster is None and self.fork and threads > 1 and sys.platform == "linux":
+            outcomes = run_forked(job, parts, threads)
+        elif self.cluster is None:
             outcomes = job.run(parts, threads)
         else:
             from vocus.batch.cluster import run_on_cluster

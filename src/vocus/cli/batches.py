@@ -136,6 +136,7 @@ def run_batch(
     scan: ScanOptions | None,
 ) -> Status:
     """Run `finder` over the sources. A resumed run must have the same `models` and `options`."""
+    from vocus.batch.finders import Searching
     from vocus.batch.resuming import remaining
     from vocus.batch.run import Batch
     from vocus.threads import set_threads
@@ -150,6 +151,7 @@ def run_batch(
         **vars(reading),
         **attention.scene_options(),
         scan=scan,
+        fork=isinstance(finder, Searching),  # a classifier's PyTorch would not survive it
         draw=output.draw,
         maps=output.maps,
         force=output.force or continues,

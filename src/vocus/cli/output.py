@@ -6,6 +6,7 @@ No text is read as markup, so file names and labels appear as they are.
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
@@ -101,15 +102,20 @@ def progress_bar(enabled: bool = True) -> Iterator[Progress]:
         console=_console(stderr=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        refresh_per_second=5,
+        auto_refresh=False,  # a thread that draws could hold a lock when a batch forks
     )
+    drawn = 0.0
 
     def report(what: str, done: int, total: int) -> None:
+        nonlocal drawn
         if not bar.tasks or bar.tasks[0].description != printable(what):
             for task in bar.task_ids:
                 bar.remove_task(task)
             bar.add_task(printable(what), total=total or None)
         bar.update(bar.task_ids[0], completed=done, total=total or None)
+        if time.monotonic() - drawn > 0.15:
+            bar.refresh()
+            drawn = time.monotonic()
 
     with bar:
         yield report

@@ -1,0 +1,40 @@
+import multiprocessing
+import os
+import sys
+
+import pytest
+
+import vocus
+from vocus.batch.finders import Searching
+from vocus.batch.run import Batch
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks"),
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
+
+
+class Watched(Searching):
+    """Notes the processes that search, and can end those that are workers."""
+
+    def __init__(self, folder, fatal=""):
+        super().__init__(None, foci=3, top_down=1, min_score=None, size=None)
+        self.folder, self.fatal, self.parent = folder, fatal, os.getpid()
+
+    def find(self, scene, name):
+        (self.folder / f"{os.getpid()}.pid").touch()
+        if os.path.basename(name) == self.fatal and os.getpid() != self.parent:
+            os._exit(9)
+        return super().find(scene, name)
+
+
+@pytest.mark.parametrize("fatal", ["", "4.png"])
+def test_processes_give_the_results_of_threads_even_if_one_is_killed(photos, clip, tmp_path, fatal):
+    (photos / "2.png").write_bytes(b"damaged")
+    sources, errors, before = [*[photos] * 5, clip, photos], [], multiprocessing.active_children()
+    batch = Batch(fork=True, threads=2, on_error=errors.append)
+    results = list(batch.results(Watched(tmp_path, fatal), batch.plan(sources)))
+    assert results == list(vocus.search_all(sources, foci=3, on_error=lambda error: None))
+    assert (len(results), len(errors)) == (60, 6)
+    assert len(list(tmp_path.glob("*.pid"))) > 1
+    assert set(multiprocessing.active_children()) <= set(before)
