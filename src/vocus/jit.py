@@ -15,9 +15,6 @@ from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# No assumptions about NaN or infinity: scans hold both.
-_RELAXED_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
-
 # Once glibc has seen a block this large freed, it keeps freed memory instead of returning it after
 # every image. The page faults of fresh buffers would double the time.
 np.empty(24 << 20, np.uint8)
@@ -36,23 +33,29 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, exact: bool = False, inline: bool = False, allocates: bool = True
+    *, exact: bool = False, brief: bool = False, inline: bool = False, allocates: bool = True
 ) -> Callable[[Function], Function]: ...
 def kernel(
-    function: Any = None, /, *, exact: bool = False, inline: bool = False, allocates: bool = True
+    function: Any = None,
+    /,
+    *,
+    exact: bool = False,
+    brief: bool = False,
+    inline: bool = False,
+    allocates: bool = True,
 ) -> Any:
     """Compile a serial function that releases the GIL, and cache it on disk where possible.
 
-    `exact` rounds each float operation by itself, in the order written. `inline` makes LLVM
-    inline a helper into every kernel that calls it. `allocates=False` is for functions that neither
-    make nor return an array: it leaves out reference counting, which can dominate a hot loop.
+    Floats are rounded in the order written, so that a result does not depend on what was cached.
+    A `brief` function keeps the GIL, since handing it over would take longer than the call. `inline`
+    makes LLVM inline a helper into every kernel that calls it. `allocates=False` is for functions
+    that neither make nor return an array: it leaves out reference counting, which can dominate a loop.
     """
 
     def compile_lazily(function: Function) -> Function:
         options = {
-            "nogil": True,
+            "nogil": not brief,
             "error_model": "numpy",
-            "fastmath": False if exact else _RELAXED_MATH,
             "forceinline": inline,
             "no_cfunc_wrapper": True,
             "_nrt": allocates,

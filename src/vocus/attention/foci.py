@@ -111,7 +111,7 @@ def _chunk_maximum(seeds: Floats, chunk: int) -> float:
     return simd.largest(simd.load(seeds, chunk * _CHUNK, _CHUNK))  # type: ignore[no-any-return]
 
 
-@kernel
+@kernel(brief=True)
 def _best_seed(seeds: Floats, tree: Floats) -> int:
     """The cell of the highest seed, or -1. Seeds only fall, so the tree is corrected on the way."""
     leaves = len(tree) // 2
@@ -206,7 +206,7 @@ def _in_pixels(found: Array, rows: int, columns: int, height: int, width: int) -
     return found
 
 
-@kernel
+@kernel(brief=True)
 def _inhibit_box(work: Floats, stride: int, left: int, top: int, right: int, bottom: int, rank: int) -> None:
     for y in range(top, bottom):
         for cell in range(y * stride + left, y * stride + right):

@@ -86,7 +86,7 @@ def jobs_of(places: Iterable[Place], unused_rows: int, cost: int) -> list[Array]
     return [np.array(job, np.int64).reshape(-1, 7) for job in jobs]
 
 
-@kernel
+@kernel(brief=True)
 def level_cells(shared: Array, colors: Array, start: int, rows: int, stride: int) -> tuple[Array, Array]:
     """One mode's level as (rows, SHARED, stride) and (rows, stride)."""
     end = start + rows * stride

@@ -33,7 +33,7 @@ class Hills:
         )
 
 
-@kernel(allocates=False)
+@kernel(brief=True, allocates=False)
 def _raise_hills(boxes: Boxes, scores: Floats, heights: Floats, owners: Array) -> None:
     rows, columns = heights.shape
     for index in range(len(boxes)):

@@ -4,10 +4,11 @@ import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats, Mask
 from vocus.jit import kernel
-from vocus.metrics import contains, iou
 
 CORRECTIONS = 5  # shifts along the width and the height, log size, log aspect, angle
 MIRROR = np.array([1, 1, -1, 1, 1], np.float32)  # times a pose
+
+_BACKGROUND_OVERLAP = 0.2  # the most IoU with an object
 
 
 def poses_of(boxes: Boxes, square: bool) -> Floats:
@@ -38,7 +39,13 @@ def with_mirror_images(poses: Floats) -> Floats:
 
 def away_from(poses: Floats, boxes: Boxes) -> Mask:
     """Which poses are safely background."""
-    return ~np.asarray((contains(boxes, poses[:, :2]) | (iou(boxes_of(poses), boxes) >= 0.2)).any(1))
+    by_left = boxes[np.argsort(boxes[:, 0])].astype(np.float32)
+    own = boxes_of(poses).astype(np.float32)
+    widest = (by_left[:, 2] - by_left[:, 0]).max(initial=0)
+    starts = np.searchsorted(by_left[:, 0], own[:, 0] - widest)
+    away = np.ones(len(poses), np.bool_)
+    _clear_near(own, by_left, starts, away)
+    return away
 
 
 def corrected(poses: Floats, by: Array) -> Floats:
@@ -69,7 +76,7 @@ def distinct(poses: Floats, scores: Floats, overlap: float, cover: float = 2.0) 
     return order[_unrepeated(boxes, by_left, overlap, cover)]
 
 
-@kernel(allocates=False)
+@kernel(brief=True, allocates=False)
 def _correct(poses: Floats, by: Floats, out: Floats) -> None:
     for index in range(len(poses)):
         pose, change = poses[index], by[index]
@@ -79,6 +86,19 @@ def _correct(poses: Floats, by: Floats, out: Floats) -> None:
         out[index, 2] = pose[2] * np.exp(change[2] + change[3])
         out[index, 3] = pose[3] * np.exp(change[2] - change[3])
         out[index, 4] = pose[4] + (change[4] if pose[2] > 0 else -change[4])
+
+
+@kernel(allocates=False)
+def _clear_near(boxes: Floats, by_left: Floats, starts: Array, away: Mask) -> None:
+    """Clear `away` for the boxes that are centered in one of `by_left`, or overlap it much."""
+    for index in range(len(boxes)):
+        box, near = boxes[index], starts[index]
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        while away[index] and near < len(by_left) and by_left[near, 0] <= box[2]:
+            other = by_left[near]
+            centered = other[0] <= x <= other[2] and other[1] <= y <= other[3]
+            away[index] = not (centered or _repeats(box, other, _BACKGROUND_OVERLAP, 2.0))
+            near += 1
 
 
 @kernel
