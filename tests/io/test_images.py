@@ -5,6 +5,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 import vocus
@@ -153,3 +154,31 @@ def test_every_sample_file_is_read(data):
         assert np.ptp(image) >= 100, path
     upright, *turned = (vocus.read_image(path) for path in sorted((data / "image-files/exif").iterdir()))
     assert all(np.abs(image.astype(int) - upright).mean() < 5 for image in turned)
+
+
+@pytest.mark.parametrize("name", ["alpha.png", "infrared.tif", "color.ppm"])
+def test_12_bit_color_keeps_its_contrast_in_any_layout(tmp_path, name):
+    image = photo(40, 60)
+    image[0, 0] = 0, 255, 0
+    deep = np.dstack([image.astype(np.uint16) * 16, np.full((40, 60), 65535, np.uint16)])
+    if name.endswith(".tif"):
+        tifffile.imwrite(tmp_path / name, deep, photometric="rgb", extrasamples=["unspecified"])
+    else:
+        cv2.imwrite(str(tmp_path / name), deep[..., [2, 1, 0, 3] if name == "alpha.png" else [2, 1, 0]])
+    assert np.abs(vocus.read_image(tmp_path / name).astype(int) - image).max() <= 2
+
+
+def test_deep_gray_may_store_white_as_zero(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.array([[0, 65535]], np.uint16), photometric="miniswhite")
+    assert vocus.read_image(tmp_path / "a.tif")[0, :, 0].tolist() == [255, 0]
+
+
+def test_deep_color_planes_are_refused_where_pillow_would_scramble_them(tmp_path):
+    planes = photo(40, 60).transpose(2, 0, 1).astype(np.uint16) * 257
+    for name, compression in (("raw.tif", None), ("packed.tif", "zlib")):
+        tifffile.imwrite(
+            tmp_path / name, planes, photometric="rgb", planarconfig="separate", compression=compression
+        )
+    assert np.array_equal(vocus.read_image(tmp_path / "packed.tif"), photo(40, 60))
+    with pytest.raises(FileError, match="separate planes"):
+        vocus.read_image(tmp_path / "raw.tif")

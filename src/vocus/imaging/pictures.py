@@ -14,7 +14,7 @@ from vocus.imaging.pixels import as_bytes, check_pixel_count
 Turn = tuple[bool, bool, bool]  # transpose, then mirror x, then mirror y
 
 UPRIGHT: Turn = (False, False, False)
-_TIFF_NO_DATA = 42113
+_TIFF_PHOTOMETRIC, _WHITE_IS_ZERO, _TIFF_NO_DATA = 262, 0, 42113
 _EXIF_TURNS: dict[object, Turn] = {
     2: (False, True, False),
     3: (False, True, True),
@@ -69,14 +69,14 @@ def _stored_pixels(picture: Image.Image) -> Pixels:
 
 
 def _deep_gray(picture: Image.Image) -> Pixels:
-    values = np.asarray(picture)
+    values, tags = np.asarray(picture), getattr(picture, "tag_v2", {})
     with suppress(KeyError, ValueError):  # a map's "no data", such as -9999, must not take up the contrast
-        known = values != np.float32(getattr(picture, "tag_v2", {})[_TIFF_NO_DATA])
+        known = values != np.float32(tags[_TIFF_NO_DATA])
         values = np.where(known, values, np.float32(np.nan)) if known.any() else values
     pixels = as_bytes(values)
     if "transparency" in picture.info:
         pixels[values == picture.info["transparency"]] = 255
-    return pixels
+    return ~pixels if tags.get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO else pixels
 
 
 def _printed(picture: Image.Image) -> Image.Image:

@@ -30,7 +30,9 @@ IMAGE_SUFFIXES = PAGED_SUFFIXES | {
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, RuntimeError, struct.error)
-_TIFF_SUBFILE_TYPE, _OVERVIEW_OR_MASK = 254, 0b101
+_SUBFILE_TYPE, _BITS, _PLANES = 254, 258, 284  # TIFF tags
+_OVERVIEW_OR_MASK = 0b101
+_DEEP_COLOR = re.compile("RGB[AX]?;16")  # as Pillow names the stored layout
 
 _pillow_limit_lock = threading.Lock()
 
@@ -168,10 +170,17 @@ def _decode_jpeg(picture: ImageFile.ImageFile, stream: IO[bytes], allowed: float
 
 def _decode(picture: ImageFile.ImageFile, stream: IO[bytes]) -> Pixels:
     check_pixel_count(picture.height, picture.width)
-    is_deep_color = picture.mode == "RGB" and any("RGB;16" in str(tile.args) for tile in picture.tile)
+    codec, _, offset, layout = picture.tile[0] if picture.tile else ("", None, 0, "")
+    if codec == "ppm" and layout == ("RGB", 65535):  # Pillow would round it to 8 bits, in a Python loop
+        stream.seek(offset)
+        values = np.frombuffer(stream.read(6 * picture.width * picture.height), ">u2")
+        return as_bytes(values.astype(np.uint16).reshape(picture.height, picture.width, 3))
+    tags = getattr(picture, "tag_v2", {})
+    if codec == "raw" and picture.mode[:3] == "RGB" and tags.get(_PLANES) == 2 and tags[_BITS][0] > 8:
+        raise InputError("its 16-bit colors lie in separate planes. Save it interleaved or compressed.")
     with _pillow_limit_lifted(picture):
         pixels = upright_pixels(picture)
-        if is_deep_color and picture.tell() == 0 and np.ptp(pixels) < 64:
+        if _DEEP_COLOR.search(str(layout)) and picture.tell() == 0 and np.ptp(pixels) < 64:
             return as_bytes(pixels.astype(np.uint16) << 8 | _low_bytes(stream))
     return pixels
 
@@ -212,5 +221,5 @@ def _turn_pages(picture: ImageFile.ImageFile) -> Iterator[None]:
     with suppress(EOFError):
         while picture.format != "MPO":
             picture.seek(picture.tell() + 1)
-            if not getattr(picture, "tag_v2", {}).get(_TIFF_SUBFILE_TYPE, 0) & _OVERVIEW_OR_MASK:
+            if not getattr(picture, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & _OVERVIEW_OR_MASK:
                 yield

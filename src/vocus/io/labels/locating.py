@@ -198,7 +198,7 @@ def _portable(name: str) -> str:
 
 def _fit(path: str, entry: Entry) -> tuple[int, int]:
     """How many folders a path shares with the written name, and words with the label file's path."""
-    written = folded(_portable(entry.names[0])).split("/")[-2::-1]
+    written = PurePosixPath(folded(_portable(entry.names[0]))).parts[-2::-1]
     folders = folded(os.path.dirname(path)).split(os.sep)[::-1]
     shared = shared_length(written, folders)
     origin = folded(os.path.abspath(entry.origin))
