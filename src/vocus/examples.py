@@ -1,6 +1,6 @@
 """An image with the boxes of an object in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,3 +62,11 @@ class Example:
                 f"{self.name or 'example'}: the box {box} {fault}. "
                 "Give its corners in pixels as x1,y1,x2,y2, with x2 > x1 and y2 > y1."
             )
+
+
+def as_examples(examples: Any) -> list[Example]:
+    """Check one example or many, and list them."""
+    given = list(examples) if isinstance(examples, Iterable) else [examples]
+    if not all(isinstance(example, Example) for example in given):
+        raise InputError("examples must be vocus.Example(image, boxes) values, or vocus.read_examples(path).")
+    return given

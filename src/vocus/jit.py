@@ -33,16 +33,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, exact: bool = False, brief: bool = False, inline: bool = False, allocates: bool = True
+    *, brief: bool = False, inline: bool = False, allocates: bool = True
 ) -> Callable[[Function], Function]: ...
 def kernel(
-    function: Any = None,
-    /,
-    *,
-    exact: bool = False,
-    brief: bool = False,
-    inline: bool = False,
-    allocates: bool = True,
+    function: Any = None, /, *, brief: bool = False, inline: bool = False, allocates: bool = True
 ) -> Any:
     """Compile a serial function that releases the GIL, and cache it on disk where possible.
 

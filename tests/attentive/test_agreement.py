@@ -106,3 +106,16 @@ def test_a_damaged_file_is_named(both, tmp_path, old, new, message):
     path.write_text(path.read_text().replace(old, new, 1))
     with pytest.raises(FileError, match=f"face.json.*{message}"):
         Agreement.load(path)
+
+
+@pytest.mark.parametrize(
+    ("classifiers", "meters", "cause"),
+    [
+        ([Reports([])], None, "by mode"),
+        ({"range": "a.xml"}, None, "needs a classifier"),
+        ({"range": Reports([])}, 2, "least and"),
+    ],
+)
+def test_arguments_of_the_wrong_type_are_refused(classifiers, meters, cause):
+    with pytest.raises(InputError, match=cause):
+        Agreement(classifiers, meters=meters)

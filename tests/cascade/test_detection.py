@@ -183,3 +183,12 @@ def test_squared_sums_of_a_huge_window_wrap_as_opencvs_do(tmp_path):
     expected = opencv_boxes(in_opencv(cascade, tmp_path), image, 1.3, 0)
     assert expected
     assert boxes(cascade.detect(image, scale_factor=1.3, min_neighbors=0)) == expected
+
+
+def test_what_a_mask_hides_is_not_reported_but_a_hole_does_no_harm():
+    cascade, image = Cascade.load(STOCK / "haarcascade_frontalface_default.xml"), photos.astronaut()[:256]
+    mask = np.ones(image.shape[:2], bool)
+    mask[100:125, 210:240] = False
+    assert cascade.detect(Scene(image, mask=mask)) == cascade.detect(image)
+    mask[:200] = False
+    assert not len(cascade.detect(Scene(image, mask=mask)))

@@ -98,3 +98,16 @@ def test_a_blank_example_teaches_nothing(box):
 def test_bad_input_names_its_cause(examples, options, cause):
     with pytest.raises(vocus.VocusError, match=cause):
         learn(examples, **options)
+
+
+@pytest.mark.parametrize("method", ["paper", "appearance"])
+def test_boxes_given_as_shares_of_the_image_are_refused(method):
+    with pytest.raises(vocus.VocusError, match="shares of the image"):
+        vocus.learn(vocus.Example(EXAMPLES[0].image, [0.2, 0.3, 0.5, 0.6]), method=method)
+
+
+def test_numpy_and_truthy_arguments_give_a_target_that_loads_again():
+    target = vocus.learn(EXAMPLES[0], seed=np.int64(3), mirror=0)
+    assert vocus.Target.from_json(target.to_json()) == vocus.learn(EXAMPLES[0], seed=3, mirror=False)
+    with pytest.raises(vocus.VocusError, match="seed must be a whole number"):
+        vocus.learn(EXAMPLES[0], seed=None)

@@ -197,7 +197,7 @@ def _take(
     return len(found)
 
 
-@kernel(exact=True)  # so that a peak falls on the same pixel at which the mask was sampled
+@kernel
 def _in_pixels(found: Array, rows: int, columns: int, height: int, width: int) -> Array:
     for index in range(len(found)):
         for x in range(0, 6, 2):

@@ -1,12 +1,12 @@
 """Everything about attention that can be set."""
 
 import math
-from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, force_setattr
 
+from vocus.checks import number, whole_number
 from vocus.errors import InputError
 
 MAX_LEVEL = 8
@@ -67,11 +67,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def __post_init__(self) -> None:
         if not isinstance(self.radii, tuple | list) or not 1 <= len(self.radii) <= 8:
             raise InputError(f"radii must be 1 to 8 radii, such as (3, 7), not {self.radii!r}.")
-        force_setattr(self, "radii", tuple(_checked("a radius", radius, 1, 100) for radius in self.radii))
-        for name, limits in _LIMITS.items():
+        force_setattr(self, "radii", tuple(whole_number("a radius", radius, 1, 100) for radius in self.radii))
+        for name, (least, most) in _LIMITS.items():
             value = getattr(self, name)
             if value is not None or name not in ("level", "gaussian_levels"):
-                force_setattr(self, name, _checked(name, value, *limits))
+                check: Any = whole_number if isinstance(least, int) else number
+                force_setattr(self, name, check(name, value, least, most))
         for name in ("peaks_only", "equalize", "near_only"):
             force_setattr(self, name, bool(getattr(self, name)))
 
@@ -140,15 +141,6 @@ def _level_of_objects(least: float, most: float) -> int:
         round(middle - math.log2(_OBJECT_CELLS[1])),
         math.floor(math.log2(least) - math.log2(_OBJECT_CELLS[0])),
     )
-
-
-def _checked(name: str, value: Any, least: float, most: float) -> Any:
-    """The value as a plain number of the limits' type."""
-    whole = isinstance(least, int)
-    if not (isinstance(value, Integral if whole else Real) and least <= cast(float, value) <= most):
-        number = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {number} from {least:g} to {most:g}, not {value!r}.")
-    return type(least)(value)
 
 
 DEFAULTS = Settings()

@@ -53,12 +53,17 @@ class Agreement:
     meters: Meters | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.classifiers, Mapping):
+            raise InputError('classifiers must be given by mode, as in {"range": cascade}.')
         if not self.classifiers or not set(self.classifiers) <= set(MODES):
             raise InputError(f"the modes are {', '.join(MODES)}, not {list(self.classifiers)}.")
+        for mode, classifier in self.classifiers.items():
+            if not hasattr(classifier, "classify"):
+                raise InputError(f"{mode} needs a classifier, such as a Cascade, not {classifier!r}.")
         if not 0 < self.min_iou <= 1:
             raise InputError(f"min_iou must lie above 0 and at most at 1, not {self.min_iou}.")
         if self.meters is not None and not (
-            len(self.meters) == 2 and 0 < self.meters[0] <= self.meters[1] < np.inf
+            np.shape(self.meters) == (2,) and 0 < self.meters[0] <= self.meters[1] < np.inf
         ):
             raise InputError(f"meters must be the least and the most size, above 0, not {self.meters}.")
         vars(self).update(classifiers=dict(self.classifiers))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vocus.arrays import Array
+from vocus.arrays import Array, Mask
 from vocus.attention.scene import Scene
 from vocus.cascade.grouping import group
 from vocus.cascade.levels import levels_for
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from vocus.cascade.model import Cascade
 
 _LARGEST_MARGIN = 1e6  # keeps a score's fraction below 1
+_PLACES = np.array([0.25, 0.5, 0.75])  # across a box
 
 
 def detect_in(
@@ -40,7 +41,16 @@ def detect_in(
     boxes, scores = group(_boxes(hits, levels), margins, settings.min_neighbors)
     boxes[:, 2:] = np.minimum(boxes[:, 2:] + boxes[:, :2], scene.shape[::-1])
     order = np.argsort(-scores, kind="stable")
+    if scene.mask is not None:
+        order = order[_are_visible(boxes[order], scene.mask)]
     return Regions(boxes[order], score=scores[order], label=cascade.label)
+
+
+def _are_visible(boxes: Array, mask: Mask) -> Mask:
+    """Whether the mask shows any of nine places in each box. One would not do: scans have holes."""
+    corners = boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[..., None] * _PLACES
+    x, y = corners.astype(np.intp).transpose(1, 0, 2)
+    return np.asarray(mask[y[:, :, None], x[:, None, :]].any((1, 2)))
 
 
 def _plane(cascade: Cascade, scene: Scene) -> LazyGray:

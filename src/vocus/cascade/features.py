@@ -42,7 +42,7 @@ def gain_limit(min_contrast: float) -> float:
     return 1 / min_contrast if min_contrast > 0 else np.inf
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def gain(sums: Any, squares: Any, area: float, limit: float) -> Any:
     """1 / (area × standard deviation) for a vector of windows, or 0 at or below the contrast floor.
 
@@ -65,7 +65,7 @@ def gains(windows: Pixels, min_contrast: float) -> Floats:
     return result[: len(windows)]
 
 
-@kernel(exact=True)
+@kernel
 def _fill_gains(sums: Array, squares: Array, area: float, limit: float, out: Floats) -> None:
     for at in range(0, len(out) - LANES, LANES):
         simd.store(out, at, gain(simd.load(sums, at, LANES), simd.load(squares, at, LANES), area, limit))

@@ -1,5 +1,7 @@
 """OpenCV's grouping of neighboring hits, in time close to their number."""
 
+from typing import Any
+
 import numpy as np
 
 from vocus.arrays import Array
@@ -24,7 +26,7 @@ def group(boxes: Array, margins: Array, min_neighbors: int) -> tuple[Array, Arra
     return boxes, counts + margins / (1 + margins)
 
 
-@kernel(exact=True)
+@kernel
 def _merge(boxes: Array, margins: Array, min_neighbors: int) -> tuple[Array, Array, Array]:
     """The mean box, size and best margin of each large enough group of boxes sorted by h, w, y, x."""
     parents = _link(boxes)
@@ -46,7 +48,7 @@ def _merge(boxes: Array, margins: Array, min_neighbors: int) -> tuple[Array, Arr
     return sums[:kept], counts[:kept], best[:kept]
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def _link(boxes: Array) -> Array:
     """Join the boxes whose four edges are all near each other's, as a forest of parents."""
     parents = np.empty(len(boxes), np.int64)
@@ -78,7 +80,7 @@ def _link(boxes: Array) -> Array:
     return parents
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def _tolerance(width: int, height: int) -> int:
     return int(_EPS * (width + height) * 0.5)
 
@@ -109,7 +111,7 @@ def _next_inside(boxes: Array, start: int, end: int, left: int, top: int, right:
     return end
 
 
-@kernel(exact=True)
+@kernel
 def _are_outermost(boxes: Array, counts: Array) -> Array:
     """False for the groups, sorted by y and x, that lie inside a stronger one."""
     kept = np.ones(len(boxes), np.bool_)
@@ -117,7 +119,8 @@ def _are_outermost(boxes: Array, counts: Array) -> Array:
         across, down = int(np.rint(boxes[outer, 2] * _EPS)), int(np.rint(boxes[outer, 3] * _EPS))
         left, right = boxes[outer, 0] - across, boxes[outer, 0] + boxes[outer, 2] + across
         top, bottom = boxes[outer, 1] - down, boxes[outer, 1] + boxes[outer, 3] + down
-        inner = _next_inside(boxes, np.int64(0), len(boxes), left, top, right, bottom)
+        first: Any = np.int64(0)  # a literal 0 would compile the search twice
+        inner = _next_inside(boxes, first, len(boxes), left, top, right, bottom)
         while inner < len(boxes):
             inside = (
                 boxes[inner, 0] + boxes[inner, 2] <= right and boxes[inner, 1] + boxes[inner, 3] <= bottom

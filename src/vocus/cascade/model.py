@@ -13,11 +13,12 @@ from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.cascade.detection import detect_in
 from vocus.cascade.features import OPENCV_MIN_CONTRAST, corners, lbp_corners
 from vocus.cascade.program import Program, lay_out
-from vocus.cascade.settings import ScanSettings, SizeLike, number, pair, whole_number
+from vocus.cascade.settings import ScanSettings, SizeLike, pair
 from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import EVERYWHERE, areas_around, areas_within
 from vocus.cascade.xml_reader import MAX_BYTES, read_xml
 from vocus.cascade.xml_writer import write_xml
+from vocus.checks import number, whole_number
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike, read_bytes, write_atomically
 from vocus.regions import Regions, as_boxes
@@ -113,7 +114,8 @@ class Cascade:
         Windows grow by `scale_factor` (default 1.1) from `min_size` to `max_size`, each (width,
         height) or one number. A detection needs more than `min_neighbors` (default 3) passing
         windows; 0 returns them ungrouped. `stages` uses only that many. With `regions`, (n, 4) as
-        x1 y1 x2 y2, only the windows centered in them are examined (x1 ≤ x < x2).
+        x1 y1 x2 y2, only the windows centered in them are examined (x1 ≤ x < x2). What a
+        Scene's mask hides is not reported.
 
         A score is the number of windows in the group plus m / (1 + m), where m is the best margin
         by which one passed the last stage. So `min_neighbors=k` keeps the scores from k + 1.

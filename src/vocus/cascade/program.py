@@ -97,7 +97,7 @@ def _shared_side_first(points: Array) -> tuple[Array, Array]:
     return ordered.reshape(-1, 12, 2), shared.any(axis=1)
 
 
-@kernel(exact=True, allocates=False)
+@kernel(allocates=False)
 def run_stage(
     nodes: Array, stage: Any, lbp: bool, tables: Array, gains: Array, vectors: Array, sums: Array
 ) -> None:
@@ -124,7 +124,7 @@ def run_stage(
             simd.store(sums, first * LANES, total)
 
 
-@kernel(exact=True, inline=True, allocates=False)
+@kernel(inline=True, allocates=False)
 def _stage_sum(nodes: Array, stage: Any, tables: Array, starts: Any, gain: Any) -> Any:
     total, index = simd.splat(0.0, _WINDOWS), stage.start
     while index < stage.end:
@@ -143,7 +143,7 @@ def _stage_sum(nodes: Array, stage: Any, tables: Array, starts: Any, gain: Any) 
     return total
 
 
-@kernel(exact=True, inline=True, allocates=False)
+@kernel(inline=True, allocates=False)
 def _goes_left(node: Any, tables: Array, starts: Any, gain: Any) -> Any:
     if gain is None:
         return _in_subset(node, tables, starts)

@@ -1,9 +1,10 @@
 """How a cascade scans, apart from what it has learned."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from vocus.checks import number, whole_number
 from vocus.errors import InputError
 
 SizeLike = float | tuple[float, float]  # one number stands for both width and height
@@ -33,20 +34,6 @@ class ScanSettings:
             max_size=most,
             stages=None if self.stages is None else whole_number("stages", self.stages, 1, _LARGEST),
         )
-
-
-def number(name: str, value: Any, least: float, most: float) -> float:
-    """`value` as a float, if it lies from `least` to `most`."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:
-        raise InputError(f"{name} must be a number from {least} to {most}, not {value!r}.")
-    return float(value)
-
-
-def whole_number(name: str, value: Any, least: int, most: int) -> int:
-    """`value` as an int, if it lies from `least` to `most`."""
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
-    return int(value)
 
 
 def pair(name: str, value: Any) -> tuple[Any, Any]:

@@ -30,7 +30,7 @@ class _Work(NamedTuple):
     sums: Array  # of the last stage, vector after vector
 
 
-@kernel(exact=True)
+@kernel
 def sweep(
     gray: Pixels, levels: Array, blocks: Array, tiles: Array, nodes: Array, stages: Array, layout: Layout
 ) -> Array:
@@ -70,7 +70,7 @@ def _allocate(layout: Layout) -> _Work:
     )
 
 
-@kernel(exact=True)
+@kernel
 def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: _Work) -> int:
     """Make the tile's tables, and run stage 0 on each vector that has a wanted lane. Returns how many."""
     layout, step, columns, rows = program.layout, level.step, tile[2] - tile[0], tile[3] - tile[1]
@@ -84,7 +84,7 @@ def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: 
     return count
 
 
-@kernel(exact=True, inline=True, allocates=False)
+@kernel(inline=True, allocates=False)
 def _list_vectors(layout: Layout, step: int, columns: int, rows: int, work: _Work) -> int:
     """List the wanted vectors in which a window has contrast, and note their gains."""
     count, area = np.int64(0), float((layout.width - 2) * (layout.height - 2))

@@ -41,7 +41,7 @@ def areas_around(foci: Boxes) -> Array:
     return frozen(areas)
 
 
-@kernel(exact=True)
+@kernel
 def _widen(foci: Boxes, areas: Array) -> None:
     for index in range(len(foci)):
         focus, area = foci[index], areas[index]
@@ -76,7 +76,7 @@ def with_room(rows: Array, needed: int) -> Array:
     return longer
 
 
-@kernel(exact=True)
+@kernel
 def _plan(
     levels: Array, areas: Array, window: tuple[int, int], width: int, blocks: Array, rows: Mask
 ) -> Array:
@@ -98,7 +98,7 @@ def _plan(
     return tiles[:count]
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def _find_blocks(level: Any, areas: Array, width: int, height: int, blocks: Array) -> tuple[int, int]:
     """Put each area on the level's grid, and return the rows that they span."""
     top, bottom = level.rows, 0
@@ -118,7 +118,7 @@ def _find_blocks(level: Any, areas: Array, width: int, height: int, blocks: Arra
     return top, bottom
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def _first_centered_from(bound: float, level: Any, size: int, count: int, end: int) -> int:
     low, high = 0, count
     while low < high:
@@ -164,7 +164,7 @@ def _cut_tile(extents: Array, left: int, right: int, step: int, gap: int, tile: 
     return column
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def _mark_rows(level: Any, tile: Array, window_height: int, rows: Mask) -> None:
     first = tap(tile[2] * level.step, level.height, len(rows))[0]
     last = tap((tile[4] - 1) * level.step + window_height - 1, level.height, len(rows))[0] + 1

@@ -18,7 +18,7 @@ def resize(gray: Pixels, width: int, height: int) -> Pixels:
     return out[:-LANES].reshape(height, width)
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def tap(index: int, size: int, source_size: int) -> tuple[int, int]:
     """The first of the two source pixels that make pixel `index`, and the second's weight of 256."""
     position = min(max(1.0 / (size / source_size) * (index + 0.5) - 0.5, 0.0), source_size - 1.0)

@@ -67,7 +67,7 @@ def _over_white(source: Pixels, least_alpha: int, result: Pixels) -> bool:
     return bool(seen)
 
 
-@kernel(exact=True)
+@kernel
 def _scale(source: Array, black: float, gain: float, result: Pixels) -> None:
     for index in range(len(source)):
         level = (source[index] - black) * gain + 0.5

@@ -102,7 +102,7 @@ def _flattened(points: Array) -> tuple[Array, int]:
     return as_strided(points, (stride * (len(points) - 1) + 3,), (points.itemsize,), writeable=False), stride
 
 
-@kernel(exact=True)
+@kernel
 def _center(values: Array, stride: int, origin: Array, out: Floats) -> None:
     """Subtract in double precision: map coordinates do not fit a float32."""
     count, done = out.shape[1], 0
@@ -120,7 +120,7 @@ def _center(values: Array, stride: int, origin: Array, out: Floats) -> None:
         out[2, index] = values[stride * index + 2] - z
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def _store_centered(out: Floats, start: int, coordinates: Any, origin: float) -> None:
     simd.store(out, start, simd.convert(simd.convert(coordinates, np.float64) - origin, np.float32))
 

@@ -13,11 +13,11 @@ from vocus.attention.scene import Scene, as_scene
 from vocus.attentive.agreement import Agreement
 from vocus.attentive.sizes import sizes_in_meters, usual_range
 from vocus.cascade.model import Cascade
-from vocus.cascade.settings import whole_number
 from vocus.cascade.training.settings import usual_stages
 from vocus.cascade.training.train import train_cascade as train_one_cascade
+from vocus.checks import whole_number
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.examples import Example, as_examples
 from vocus.laser.modes import telling_modes
 from vocus.laser.scan import Scan
 from vocus.laser.views import virtual_views
@@ -61,7 +61,7 @@ def train_cascade(
     backgrounds, false_alarm, seed, on_note, progress, options
         As for `vocus.cascade.training.train.train_cascade`, which also lists `window` and the rest.
     """
-    given: list[Example] = [examples] if isinstance(examples, Example) else list(examples)
+    given = as_examples(examples)
     extra = list(backgrounds) if isinstance(backgrounds, Iterator) else backgrounds
     train: Callable[..., Cascade] = partial(
         train_one_cascade, false_alarm=false_alarm, seed=seed, progress=progress, **options
@@ -73,7 +73,7 @@ def train_cascade(
         return train(given, mode=mode, backgrounds=extra, stages=stages, on_note=on_note)
 
     count = _usual_views(given, first) if views is None else whole_number("views", views, 0, _MOST_VIEWS)
-    groups, sizes = _with_views(given, count, whole_number("seed", seed, 0, 2**64), progress)
+    groups, sizes = _with_views(given, count, whole_number("seed", seed, 0), progress)
     present = [mode] if mode else list(as_scene(first).planes)
     modes = telling_modes(groups, present, train)
     for name in present:
@@ -91,8 +91,6 @@ def train_cascade(
 
 def _first_scan(examples: list[Example]) -> Scan | Scene | None:
     """The first image with a box, if it has several modes or distances."""
-    if not all(isinstance(example, Example) for example in examples):
-        return None  # the trainer says what is wrong
     image = next((example.image for example in examples if len(example.boxes)), None)
     if not isinstance(image, Scan | Scene):
         return None

@@ -6,8 +6,9 @@ from pathlib import PurePath
 from typing import Any, NamedTuple, Protocol
 
 from vocus.arrays import Array
+from vocus.checks import whole_number
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.examples import Example, as_examples
 from vocus.metrics import hit_number
 from vocus.progress import Progress, silent
 from vocus.target.appearance.learning.lessons import AppearanceLessons
@@ -82,19 +83,17 @@ def learn(
     `rotate` is for objects that turn in the image plane, and `mirror=False` for those whose mirror
     image is something else.
     """
-    if method not in METHODS:
+    if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
-    given = _checked(examples)
-    names = {i: example.name or f"example {i}" for i, example in enumerate(given) if len(example.boxes)}
-    if not names:
-        raise InputError("no example has a box. Give at least one image with a box around the object.")
+    given, seed = as_examples(examples), whole_number("seed", seed, 0)
+    names = _boxed_names(given)
     if select is None:
         select = METHODS[method].selects or start is not None
     if start is not None and not select:
         raise InputError("start names the first image of the choice, which is turned off. Leave one out.")
     first = random.Random(seed).choice(list(names)) if start is None else _index_of(start, names)
     select = select and len(names) > 1
-    lessons = METHODS[method].study(given, Options(select, seed, rotate, mirror, progress))
+    lessons = METHODS[method].study(given, Options(select, seed, bool(rotate), bool(mirror), progress))
     backgrounds = [index for index in range(len(given)) if index not in names]
 
     def hit(learned: Method, index: int) -> int:
@@ -112,11 +111,18 @@ def learn(
     return Target(learned, str(label), min_score, steps)
 
 
-def _checked(examples: Any) -> list[Example]:
-    given = list(examples) if isinstance(examples, Iterable) else [examples]
-    if not all(isinstance(example, Example) for example in given):
-        raise InputError("examples must be vocus.Example(image, boxes) values, or vocus.read_examples(path).")
-    return given
+def _boxed_names(examples: Sequence[Example]) -> dict[int, str]:
+    """The names of the examples that show the object, by index."""
+    names = {i: example.name or f"example {i}" for i, example in enumerate(examples) if len(example.boxes)}
+    if not names:
+        raise InputError("no example has a box. Give at least one image with a box around the object.")
+    for index, name in names.items():
+        if examples[index].boxes.max() <= 1:
+            raise InputError(
+                f"{name}: its boxes lie within the first pixel, so they seem to be shares of the image. "
+                "Multiply them by its width and height."
+            )
+    return names
 
 
 def _index_of(start: int | str, names: dict[int, str]) -> int:

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from vocus.arrays import Array, Floats
 from vocus.attention.foci import Fixations
 from vocus.attention.scene import Scene, as_scene
 from vocus.attention.settings import DEFAULTS
+from vocus.checks import whole_number
 from vocus.errors import InputError
 from vocus.imaging.resample import at_cell_centers, resize_map
 from vocus.regions import Regions
@@ -210,8 +211,6 @@ def checked_options(
         )
     if foci is None and min_score is None:
         raise InputError("foci=None asks for every focus above min_score, so give a min_score too.")
-    if not (foci is None or (isinstance(foci, (int, Integral)) and int(foci) >= 0)):
-        raise InputError(f"foci must be a whole number, 0 or more, not {foci!r}.")
     if not (_is_number(top_down) and 0 <= top_down <= 1):
         raise InputError(f"top_down must lie between 0 and 1, not {top_down!r}.")
     if not (min_score is None or _is_number(min_score)):
@@ -221,9 +220,12 @@ def checked_options(
         and len(size) == 2
         and all(map(_is_number, size))
         and 0 < size[0] <= size[1] < math.inf
+        and size[1] > 1  # shares of the image would otherwise give specks
     ):
-        raise InputError(f"size must be (least, most) in pixels, with 0 < least <= most, not {size!r}.")
-    return targets, sys.maxsize if foci is None else int(foci)
+        raise InputError(
+            f"size must be (least, most) in pixels, with 0 < least <= most and 1 < most, not {size!r}."
+        )
+    return targets, sys.maxsize if foci is None else whole_number("foci", foci, 0)
 
 
 def _is_number(value: Any) -> bool:

@@ -206,7 +206,7 @@ def test_blank_images_of_any_size_give_no_foci(target, height, width, shade):
 @given(st.integers(1, 60), st.integers(1, 200), st.floats(0.01, 1), st.floats(0.01, 1), st.booleans())
 def test_any_box_in_any_image_gives_a_usable_target(height, width, wide, tall, flat):
     image = np.random.default_rng(0).integers(0, 1 if flat else 256, (height, width, 3), np.uint8)
-    learned = vocus.learn(vocus.Example(image, [0, 0, width * wide, height * tall]))
+    learned = vocus.learn(vocus.Example(image, [0, 0, 1 + width * wide, height * tall]))
     found = vocus.search(image, vocus.Target.from_json(learned.to_json()))
     assert np.isfinite(found.score).all()
     assert ((found.xyxy >= 0) & (found.xyxy <= (width, height, width, height))).all()

@@ -12,12 +12,12 @@ from vocus.arrays import frozen
 from vocus.demo.scenes import scene
 from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import sample_patches
-from vocus.metrics import areas, intersections, iou
+from vocus.metrics import areas, contains, intersections, iou
 from vocus.target.appearance import channels
 from vocus.target.appearance.colors import BINS, histogram
 from vocus.target.appearance.correlation import FAINT, peaks_of
 from vocus.target.appearance.descriptor import LENGTH, SPAN, describe, project
-from vocus.target.appearance.poses import boxes_of, corrected, correction, distinct
+from vocus.target.appearance.poses import away_from, boxes_of, corrected, correction, distinct
 
 IMAGE = frozen(scene(1).image[100:222, 200:346])
 TYPICALITY = np.random.default_rng(0).random(BINS, np.float32)
@@ -167,3 +167,12 @@ def test_distinct_is_greedy_suppression(seed, limits):
 def test_a_correction_leads_to_its_goal(seed, side):
     poses, goals = np.random.default_rng(seed).uniform(1, 6, (2, 9, 5)) * (10, 10, 5 * side, 5, 1)
     np.testing.assert_allclose(corrected(poses, correction(poses, goals)), goals, rtol=1e-4)
+
+
+@given(st.integers(0, 99), st.integers(0, 40))
+def test_background_is_neither_centered_in_a_box_nor_much_like_one(seed, count):
+    random = np.random.default_rng(seed)
+    poses = np.float32(random.uniform((0, 0, 2, 2, 0), (200, 200, 60, 60, 0), (200 + count, 5)))
+    poses, boxes = poses[:200], boxes_of(poses[200:])
+    near = contains(boxes, poses[:, :2]) | (iou(boxes_of(poses), boxes) > 0.2)
+    np.testing.assert_array_equal(away_from(poses, boxes), ~near.any(1))

@@ -99,7 +99,7 @@ def _fill_all(sums: Array, gains: Floats, corners: Array, weights: Floats, out: 
         fill_values(sums, gains, corners[feature], weights[feature], out[feature])
 
 
-@kernel(exact=True, inline=True)
+@kernel(inline=True)
 def fill_values(sums: Array, gains: Floats, corners: Array, weights: Floats, out: Floats) -> None:
     """One feature's value for the first `len(out)` samples, a multiple of the vector's length."""
     first, second, third = _rows(sums, corners, 0), _rows(sums, corners, 4), _rows(sums, corners, 8)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from vocus.arrays import Boxes
-from vocus.cascade.settings import number, pair, whole_number
+from vocus.cascade.settings import pair
 from vocus.cascade.training.samples import bytes_per_sample
+from vocus.checks import number, whole_number
 from vocus.errors import InputError
 
 DEFAULT_EDGE_THRESHOLD = 100.0  # a sharp step of 25 gray levels
@@ -41,7 +42,7 @@ class Settings:
         whole_number("depth", self.depth, 1, 6)
         whole_number("max_trees", self.max_trees, 1, 2000)
         whole_number("features", self.features, 1, 1_000_000)
-        whole_number("seed", self.seed, 0, 2**64)
+        whole_number("seed", self.seed, 0)
         number("hit_rate", self.hit_rate, 0.6, 1.0)
         number("false_alarm", self.false_alarm, *_FALSE_ALARMS)
         number("jitter", self.jitter, 0.0, 5.0)

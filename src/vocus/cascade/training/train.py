@@ -17,7 +17,7 @@ from vocus.cascade.training.positives import Positives, contrast_floor, copies_p
 from vocus.cascade.training.settings import Settings
 from vocus.cascade.training.trainer import StageReport, Trainer
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.examples import Example, as_examples
 from vocus.progress import Progress, silent
 
 
@@ -100,7 +100,7 @@ def train_cascade(
         false_alarm=false_alarm,
         max_trees=max_trees,
         features=features,
-        tilted=tilted,
+        tilted=bool(tilted),
         jitter=jitter,
         mirror=mirror,
         memory=memory,
@@ -141,11 +141,7 @@ def train_cascade(
 
 def _inputs(examples: Iterable[Example], backgrounds: Iterable[Any]) -> list[Example]:
     """Examples and then backgrounds, each with a name for errors."""
-    given = [examples] if isinstance(examples, Example) else list(examples)
-    if not all(isinstance(example, Example) for example in given):
-        raise InputError(
-            "examples must be vocus.Example objects. Read a label file with vocus.read_examples."
-        )
+    given = as_examples(examples)
     if not any(len(example.boxes) for example in given):
         raise InputError("no example has a box, so there is no object to learn. Check the label.")
     listed = isinstance(backgrounds, Iterable) and not isinstance(backgrounds, np.ndarray)

@@ -37,7 +37,7 @@ class Course:
         progress: Progress,
     ) -> None:
         self.photos, self.rotate, self.mirror = photos, rotate, mirror
-        self._seed, self._progress, self._passes = seed % 2**63, progress, 0
+        self._seed, self._progress, self._passes = seed, progress, 0
         random = np.random.default_rng(self._seed)
         boxes = [(index, row) for index in chosen for row in range(len(photos.examples[index].boxes))]
         self.objects: dict[int, list[int]] = {}
