@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import vocus
 from tests.attention import reference
+from vocus.attention import features
 from vocus.attention.contrast import add_contrast
 from vocus.attention.orientation import add_orientations
 from vocus.demo.popouts import Bar, draw_bars
@@ -76,3 +77,13 @@ def test_a_patch_excites_its_own_map_and_not_the_opposite(color, excited, silent
     maps = vocus.Scene(draw_bars([Bar(200, 150, 24, 24, 0, color)], (300, 400), GRAY)).maps
     assert maps[excited][37, 50] > 0.5
     assert maps[silent][37, 50] == 0
+
+
+@pytest.mark.parametrize("shape", [(131, 70, 3), (96, 41)])
+def test_a_large_image_reduced_in_bands_gives_the_same_maps(shape, monkeypatch):
+    def maps():
+        return vocus.Scene(noise(*shape), settings=vocus.Settings.published()).maps.stack
+
+    whole = maps()
+    monkeypatch.setattr(features, "_CELLS_PER_BAND", 1)
+    np.testing.assert_array_equal(maps(), whole)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -107,3 +109,26 @@ def test_a_further_mask_joins_the_scenes_own(mask):
         vocus.Scene(PHOTO, mask=mask & mask[::-1])
     )
     assert vocus.search(first) == before
+
+
+def test_a_pickled_scene_leaves_its_maps_behind_and_stays_read_only():
+    masked = vocus.Scene(PHOTO, mask=PHOTO[..., 0] > 20)
+    foci, data = vocus.search(masked), pickle.dumps(masked)
+    copy = pickle.loads(data)
+    assert len(data) < PHOTO.nbytes + masked.mask.nbytes + 2000
+    assert not copy.image.flags.writeable
+    assert not copy.mask.flags.writeable
+    assert vocus.search(copy) == foci
+
+
+@pytest.mark.parametrize(
+    ("make", "remedy"),
+    [
+        (lambda: vocus.Scene(vocus.Scene(PHOTO)), "with_options"),
+        (lambda: vocus.Scene(PHOTO, mask=[[1], [1, 1]]), "mask must be an array"),
+        (lambda: vocus.Scene(np.ones((5000, 3))), "vocus.Scan"),
+    ],
+)
+def test_what_is_no_image_or_mask_is_refused(make, remedy):
+    with pytest.raises(vocus.VocusError, match=remedy):
+        make()

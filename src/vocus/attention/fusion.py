@@ -10,6 +10,32 @@ from vocus.jit import kernel
 from vocus.simd import LANES
 
 _NEARLY_EMPTY = 1e-3  # a quarter of a gray level, over all scales and radii
+_GROUPS = (0, 2, 6, 10)  # where the features of each conspicuity map begin and end
+FAINT = 0.1  # a map this weak, about 5 gray levels, is scaled to half the range: noise stays small
+
+
+@kernel
+def fill_conspicuities(
+    features: Floats, ignored: int, allowed: Floats, threshold: float, equalize: bool, out: Floats
+) -> Floats:
+    """Sum each group of features by uniqueness, without the one at index `ignored`, if any.
+
+    Returns the uniqueness weights of the sums.
+    """
+    table = np.zeros((4, _GROUPS[-1]), np.float32)
+    peaks, weights, sum_peaks, sum_weights = table[0], table[1], table[2], table[3]
+    uniqueness(features, 1.0, allowed, threshold, peaks, weights)
+    if ignored >= 0:
+        weights[ignored] = 0
+    for index in range(len(out)):
+        start, stop, total = _GROUPS[index], _GROUPS[index + 1], out[index : index + 1]
+        peak = weighted_sum(features[start:stop], weights[start:stop], out.shape[2], total)
+        strongest = 0.0
+        for feature in range(start, stop):
+            strongest = max(strongest, peaks[feature])
+        goal = strongest / (strongest + FAINT) if equalize else strongest
+        uniqueness(total, goal / peak if peak else 0.0, allowed, threshold, sum_peaks, sum_weights[index:])
+    return sum_weights
 
 
 @kernel

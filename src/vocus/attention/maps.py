@@ -7,7 +7,7 @@ import numpy as np
 
 from vocus.arrays import Floats, Mask, Pixels, frozen
 from vocus.attention.features import GRAY_FEATURES, fill_features, finest_planes, grid_of
-from vocus.attention.fusion import uniqueness, weighted_sum
+from vocus.attention.fusion import FAINT, fill_conspicuities, uniqueness, weighted_sum
 from vocus.attention.settings import Settings
 from vocus.imaging.planes import as_planes, empty_planes
 from vocus.imaging.resample import at_cell_centers
@@ -19,8 +19,6 @@ FEATURES = (
     *("green", "blue", "red", "yellow"),
 )
 CONSPICUITIES = ("intensity", "orientation", "color")
-_GROUPS = (slice(0, 2), slice(2, 6), slice(6, 10))  # the features of each conspicuity map
-_FAINT = 0.1  # a map this weak, about 5 gray levels, is scaled to half the range: noise stays small
 
 
 class Maps(Mapping[str, Floats]):
@@ -71,6 +69,9 @@ class Maps(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self.names)
 
+    def __repr__(self) -> str:
+        return f"<Maps {self._grid[1]}×{self._grid[0]}: {', '.join(self.names)}>"
+
     def _fill_mode(self, mode: str, planes: Floats, allowed: Floats, stack: Floats) -> Floats:
         """Fill one mode's maps, and return its saliency: W(I) + W(O) + W(C)."""
         settings, groups = self.settings, 3 if len(stack) > len(FEATURES) else 2
@@ -79,26 +80,18 @@ class Maps(Mapping[str, Floats]):
             features, groups = stack[:GRAY_FEATURES], 2
             stack[GRAY_FEATURES:] = 0
         fill_features(planes, self._grid[1], settings, features)
-        threshold = settings.peak_threshold
-        peaks, weights, fused = np.zeros((3, len(FEATURES)), np.float32)
-        uniqueness(features, 1.0, allowed, threshold, peaks, weights)
-        if mode == "range" and settings.near_only:
-            weights[FEATURES.index("intensity_off")] = 0
-        highest = peaks.tolist()
-        for index, group in enumerate(_GROUPS[:groups]):
-            total = conspicuities[index : index + 1]
-            peak = weighted_sum(features[group], weights[group], stack.shape[2], total)
-            strongest = max(highest[group])
-            goal = strongest / (strongest + _FAINT) if settings.equalize else strongest
-            uniqueness(total, peak and goal / peak, allowed, threshold, peaks, fused[index:])
-        return self._sum(conspicuities, fused)
+        ignored = FEATURES.index("intensity_off") if mode == "range" and settings.near_only else -1
+        weights = fill_conspicuities(
+            features, ignored, allowed, settings.peak_threshold, settings.equalize, conspicuities[:groups]
+        )
+        return self._sum(conspicuities, weights)
 
     def _fuse_modes(self, saliencies: list[Floats], allowed: Floats) -> Floats:
         """Modes share no unit, so they are scaled to one range, and uniqueness weighs them."""
         stack = as_planes(np.array(saliencies))
         peaks, weights = np.zeros((2, len(stack)), np.float32)
         uniqueness(stack, 1.0, allowed, self.settings.peak_threshold, peaks, weights)
-        return self._sum(stack, weights / (peaks + np.float32(_FAINT)))
+        return self._sum(stack, weights / (peaks + np.float32(FAINT)))
 
     def _sum(self, stack: Floats, gains: Floats) -> Floats:
         rows, columns = self._grid

@@ -28,7 +28,8 @@ class Scene:
     `image` is the "color" mode, also when it is gray; `layout="bgr"` names OpenCV's order. Pass a
     mapping from mode to image for several modes. `mask` is true where attention may look.
     `pixels_per_meter` gives, per pixel, the size that a meter has at the surface seen there, or 0.
-    `settings` holds the levels, radii and thresholds of attention.
+    `settings` holds the levels, radii and thresholds of attention. Arrays are copied only if they
+    must be converted, so leave them unchanged while the scene is in use.
     """
 
     def __init__(
@@ -41,6 +42,11 @@ class Scene:
         settings: Settings = DEFAULTS,
     ) -> None:
         self.settings = _checked(settings)
+        if isinstance(image, Scene) or hasattr(image, "to_scene"):
+            raise InputError(
+                "a Scene is made from images. For a mask or settings on a scene or scan, call "
+                "scene.with_options(...) or scan.to_scene().with_options(...)."
+            )
         given = image if isinstance(image, Mapping) else {"color": image}
         if not given or not set(given) <= set(MODES):
             raise InputError(f"a Scene's modes are {', '.join(MODES)}, not {list(given)}.")
@@ -63,7 +69,6 @@ class Scene:
     def with_options(self, mask: ArrayLike | None = None, settings: Settings | None = None) -> Scene:
         """The same view with a further mask or other settings, and nothing computed yet."""
         scene = copy.copy(self)
-        scene._cache = {}
         scene.settings = self.settings if settings is None else _checked(settings)
         if mask is not None:
             given = self._aligned("mask", mask, np.bool_)
@@ -90,6 +95,18 @@ class Scene:
             self._cache[key] = compute()  # two threads may both compute; the values are equal
         return cast(Value, self._cache[key])
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": {}}  # quicker to compute again than to send
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.planes = {mode: frozen(plane) for mode, plane in self.planes.items()}
+        self.mask = self._aligned("mask", self.mask, np.bool_)
+        self.pixels_per_meter = self._aligned("pixels_per_meter", self.pixels_per_meter, np.float32)
+
+    def __repr__(self) -> str:
+        return f"<Scene {self.shape[1]}×{self.shape[0]}, {' and '.join(self.planes)}>"
+
     def _repr_png_(self) -> bytes:
         from vocus.draw.notebook import planes_as_png  # loads Pillow's drawing
 
@@ -98,7 +115,10 @@ class Scene:
     def _aligned(self, name: str, values: ArrayLike | None, dtype: type) -> Any:
         if values is None:
             return None
-        array = frozen(np.asarray(values, dtype))
+        try:
+            array = frozen(np.asarray(values, dtype))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} must be an array of shape {self.shape} ({error}).") from error
         self._check_aligned(name, array.shape)
         return array
 

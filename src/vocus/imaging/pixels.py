@@ -17,6 +17,7 @@ CAMERA_LAYOUTS = (
 LAYOUTS = ("rgb", "bgr", *CAMERA_LAYOUTS)
 
 _WHITES = (255, 1023, 4095, 16383, 65535)  # of sensors with 8 to 16 bits
+_MANY_POINTS = 256
 
 
 def as_pixels(image: Any, layout: str = "rgb") -> Pixels:
@@ -109,6 +110,8 @@ def _as_numbers(image: Any) -> Array:
 
 
 def _with_checked_channels(array: Array) -> Array:
+    if array.ndim == 2 and array.dtype.kind == "f" and array.shape[1] in (3, 4) and len(array) > _MANY_POINTS:
+        raise InputError(f"image has shape {array.shape}: it seems to be points. Pass vocus.Scan(points).")
     if array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4)):
         return array
     if array.ndim == 3 and array.shape[2] == 1:

@@ -14,20 +14,22 @@ from vocus.threads import parallel_map
 _BYTES_PER_JOB = 4 << 20  # smaller images are done before another thread wakes
 
 
-def block_means(pixels: Pixels, block: int, shape: tuple[int, int]) -> Floats:
+def block_means(pixels: Pixels, block: int, shape: tuple[int, int], rows: range | None = None) -> Floats:
     """One plane per channel, of the means of `shape` square blocks spread evenly over the image.
 
-    `block` is a power of two, at most 256 and at most the image's shorter side.
+    `block` is a power of two, at most 256 and at most the image's shorter side. With `rows`, the
+    planes hold only those.
     """
-    channels, rows = pixels.size // (pixels.shape[0] * pixels.shape[1]), shape[0]
-    planes, lines = empty_planes(channels, *shape), pixels.reshape(len(pixels), -1)
+    first, stop = (0, shape[0]) if rows is None else (rows.start, rows.stop)
+    channels = pixels.size // (pixels.shape[0] * pixels.shape[1])
+    planes, lines = empty_planes(channels, stop - first, shape[1]), pixels.reshape(len(pixels), -1)
     if pixels.size < 2 * _BYTES_PER_JOB:
-        _block_means(lines, block, 0, rows, shape[1], planes)
+        _block_means(lines, block, *shape, first, stop, first, planes)
     else:
-        step = max(rows * _BYTES_PER_JOB // pixels.size, 1)
+        step = max(shape[0] * _BYTES_PER_JOB // pixels.size, 1)
         parallel_map(
-            lambda top: _block_means(lines, block, top, min(top + step, rows), shape[1], planes),
-            range(0, rows, step),
+            lambda top: _block_means(lines, block, *shape, top, min(top + step, stop), first, planes),
+            range(first, stop, step),
         )
     return planes
 
@@ -38,13 +40,6 @@ def visible_block_means(pixels: Pixels, mask: Mask, block: int, shape: tuple[int
     _hide(pixels.reshape(mask.size, -1), frozen(mask.reshape(-1)), visible.reshape(-1))
     parts = [block_means(frozen(part), block, shape) for part in (visible, mask.view(np.uint8))]
     return _fill_holes(np.concatenate(parts), shape[1])[:-1]
-
-
-def halve(planes: Floats, width: int) -> Floats:
-    """Blur by the binomial [1 3 3 1] / 8 and keep one cell in four. Odd sides round up."""
-    result = empty_planes(len(planes), (planes.shape[1] + 1) // 2, (width + 1) // 2)
-    _halve(planes, width, result)
-    return result
 
 
 def _fill_holes(planes: Floats, width: int) -> Floats:
@@ -81,7 +76,10 @@ def _hide(pixels: Pixels, mask: Mask, out: Pixels) -> None:
 
 
 @kernel
-def _block_means(lines: Pixels, block: int, top: int, bottom: int, width: int, out: Floats) -> None:
+def _block_means(
+    lines: Pixels, block: int, rows: int, width: int, top: int, bottom: int, first: int, out: Floats
+) -> None:
+    """Fill the rows from `top` to `bottom` of a grid of `rows`. `out` begins at its row `first`."""
     channels, height, stride = out.shape
     length = lines.shape[1]
     starts = np.empty(stride, np.int32)
@@ -90,8 +88,8 @@ def _block_means(lines: Pixels, block: int, top: int, bottom: int, width: int, o
     columns = np.zeros(length + LANES, np.uint16)
     sums = np.zeros(length + 3 * block + 2 * LANES, np.int32)
     cells = np.empty(4 * stride, np.int32)
-    for y in range(top, bottom):
-        _sum_lines(lines, y * (len(lines) - block) // max(height - 1, 1), block, columns)
+    for y in range(top - first, bottom - first):
+        _sum_lines(lines, (first + y) * (len(lines) - block) // max(rows - 1, 1), block, columns)
         for x in range(0, length, LANES):
             simd.store(sums, x, simd.convert(simd.load(columns, x, LANES), np.int32))
         reach = channels
@@ -127,8 +125,10 @@ def _sum_lines(lines: Pixels, first: int, count: int, sums: Array) -> None:
 
 
 @kernel
-def _halve(planes: Floats, width: int, out: Floats) -> None:
+def halve(planes: Floats, width: int) -> Floats:
+    """Blur by the binomial [1 3 3 1] / 8 and keep one cell in four. Odd sides round up."""
     count, height, stride = planes.shape
+    out = empty_planes(count, (height + 1) // 2, (width + 1) // 2)
     rows, out_stride = out.shape[1:]
     line = np.zeros(2 * out_stride + 3 * LANES, np.float32)
     for index in range(count):
@@ -151,6 +151,7 @@ def _halve(planes: Floats, width: int, out: Floats) -> None:
                 simd.store(
                     out, (index * rows + y) * out_stride + x, simd.multiply_add(inner, 3, outer) * (1 / 64)
                 )
+    return out
 
 
 @kernel
