@@ -157,3 +157,28 @@ def test_a_scan_renders_once_and_pickles():
 def test_bad_input_is_named(make, message):
     with pytest.raises(VocusError, match=message):
         make().to_scene()
+
+
+DEPTH = np.pad(np.full((20, 20), 1500, np.uint16), ((30, 70), (100, 40)), constant_values=3000)
+
+
+def test_a_depth_image_keeps_its_pixels_under_other_options():
+    matrix = np.array([[200, 0, 79.5], [0, 210, 55], [0, 0, 1]])
+    changed = Scan.from_depth(DEPTH[..., None]).with_options(camera=matrix, unit=0.002, modes="Range")
+    assert changed.to_scene().shape == DEPTH.shape
+    np.testing.assert_allclose(changed.points, Scan.from_depth(DEPTH * 2, camera=CAMERA).points, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("depth", "cause"),
+    [(DEPTH * 1.0, "far for meters"), (DEPTH // 1000, "near"), (DEPTH / -1000, "negative")],
+)
+def test_a_depth_image_in_an_unlikely_unit_is_refused(depth, cause):
+    with pytest.raises(VocusError, match=cause):
+        Scan.from_depth(depth)
+
+
+def test_reflectance_far_from_zero_still_shows_a_sign():
+    made = room(0, chairs=0)
+    foci = vocus.search(Scan(made.scan.points, made.scan.reflectance + 1000, modes="reflectance"), foci=1)
+    assert contains(made.example("sign").boxes, foci.peak).any()

@@ -17,6 +17,10 @@ def prepared(image: Any, mask: Mask | None, settings: Settings | None) -> Scene:
     scene = as_scene(image)
     if mask is None and settings is None:
         return scene
+    if mask is not None and not getattr(scene, "steady", True):
+        raise InputError(
+            "a full turn's cut moves from scan to scan. Render and search with --heading 0 to use a mask."
+        )
     return scene.with_options(mask=None if mask is None else _fitted(mask, scene.shape), settings=settings)
 
 

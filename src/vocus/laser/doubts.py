@@ -7,12 +7,12 @@ import numpy as np
 from vocus.arrays import Array, Floats
 from vocus.errors import InputError
 from vocus.laser.camera import Camera
-from vocus.laser.framing import is_vertical
+from vocus.laser.framing import is_vertical, sample_indices
 from vocus.laser.options import ScanOptions, option
 
 _NARROWEST = math.radians(10)  # no scanner sees so little
 _MOST_HIDDEN = 0.15  # real scans reach 0.05
-_FARTHEST_MEDIAN = 150.0  # meters
+_NEAREST_MEDIAN, _FARTHEST_MEDIAN = 0.04, 150.0  # meters
 _AXES_HELP = "flu is x forward, y left, z up; rdf is a depth camera; rub has y up"
 
 
@@ -26,9 +26,22 @@ def check_directions(scanner: Camera, sample: Array, seen: Floats, options: Scan
             f"Set {option('axes')} to where x, y and z point ({_AXES_HELP})."
         )
     if options.unit is None and np.count_nonzero(seen[2] < 1 / _FARTHEST_MEDIAN) > len(sample) / 2:
+        raise _too_far(1 / float(np.median(seen[2])))
+
+
+def check_depths(meters: Floats, options: ScanOptions) -> None:
+    """Refuse a depth image whose distances no camera would give in the default unit."""
+    sample = meters.flat[sample_indices(meters.size)]
+    sample = np.sort(sample[np.isfinite(sample) & (sample != 0)])
+    median = float(sample[len(sample) // 2]) if len(sample) else 1.0
+    if sample.size and sample[-1] < 0 and sample[0] < sample[-1]:  # one negative value means "missing"
+        raise InputError("the depth image's distances are negative. Negate them.")
+    if options.unit is None and median > _FARTHEST_MEDIAN:
+        raise _too_far(median)
+    if options.unit is None and 0 < median < _NEAREST_MEDIAN:
         raise InputError(
-            f"half of the points are {1 / np.median(seen[2]):.0f} or more from the scanner, which is "
-            f"far for meters. Set {option('unit')} to mm, cm, ft or m."
+            f"half of the distances are {1000 * median:.0f} mm or less, which is near for a camera. "
+            f"Set {option('unit')} to mm, cm, ft or m."
         )
 
 
@@ -36,6 +49,13 @@ def check_hidden(scanner: Camera, sample: Array, share: float, options: ScanOpti
     """Refuse points that hide each other: a scanner sees one surface in each direction."""
     if options.origin is None and share > _MOST_HIDDEN:
         raise _unknown_origin(scanner, sample, f"from 0,0,0, {share:.0%} of the points are hidden by others")
+
+
+def _too_far(median: float) -> InputError:
+    return InputError(
+        f"half of the points are {median:.0f} or more from the scanner, which is "
+        f"far for meters. Set {option('unit')} to mm, cm, ft or m."
+    )
 
 
 def _is_narrow(seen: Floats) -> bool:

@@ -138,6 +138,8 @@ class ScanOptions:
 
 def merged(options: ScanOptions | None, overrides: Mapping[str, Any]) -> ScanOptions:
     """Join options given as one value and as keywords."""
+    if not isinstance(options, ScanOptions | None):
+        raise InputError(f"options must be a vocus.ScanOptions, not {options!r}. Or pass them as keywords.")
     if not overrides:
         return options or _DEFAULTS
     names = [field.name for field in fields(ScanOptions)]
@@ -155,11 +157,15 @@ def _normalized(name: str, value: Any) -> Any:
     """Accept lists, arrays, paths and comma-separated text for what is stored as tuples and strings."""
     try:
         if name in _LENGTHS:
+            if name == "camera" and getattr(value, "shape", None) == (3, 3):  # a calibration's matrix
+                value = (value[0, 0], value[1, 1], value[0, 2], value[1, 2])
             numbers = tuple(_finite(part) for part in _parts(value))
             if len(numbers) != _LENGTHS[name]:
                 raise ValueError(f"it needs {_LENGTHS[name]} numbers")
             return numbers
-        if name in ("columns", "modes", "ignore_labels"):
+        if name == "modes":
+            return tuple(str(part).lower() for part in _parts(value))
+        if name in ("columns", "ignore_labels"):
             return tuple(str(part) for part in _parts(value))
         if name == "fields":
             return dict(part.split("=") for part in _parts(value)) if isinstance(value, str) else dict(value)

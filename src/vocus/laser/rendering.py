@@ -8,7 +8,7 @@ import numpy as np
 from vocus.arrays import Array, Floats, Mask, Pixels
 from vocus.attention.scene import Scene
 from vocus.errors import InputError
-from vocus.laser import doubts, framing, shading
+from vocus.laser import doubts, framing, seam, shading
 from vocus.laser.camera import Camera
 from vocus.laser.gaps import close_gaps
 from vocus.laser.options import ScanOptions, option
@@ -18,7 +18,12 @@ _LAYERED = 0.03  # with more points hidden, the scan was not taken from here, an
 
 
 class Rendering(Scene):
-    """A scan's pictures, with the camera that took them. Pixels without a return are black and masked."""
+    """A scan's pictures, with the camera that took them. Pixels without a return are black and masked.
+
+    `steady` is false for a full turn without a `heading`, whose cut moves to avoid objects.
+    """
+
+    steady = True
 
     def __init__(
         self, planes: Mapping[str, Pixels], camera: Camera, returns: Mask, pixels_per_meter: Floats | None
@@ -74,7 +79,11 @@ def render_points(
         if wider.shape != camera.shape:
             del buffers
             camera, buffers = wider, _draw(points, channels, wider)
+    steady = options.heading is not None or not seam.is_full_turn(camera)
+    if not steady:
+        camera = seam.cut_elsewhere(buffers, camera)
     rendering, hidden = _develop(buffers, channels, camera, sample, options)
+    rendering.steady = steady
     doubts.check_hidden(scanner, sample, hidden, options)
     return rendering
 

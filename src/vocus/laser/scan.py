@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from vocus.arrays import Array, Pixels
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_pixels
+from vocus.laser.doubts import check_depths
 from vocus.laser.fields import color_bytes, split_fields
 from vocus.laser.images import fit_pinhole, image_camera
 from vocus.laser.locating import Locations, locate
@@ -21,6 +22,8 @@ from vocus.laser.rendering import Rendering, render_image, render_points
 from vocus.regions import Regions
 
 MAX_POINTS = 200_000_000
+
+_REFRAMING = frozenset({"origin", "axes", "view", "resolution", "heading"})
 
 
 class Scan:
@@ -148,6 +151,7 @@ class DepthScan(Scan):
         self, depth: ArrayLike, color: Any, reflectance: ArrayLike | None, options: ScanOptions
     ) -> None:
         image = _numbers("depth", depth)
+        image = image[..., 0] if image.shape[2:] == (1,) else image
         if image.ndim != 2 or not image.size:
             raise InputError(f"a depth image must have shape (H, W), not {image.shape}.")
         if image.itemsize == 1 and options.unit is None:
@@ -158,9 +162,11 @@ class DepthScan(Scan):
         shape = (image.shape[0], image.shape[1])
         self._camera, self._calibrated = image_camera(shape, options)
         unit = options.with_defaults(unit="m" if image.dtype.kind == "f" else "mm").meters_per_unit
+        self._stored = image
         self._distance = np.multiply(image, np.float32(unit), dtype=np.float32)
         if image.dtype == np.uint16:
             self._distance[image == 65535] = 0  # what some cameras write for "too far"
+        check_depths(self._distance, options)
         self._picture = None if color is None else as_pixels(color)
         if self._picture is not None and self._picture.shape[:2] != shape:
             raise InputError(
@@ -195,6 +201,10 @@ class DepthScan(Scan):
         return np.broadcast_to(np.atleast_3d(self._picture), (*self._distance.shape, 3)).reshape(-1, 3)
 
     def with_options(self, **overrides: Any) -> Scan:
+        """The same image under other options. Those that need another picture render its points."""
+        if _REFRAMING.isdisjoint(overrides):
+            reflectance = None if self.reflectance is None else self.reflectance.reshape(self._stored.shape)
+            return DepthScan(self._stored, self._picture, reflectance, merged(self.options, overrides))
         usual = {"axes": "rdf", "view": "perspective"} if self._camera.perspective else {"axes": "flu"}
         options = replace(self.options.with_defaults(origin=(0, 0, 0), **usual), unit="m")
         return Scan(self.points, self.reflectance, self.color, options, **overrides)
@@ -225,7 +235,8 @@ def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None)
         raise InputError(f"{name} must be numbers, not {array.dtype}. Scan.from_fields takes named fields.")
     if shape is not None and array.shape != shape:
         raise InputError(f"{name} must have shape {shape}, one entry for each point, not {array.shape}.")
-    usable = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    odd_float = array.dtype.kind == "f" and array.itemsize not in (4, 8)
+    usable = np.float64 if odd_float else array.dtype.newbyteorder("=")
     view = np.require(array, usable, ["ALIGNED"]).view()
     view.flags.writeable = False
     return view

@@ -12,6 +12,7 @@ from vocus.laser.zbuffer import NEARNESS_BITS, RIM, ZBuffer
 # Brightness falls by 32 levels as the distance doubles, so an object has the same contrast to its
 # background near and far, in every scan.
 _SPAN = (0.5, 128.0)
+_DARKER = 4  # black lies at most so many times the values' spread below them
 
 f32 = np.float32
 
@@ -24,9 +25,10 @@ class Gain(NamedTuple):
 
     @classmethod
     def of(cls, sample: Array) -> "Gain":
-        """Zero is black unless values are negative, and the median is gray, whatever the scale."""
+        """The median is gray on any scale. Zero is black, unless values are negative or far from it."""
         values = np.sort(sample[np.isfinite(sample)])
-        black = min(float(values[0]), 0.0) if len(values) else 0.0
+        low, high = (float(values[0]), float(values[-1])) if len(values) else (0.0, 0.0)
+        black = min(low, 0.0) if low <= 0 or low == high else max(low - _DARKER * (high - low), 0.0)
         lit = values[values > black]
         return cls(black, float(lit[len(lit) // 2]) if len(lit) else black + 1)
 

@@ -201,3 +201,23 @@ def test_public_files_give_pictures(data, name, modes):
 def test_public_files_without_a_scanner_name_the_option(data, name):
     with pytest.raises(FileError, match=f"{name}: the scanner's position is unknown.*--origin"):
         read_scan(data / "laser/files" / name)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (",x,y,z,intensity", "7,{0},{1},{2},{3}"),
+        ("Point ID;Y (m);X (m);Z (m);Intensity", "7;{1};{0};{2};{3}"),
+        ("class,x,y,z,intensity", "wall,{0},{1},{2},{3}"),
+    ],
+)
+def test_a_header_places_the_columns_whatever_else_they_hold(tmp_path, header, row):
+    (tmp_path / "a.csv").write_text("\n".join([header, *(row.format(*point) for point in TABLE)]))
+    scan = read_scan(tmp_path / "a.csv")
+    np.testing.assert_allclose(np.column_stack([scan.points, scan.reflectance]), TABLE)
+
+
+def test_points_saved_as_columns_are_not_taken_for_a_depth_image(tmp_path):
+    np.save(tmp_path / "a.npy", TABLE.T)
+    with pytest.raises(FileError, match="transpose"):
+        read_scan(tmp_path / "a.npy")

@@ -21,6 +21,7 @@ _NORMAL = ("nx", "ny", "nz")
 _NUSCENES_OWN_CAR = 1.0  # meters; missing returns are stored within this range too
 _NO_RETURN = 3276.3  # centimeters, give or take 0.4: the error codes of a SICK scanner
 _TITLE_LINES = 100
+_WORD = re.compile(r"[a-z_]\w*")
 _NAMING = f"Name them with {option('columns')}, as in x,y,z,intensity, with _ for a column to skip."
 
 
@@ -50,16 +51,15 @@ def read_bin(path: Path, options: ScanOptions) -> Scan:
 
 def read_3dtk(path: Path, options: ScanOptions) -> Scan:
     """3DTK's text: centimeters from the scanner, with x right, y up and z forward."""
-    table, header = _read_rows(path)
+    table, names = _read_rows(path, options)
     table[abs(np.linalg.norm(table[:, :3], axis=1) - _NO_RETURN) < 0.5, :3] = np.nan
     options = options.with_defaults(origin=(0, 0, 0), axes="ruf", unit="cm")
-    return _named(table, options.columns or header or _usual_columns(table), options)
+    return _named(table, names, options)
 
 
 def read_text(path: Path, options: ScanOptions) -> Scan:
     """XYZ, PTS and the like: a point on each line."""
-    table, header = _read_rows(path)
-    return _named(table, options.columns or header or _usual_columns(table), options)
+    return _named(*_read_rows(path, options), options)
 
 
 def _named(table: Array, names: Sequence[str], options: ScanOptions) -> Scan:
@@ -92,28 +92,19 @@ def _usual_columns(table: Array) -> tuple[str, ...]:
     return names
 
 
-def _read_rows(path: Path) -> tuple[Array, tuple[str, ...]]:
-    """The numbers, and the columns' names if a header gives them. Titles and point counts are skipped."""
+def _read_rows(path: Path, options: ScanOptions) -> tuple[Array, tuple[str, ...]]:
+    """The columns of numbers, and their names. Titles, point counts and columns of text are skipped."""
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        header: list[str] = []
-        counts: list[int] = []
-        for line in islice(lines, _TITLE_LINES):
-            table = _translation(line)
-            cells = line.translate(table).split()
-            numbers = sum(map(_is_number, cells))
-            if numbers == len(cells) >= 3 or (header and numbers >= 2):
-                break
-            counts = [int(cells[0])] if len(cells) == 1 and cells[0].isdecimal() else counts
-            words = re.findall(r"[a-z_]\w*", re.sub(r"\(.*?\)|\[.*?\]", "", line.lower()))
-            header = words if set(_XYZ) <= set(words) else header
-        else:
-            raise InputError(
-                f"none of its first {_TITLE_LINES} lines is a point. Save it as UTF-8 rows of x y z."
-            )
+        first, header, counts = _first_point(lines)
+        table = _translation(first)
+        cells = first.translate(table).split()
+        names = options.columns or _header_names(header, len(cells), options)
+        # Only names make text safe to skip: without them, it may be a damaged coordinate.
+        numeric = [index for index, cell in enumerate(cells) if _is_number(cell)]
+        skips = len(numeric) < len(cells) == len(names)
         try:
-            rows = np.loadtxt(
-                islice(_point_lines(chain([line], lines), table, counts), MAX_POINTS + 1), ndmin=2
-            )
+            points = islice(_point_lines(chain([first], lines), table, counts), MAX_POINTS + 1)
+            rows = np.loadtxt(points, ndmin=2, usecols=numeric if skips else None)
         except ValueError as error:
             cause = str(error).split(";")[0].rstrip(".")
             raise InputError(
@@ -122,7 +113,34 @@ def _read_rows(path: Path) -> tuple[Array, tuple[str, ...]]:
     check_count(len(rows))
     if path.suffix.lower() == ".pts":
         check_complete(len(rows), sum(counts))
-    return rows, tuple(header) if len(header) == rows.shape[1] else ()
+    return rows, tuple(names[index] for index in numeric) if skips else names or _usual_columns(rows)
+
+
+def _first_point(lines: Iterator[str]) -> tuple[str, str, list[int]]:
+    """Read up to the first point: its line, the line before that names x, y and z, and a count."""
+    header, counts = "", []
+    for line in islice(lines, _TITLE_LINES):
+        cells = line.translate(_translation(line)).split()
+        numbers = sum(map(_is_number, cells))
+        if numbers == len(cells) >= 3 or (header and numbers >= 2):
+            return line, header, counts
+        counts = [int(cells[0])] if len(cells) == 1 and cells[0].isdecimal() else counts
+        plain = re.sub(r"\(.*?\)|\[.*?\]", "", line.lower())  # without units
+        header = plain if set(_XYZ) <= set(_WORD.findall(plain)) else header
+    raise InputError(f"none of its first {_TITLE_LINES} lines is a point. Save it as UTF-8 rows of x y z.")
+
+
+def _header_names(header: str, count: int, options: ScanOptions) -> tuple[str, ...]:
+    """The names of `count` columns. Between separators, a name may be empty or have several words."""
+    words = tuple(_WORD.findall(header))
+    cells = tuple(" ".join(_WORD.findall(cell)) for cell in re.split(r"[,;|\t]", header.rstrip()))
+    if len(cells) == count and (set(_XYZ) <= set(cells) or options.fields):
+        return cells
+    if len(words) == count:
+        return words
+    if set(_XYZ) <= set(cells) and cells[:3] != _XYZ:  # the usual order would be wrong
+        raise InputError(f"its header does not name the {count} columns one by one. {_NAMING}")
+    return ()
 
 
 def _translation(line: str) -> dict[int, int]:

@@ -27,6 +27,8 @@ def read_array(path: Path, options: ScanOptions) -> Scan:
     stored = np.load(path, mmap_mode="r", allow_pickle=False)
     is_image = stored.ndim == 2 and stored.shape[1] > 16 and not stored.dtype.names
     check_count(stored.size if is_image or stored.dtype.names else int(np.prod(stored.shape[:-1])))
+    if is_image and len(stored) <= 5:
+        raise InputError(f"its shape {stored.shape} seems to hold points as columns. Save its transpose.")
     values = np.array(stored)
     if is_image:
         return _with_companions(values, path, options)
