@@ -118,6 +118,8 @@ def test_forms_of_nothing(answer):
         ([[[50, 50, 10, 10]]], "not x y width height"),
         ([[[1, 2, 3, 4], [1, 2]]], "malformed"),
         (["ball"], "malformed"),
+        ([[[0.25, 0.25, 0.75, 0.75, 0.9]]], "fractions"),
+        (np.array([[0.1, 0.1, 0.2, 0.2, 0.4]]), "class probabilities"),
         ([{"box": []}], "'boxes'"),
     ],
 )

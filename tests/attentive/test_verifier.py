@@ -10,7 +10,7 @@ from vocus import Example, Regions, Scene
 from vocus.attentive.features import Describer
 from vocus.attentive.loading import load_classifier
 from vocus.attentive.verifier import Verifier
-from vocus.attentive.verifier_training import _linear_decision
+from vocus.attentive.verifier_training import _linear_decision, _spread
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import ClassifierError, FileError, InputError
 from vocus.evaluation.detections import evaluate_detections
@@ -119,6 +119,14 @@ def test_a_folder_with_another_transformer_serves_and_a_convnet_is_refused(lesso
     assert other.classify(Scene(lesson[0].image), Regions(lesson[0].boxes)).score > 0.5
     with pytest.raises(InputError, match="not a plain vision transformer"):
         vocus.learn_verifier(lesson, verifier.target, model=tmp_path / "resnet")
+
+
+@pytest.mark.parametrize(
+    ("boxed", "empty", "kept"), [(5, 1950, (5, 195)), (400, 0, (200, 0)), (3, 4, (3, 4))]
+)
+def test_many_backgrounds_do_not_crowd_out_the_few_boxes(boxed, empty, kept):
+    chosen = _spread([Example(None, (0, 0, 9, 9))] * boxed + [Example(None)] * empty)
+    assert [len(example.boxes) for example in chosen] == [1] * kept[0] + [0] * kept[1]
 
 
 def test_examples_need_a_box():

@@ -62,3 +62,10 @@ def test_saved_maps_are_those_of_the_scene(tmp_path, desks, ball):
         assert np.array_equal(saved["red"], scene.maps["red"])
     x, y = result.regions.peak[0].astype(int)
     assert vocus.read_image(folder / "saliency.png")[y, x, 0] > 240
+
+
+def test_inputs_in_the_folder_for_pictures_are_not_passed_over_unnoticed(tmp_path, desks):
+    for name in ("a.jpg", "holiday/b.jpg"):
+        write_image(tmp_path / name, desks[0].image)
+    with pytest.raises(FileError, match=r"b\.jpg lies in the folder for pictures"):
+        vocus.search_all(tmp_path, draw=tmp_path / "holiday")

@@ -84,3 +84,10 @@ def test_only_a_target_is_replaced_and_only_by_force(command, taught, tmp_path):
     ] * 2
     assert command(*learn, target, "--force").status == 0
     assert vocus.Target.load(target).method_name == "paper"
+
+
+@pytest.mark.parametrize("name", ["learn", "train"])
+def test_the_labelled_photos_are_refused_as_background(command, taught, tmp_path, name):
+    ran = command(name, taught / "teach.json", "--background", taught / "teach", "-o", tmp_path / "a")
+    assert ran.status == 1
+    assert "has a box, so it is no background" in ran.err

@@ -68,6 +68,16 @@ def test_compiling_is_announced_once():
 
 
 @posix
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_gets_one_plain_message(taught):
+    with open("/dev/full", "w") as full:
+        arguments = [sys.executable, "-m", "vocus", "search", taught / "test"]
+        ran = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert ran.returncode == 1
+    assert ran.stderr.endswith("No space left on device.\n")
+    assert "Traceback" not in ran.stderr
+
+
 def test_a_closed_pipe_ends_the_run_silently(many):
     with subprocess.Popen([*PROGRAM, "search", many, "--json"], stdout=-1, stderr=-1) as process:
         assert json.loads(process.stdout.readline())["frame"] == 0

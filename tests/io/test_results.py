@@ -81,3 +81,10 @@ def test_coco_takes_ids_from_a_label_file(tmp_path):
         written(format, Result("dusk/a.jpg", 0, REGIONS[:1]))
     with pytest.raises(FileError, match="no category named 'cat' or 'dog'"):
         CocoWithIds(["cat", "dog"], labels)
+
+
+def test_a_class_that_the_label_file_lacks_gets_an_unused_id(tmp_path):
+    labels, categories = tmp_path / "labels.json", [{"id": 1, "name": "goal"}, {"id": 2, "name": "post"}]
+    labels.write_text(json.dumps({"images": [{"id": 7, "file_name": "a.jpg"}], "categories": categories}))
+    entries = json.loads(written(CocoWithIds(["ball", "goal"], labels), Result("a.jpg", 0, REGIONS)))
+    assert [entry["category_id"] for entry in entries] == [3, 1]

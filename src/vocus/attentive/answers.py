@@ -10,6 +10,7 @@ from vocus.attentive.conversions import from_supervision
 from vocus.errors import ClassifierError, InputError
 from vocus.regions import Regions
 
+_MOST_AS_FRACTION = 1.5
 _EXPECTED = "Return one score per crop, or per crop its boxes as rows of x1 y1 x2 y2 [score [class]]."
 
 
@@ -24,7 +25,7 @@ def read_answers(answers: Any, count: int) -> Array | list[Regions]:
     try:
         if all(_is_score(entry) for entry in entries):
             return _finite(np.array([np.ravel(entry)[0] for entry in entries], float))
-        return [checked(_detections(entry)) for entry in entries]
+        return [checked(found) for found in _in_pixels([_detections(entry) for entry in entries])]
     except (InputError, TypeError, ValueError) as error:
         raise ClassifierError(f"it returned malformed boxes: {error} {_EXPECTED}") from error
 
@@ -39,6 +40,16 @@ def checked(found: Any) -> Regions:
         raise ClassifierError(f"it returned the box {box}. Give corners x1 y1 x2 y2, not x y width height.")
     _finite(found.score)
     return found
+
+
+def _in_pixels(answers: list[Regions]) -> list[Regions]:
+    corners = np.vstack([found.xyxy for found in answers])
+    if (corners % 1).any() and np.abs(corners).max() < _MOST_AS_FRACTION:
+        raise ClassifierError(
+            f"it returned {corners[0].round(2).tolist()}, which looks like fractions or class "
+            "probabilities. Give boxes in the crop's pixels, or one class's score for each crop."
+        )
+    return answers
 
 
 def _finite(scores: Array) -> Array:

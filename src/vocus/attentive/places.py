@@ -1,10 +1,11 @@
 """Where classifiers are to look: foci, tiles or everywhere."""
 
+import math
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 
 from vocus.attention.scene import Scene
 from vocus.attentive.tiles import all_tiles, choose_tiles
+from vocus.checks import number, whole_number
 from vocus.errors import InputError
 from vocus.metrics import iou
 from vocus.regions import Regions
@@ -37,11 +38,10 @@ class Plan:
 
     def __post_init__(self) -> None:
         for name, least in (("foci", 1), ("tile", SMALLEST_TILE), ("tiles", 1)):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-        if self.budget is not None and not self.budget >= 0:
-            raise InputError(f"budget must be 0 or more seconds, not {self.budget}.")
+            if getattr(self, name) is not None:
+                whole_number(name, getattr(self, name), least)
+        if self.budget is not None:
+            number("budget", self.budget, 0, math.inf)
         for name in ("tiles", "recheck"):
             if getattr(self, name) and self.tile is None:
                 raise InputError(f"{name} needs tile, the side of a tile in pixels.")

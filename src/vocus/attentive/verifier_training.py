@@ -12,7 +12,7 @@ from vocus.attentive.features import Describer
 from vocus.attentive.protocol import without_size
 from vocus.attentive.verifier import Decision, Verifier, candidates
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.examples import Example, as_examples
 from vocus.files import PathLike
 from vocus.metrics import contains, iou
 from vocus.progress import Progress, silent
@@ -48,7 +48,7 @@ def learn_verifier(
     """
     if not isinstance(target, Target):
         raise InputError(f"target must be a Target from vocus.learn, not {type(target).__name__}.")
-    chosen = _spread(list(examples))
+    chosen = _spread(as_examples(examples))
     boxes = np.vstack([example.boxes for example in chosen])
     name = os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
     describer, random, sizes = Describer.load(name, device), np.random.default_rng(seed), _sizes(boxes)
@@ -81,13 +81,12 @@ def learn_verifier(
 
 
 def _spread(examples: Sequence[Example]) -> list[Example]:
-    """All examples, or an even choice of those with boxes and of those without."""
-    if not all(isinstance(example, Example) for example in examples):
-        raise InputError("examples must be a list of vocus.Example, as from vocus.read_examples.")
+    """All examples, or an even choice in which backgrounds do not crowd out the few with boxes."""
     kinds = [[one for one in examples if bool(len(one.boxes)) == boxed] for boxed in (True, False)]
     if not kinds[0]:
         raise InputError("no example has a box. Mark the object in at least one image.")
-    return [example for kind in kinds for example in kind[:: -(-len(examples) // _MOST_IMAGES)]]
+    most = _MOST_IMAGES - min(_MOST_IMAGES // 2, *map(len, kinds))
+    return [example for kind in kinds if kind for example in kind[:: -(-len(kind) // most)]]
 
 
 def _sizes(boxes: Boxes) -> Array:

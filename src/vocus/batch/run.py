@@ -19,7 +19,7 @@ from vocus.batch.finders import Detecting, Finder, MinScore, Searching
 from vocus.batch.forked import run_forked
 from vocus.batch.job import Failure, Job, Part
 from vocus.batch.pictures import Destination, plan_destinations
-from vocus.errors import InputError, VocusError
+from vocus.errors import FileError, InputError, VocusError
 from vocus.files import PathLike
 from vocus.io.results import Result
 from vocus.io.sources import Source, estimated_frames, find_sources, is_media
@@ -83,6 +83,7 @@ class Batch:
             destinations = plan_destinations(
                 given, sources, draw=self.draw, maps=self.maps, force=self.force, keep=self.keep
             )
+            self._refuse_to_pass_over(given, sources)
         return (Part(*pair, stop=self.max_frames) for pair in zip(sources, destinations, strict=False))
 
     def count_frames(self, inputs: Inputs) -> int | None:
@@ -114,8 +115,20 @@ class Batch:
                 else:
                     yield outcome
 
-    def _sources(self, inputs: Inputs) -> Iterator[Source]:
-        outputs = [path for path in (self.draw, self.maps) if path is not None]
+    def _refuse_to_pass_over(self, inputs: Inputs, sources: list[Source]) -> None:
+        """The folders for pictures are never searched, so they must not hold the user's own."""
+        if self.force or not any(map(os.path.isdir, filter(None, [self.draw, self.maps]))):
+            return
+        searched = {source.location for source in sources}
+        for source in self._sources(inputs, with_outputs=True):
+            if source.kind != "missing" and source.location not in searched:
+                raise FileError(
+                    f"{source.name} lies in the folder for pictures, and would not be searched. "
+                    "Choose another folder, or add --force to pass over it."
+                )
+
+    def _sources(self, inputs: Inputs, *, with_outputs: bool = False) -> Iterator[Source]:
+        outputs = [] if with_outputs else [path for path in (self.draw, self.maps) if path is not None]
         images = [path for path in self.keep if is_media(str(path))]  # such as a mask
         return find_sources(inputs, topic=self.topic, scan=self.scan, skip=[*outputs, *images])
 

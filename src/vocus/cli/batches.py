@@ -205,7 +205,7 @@ class _Tally:
         say(f"Skipped {error}", "yellow")
 
     def report(self, output: OutputFlags, earlier: int) -> Status:
-        places = [str(path) for path in (output.output, output.draw, output.maps) if path is not None]
+        places = dict.fromkeys(str(path) for path in (output.output, output.draw, output.maps) if path)
         if self.done + self.skipped > 1 or (places and not self.skipped):
             line = f"{counted(self.done, self.noun)} in {time.perf_counter() - self.start:.1f} s"
             line += f", after {earlier:,} in earlier runs" if earlier else ""

@@ -12,7 +12,7 @@ from cyclopts import Group, Parameter
 
 from vocus.cli.options import AttentionFlags, Force, Images, check_output, numbers
 from vocus.cli.output import counted, progress_bar, say, show
-from vocus.cli.reading import labelled, with_scene_options
+from vocus.cli.reading import labelled, unboxed, with_scene_options
 from vocus.cli.render import ScanFlags
 from vocus.errors import FileError, InputError
 
@@ -106,7 +106,7 @@ def learn(
         if box or crops
         else labelled(examples, label, options, images=images)
     )
-    given += [_example(source, []) for source in _images(background, options)]
+    given += unboxed(background, given, options)
     given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published))
     by_number = start is not None and start.isdecimal() and all(one.name != start for one in given)
     with progress_bar() as progress:
@@ -146,8 +146,9 @@ def _boxed(
 ) -> list[Example]:
     """Images with boxes from the command line or, without any, images that are all object."""
     from vocus.attention.scene import as_scene
+    from vocus.io.sources import find_sources
 
-    sources = _images(inputs, scan)
+    sources = list(find_sources(inputs, scan=scan))
     boxes = [numbers(text, "--box", "X1,Y1,X2,Y2") for text in texts]
     if not boxes:
         shapes = (as_scene(_first_image(source)).shape for source in sources)
@@ -162,21 +163,13 @@ def _boxed(
     return [_example(source, [one], label) for source, one in zip(sources, boxes, strict=True)]
 
 
-def _images(inputs: tuple[str, ...], scan: ScanOptions | None) -> list[Source]:
-    from vocus.io.sources import find_sources
-
-    return list(find_sources(inputs, scan=scan))
-
-
-def _example(source: Source, boxes: list[tuple[float, ...]], label: str = "") -> Example:
+def _example(source: Source, boxes: list[tuple[float, ...]], label: str) -> Example:
     from vocus.examples import Example
 
     return Example(partial(_first_image, source), boxes, name=source.name, label=label)
 
 
 def _first_image(source: Source) -> object:
-    from vocus.io.sources import read_frames
+    from vocus.io.sources import read_frame
 
-    for frame in read_frames(source, stop=1):
-        return frame.image
-    raise FileError(f"{source.name}: it holds no image.")
+    return read_frame(source).image

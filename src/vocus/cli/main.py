@@ -68,9 +68,10 @@ def run(arguments: Sequence[str], started: Callable[[], None] = lambda: None) ->
         say("Interrupted.")
         return Status.INTERRUPTED
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Status.PIPE_CLOSED
+    except OSError as error:
+        complain(f"{error.filename or 'cannot go on'}: {error.strerror or error}.")
+        return Status.FAILED
 
 
 def main() -> None:
@@ -85,6 +86,10 @@ def main() -> None:
     # Searching Numba's modules for garbage, as they load and again at the exit, would add a third.
     gc.disable()
     status = run(sys.argv[1:], started=collect_from_now_on)
+    try:
+        sys.stdout.flush()
+    except OSError:  # it is closed or full, and Python would try once more as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     sys.exit(status)
 

@@ -1,5 +1,6 @@
 """Options that several commands take, and the checks that go with them."""
 
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
         values = tuple(float(part) for part in text.strip("[]() ").replace(",", " ").split())
     except ValueError:
         values = ()
-    if len(values) != len(form.split(",")):
+    if len(values) != len(form.split(",")) or any(map(math.isnan, values)):
         raise InputError(f"{option} takes the form {form}, not '{text}'.")
     return values
 

@@ -36,6 +36,24 @@ def labelled(
     return read_examples(inputs, label=label, images=images, split=split, scan=scan)
 
 
+def unboxed(inputs: Sequence[str], examples: list[Example], scan: ScanOptions | None) -> list[Example]:
+    """Read what --background names. A photo in which one of the examples has a box is refused."""
+    from vocus.attention.scene import as_scene
+    from vocus.io.training_files import read_backgrounds
+
+    backgrounds = [one for name in inputs for one in read_backgrounds(name, scan=scan)]
+    boxed = {Path(one.name).name: one for one in examples if len(one.boxes)}
+    for background in backgrounds:
+        if namesake := boxed.get(Path(background.name).name):
+            first, second = (as_scene(one.image).image for one in (background, namesake))
+            if first.shape == second.shape and (first == second).all():
+                raise InputError(
+                    f"{background.name} has a box, so it is no background. "
+                    "Give --background only images without the object."
+                )
+    return backgrounds
+
+
 def with_scene_options(examples: list[Example], attention: AttentionFlags) -> list[Example]:
     """The same examples, whose images load with the mask and settings that were asked for."""
     from vocus.examples import Example

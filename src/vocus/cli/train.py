@@ -12,7 +12,7 @@ from cyclopts import Group, Parameter
 
 from vocus.cli.options import Force, Images, Json, Threads, check_output, numbers
 from vocus.cli.output import counted, progress_bar, say, show, show_json
-from vocus.cli.reading import labelled
+from vocus.cli.reading import labelled, unboxed
 from vocus.cli.render import ScanFlags
 from vocus.errors import InputError
 
@@ -136,9 +136,7 @@ def train(
         cascade = vocus.train_cascade(
             given,
             window=shape,
-            backgrounds=[
-                image for source in backgrounds for image in vocus.read_backgrounds(source, scan=reading)
-            ],
+            backgrounds=unboxed(backgrounds, given, reading),
             edges=edges if edge_threshold is None else edge_threshold,
             mirror=not no_mirror,
             tilted=not upright,

@@ -13,7 +13,7 @@ from vocus.attentive.cropping import centers, sides
 from vocus.attentive.detect import Pair, as_pairs, detect
 from vocus.attentive.verifier import Verifier
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.examples import Example, as_examples
 from vocus.metrics import RIGHT, WRONG, contains, judge_boxes
 from vocus.progress import Progress, silent
 from vocus.regions import Regions
@@ -61,7 +61,7 @@ def evaluate_detections(
     A detection is right if it overlaps a box not yet found by `min_iou`. Boxes narrower or lower
     than `min_size` pixels count neither way, like ignore boxes. A verifier has no exhaustive run.
     """
-    examples = list(examples)
+    examples = as_examples(examples)
     if not examples:
         raise InputError("there are no examples to evaluate on. Give labelled images.")
     if not 0 < min_iou <= 1:

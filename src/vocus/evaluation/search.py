@@ -12,9 +12,10 @@ import numpy as np
 from vocus import metrics
 from vocus.arrays import Array, Mask, Pixels
 from vocus.attention.scene import as_scene
+from vocus.checks import whole_number
 from vocus.draw import draw_plot
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.examples import Example, as_examples
 from vocus.progress import Progress, silent
 from vocus.target.model import Target
 from vocus.target.search import Size, search
@@ -147,7 +148,9 @@ def evaluate(
 
     Without a target it measures bottom-up attention. Peaks in ignore boxes count neither way.
     """
-    given = _checked(examples, foci)
+    given, foci = as_examples(examples), whole_number("foci", foci, 1)
+    if not any(len(example.boxes) for example in given):
+        raise InputError("no example has a box, so there is nothing to find. Give labelled images.")
     done, lock = iter(range(1, len(given) + 1)), threading.Lock()
 
     def run(example: Example) -> _Trial:
@@ -166,17 +169,6 @@ def evaluate(
         )
 
     return _summarized(given, parallel_map(run, given), foci)
-
-
-def _checked(examples: Any, foci: Any) -> list[Example]:
-    given = list(examples) if isinstance(examples, Iterable) else [examples]
-    if not all(isinstance(example, Example) for example in given):
-        raise InputError("examples must be vocus.Example(image, boxes) values, or vocus.read_examples(path).")
-    if not any(len(example.boxes) for example in given):
-        raise InputError("no example has a box, so there is nothing to find. Give labelled images.")
-    if not (isinstance(foci, int | np.integer) and foci >= 1):
-        raise InputError(f"foci must be a whole number, 1 or more, not {foci!r}.")
-    return given
 
 
 def _summarized(examples: list[Example], trials: list[_Trial], foci: int) -> Evaluation:

@@ -4,6 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from pathlib import PurePath, PureWindowsPath
 
 import msgspec
@@ -11,9 +12,8 @@ import msgspec
 from vocus.attentive.conversions import to_coco
 from vocus.errors import FileError
 from vocus.files import PathLike, read_bytes
+from vocus.io.labels.records import MAX_LABEL_BYTES
 from vocus.io.results import Format, Result
-
-_MOST_BYTES = 1 << 30
 
 
 class _Image(msgspec.Struct):
@@ -56,11 +56,14 @@ class Coco(Format):
 
 
 class CocoWithIds(Coco):
-    """Entries with the image and category ids of a COCO label file, to be scored against it."""
+    """Entries with the image and category ids of a COCO label file, to be scored against it.
+
+    Labels that the file lacks get ids of their own, which scoring passes over.
+    """
 
     def __init__(self, labels: Sequence[str], path: PathLike) -> None:
         try:
-            ids = msgspec.convert(json.loads(read_bytes(path, limit=_MOST_BYTES, kind="COCO file")), _Ids)
+            ids = msgspec.convert(json.loads(read_bytes(path, limit=MAX_LABEL_BYTES, kind="COCO file")), _Ids)
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
             raise FileError(f"{path}: cannot take ids from it ({error}). Give a COCO label file.") from error
         self._path = path
@@ -72,6 +75,8 @@ class CocoWithIds(Coco):
             self.categories = {labels[0]: ids.categories[0].id}
         elif self.categories.keys().isdisjoint(labels):
             raise FileError(f"{path}: it has no category named {' or '.join(map(repr, labels[:5]))}.")
+        unused = count(max(category.id for category in ids.categories) + 1)
+        self.categories = dict(zip(labels, unused, strict=False)) | self.categories
 
     def image_id(self, result: Result, number: int) -> int | str:
         parts = PurePath(os.path.abspath(result.source)).parts

@@ -113,6 +113,14 @@ def read_frames(
                 return
 
 
+def read_frame(source: Source, index: int = 0, reduction: Reduction | None = None) -> Frame:
+    """One frame of a source."""
+    with closing(read_frames(source, start=index, stop=index + 1, reduction=reduction)) as frames:
+        for frame in frames:
+            return frame
+    raise FileError(f"{source.name} has no frame {index}. Choose an earlier one.")
+
+
 def estimated_frames(source: Source) -> int | None:
     """The number of frames by the header or index. None if it is live, unknown or unreadable."""
     with suppress(VocusError, ImportError):  # reading the frames will report it

@@ -150,9 +150,8 @@ def _stated_size(path: str, stream: VideoStream) -> int:
     with open(path, "rb") as file:
         segment = _MATROSKA_SEGMENT.search(file.read(256))
     if segment:
-        return (
-            0 if segment[1] == b"\xff" * 7 else segment.end() + int.from_bytes(segment[1])
-        )  # all ones: open
+        is_open = segment[1] == b"\xff" * 7
+        return 0 if is_open else segment.end() + int.from_bytes(segment[1])
     index = stream.index_entries
     return index[-1].pos + index[-1].size if len(index) else 0
 

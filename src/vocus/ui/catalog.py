@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from vocus.io.clouds.pictures import files_behind
 from vocus.io.folders import suffix_of, walk
 from vocus.io.frames import Frame, Reduction
 from vocus.io.images import IMAGE_SUFFIXES
-from vocus.io.sources import VIDEO_SUFFIXES, Source, can_seek, estimated_frames, find_sources, read_frames
+from vocus.io.sources import VIDEO_SUFFIXES, Source, can_seek, estimated_frames, find_sources, read_frame
 from vocus.laser.options import ScanOptions
 
 _MOST_PER_VIDEO, _MOST_OF_ALL_VIDEOS = 24, 240  # frames listed; any other can be opened by its number
@@ -87,12 +86,7 @@ class Catalog:
 
     def frame(self, shot: Shot, reduction: Reduction | None = None) -> Frame:
         """The shot as `vocus search` reads it."""
-        start = shot.frame or 0
-        source = self._source(shot.file)
-        with closing(read_frames(source, start=start, stop=start + 1, reduction=reduction)) as frames:
-            for frame in frames:
-                return frame
-        raise FileError(f"{shot.file} has no frame {start}. Choose an earlier one.")
+        return read_frame(self._source(shot.file), shot.frame or 0, reduction)
 
     def labelled(self, file: str) -> Any:
         """The file as `vocus learn` reads it, where a picture from `vocus render` stands for its scan."""

@@ -12,7 +12,7 @@ from vocus.io.folders import is_stray, matching, suffix_of, walk
 from vocus.io.labels import yolo
 from vocus.io.labels.csv_format import read_csv
 from vocus.io.labels.json_formats import read_json
-from vocus.io.labels.locating import Locator, is_picture
+from vocus.io.labels.locating import Locator, is_picture, label_twins
 from vocus.io.labels.records import Entry, Labels, NotLabelsError, listed
 from vocus.io.labels.xml_formats import read_xml
 
@@ -127,19 +127,9 @@ def _in_folder(folder: Path, reader: _Reader) -> Labels:
             with suppress(NotLabelsError if is_usual_name else FileError):  # as a camera's calibration
                 datasets.append(reader.read(Path(file)))
     found = datasets or reader.read_all(walk(str(folder)))
-    for twin in _twins(Path(os.path.abspath(folder))):
+    for twin in filter(os.path.isdir, label_twins(Path(os.path.abspath(folder)), *_LABEL_TWINS)):
         found = found or reader.read_all(walk(str(twin)))
     return _joined(folder, found, reader)
-
-
-def _twins(folder: Path) -> list[Path]:
-    """Where the labels of a folder of images may be: labels/val for images/val."""
-    parts = folder.parts
-    depths = [depth for depth, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
-    twins = (
-        Path(*parts[:depth], twin, *parts[depth + 1 :]) for depth in depths[-1:] for twin in _LABEL_TWINS
-    )
-    return [twin for twin in twins if twin.is_dir()]
 
 
 def _joined(place: Path, found: list[Labels], reader: _Reader) -> Labels:

@@ -42,6 +42,13 @@ def label_ancestor(folder: Path) -> Path | None:
     return next((place for place in nearby if _LABEL_FOLDER.fullmatch(place.name.lower())), None)
 
 
+def label_twins(folder: Path, *names: str) -> list[Path]:
+    """Where the labels of a folder of images may be, nearest first: labels/val for images/val."""
+    parts = folder.parts
+    depths = [depth for depth, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
+    return [Path(*parts[:depth], name, *parts[depth + 1 :]) for depth in reversed(depths) for name in names]
+
+
 def shared_length(*paths: Sequence[str]) -> int:
     """With how many equal parts the paths begin."""
     return sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False)))

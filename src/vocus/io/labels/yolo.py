@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from vocus.errors import FileError
 from vocus.io.folders import suffix_of, walk
-from vocus.io.labels.locating import is_picture, label_ancestor, names_in
+from vocus.io.labels.locating import is_picture, label_ancestor, label_twins, names_in
 from vocus.io.labels.records import (
     Entry,
     Labels,
@@ -189,12 +189,8 @@ def _images_in(place: Path) -> Iterator[Path]:
 
 def _label_file(image: Path) -> Path:
     """The text file in the "labels" twin of the last "images" folder, or else beside the image."""
-    folders = list(image.parent.parts)
-    places = [image.parent]
-    for depth, name in enumerate(folders):
-        if name.lower() in ("images", "jpegimages"):
-            places += (Path(*folders[:depth], twin, *folders[depth + 1 :]) for twin in ("Labels", "labels"))
-    files = [place / (image.stem + suffix) for place in reversed(places) for suffix in (".txt", ".TXT")]
+    places = [*label_twins(image.parent, "labels", "Labels"), image.parent]
+    files = [place / (image.stem + suffix) for place in places for suffix in (".txt", ".TXT")]
     return next((file for file in files if os.path.isfile(file)), files[0])
 
 
