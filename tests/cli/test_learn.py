@@ -91,3 +91,9 @@ def test_the_labelled_photos_are_refused_as_background(command, taught, tmp_path
     ran = command(name, taught / "teach.json", "--background", taught / "teach", "-o", tmp_path / "a")
     assert ran.status == 1
     assert "has a box, so it is no background" in ran.err
+
+
+def test_the_pages_boxes_are_not_replaced_by_a_target(command, taught, tmp_path):
+    boxes = tmp_path / "vocus-boxes.json"
+    boxes.write_text('{"format": "vocus-boxes", "version": 1}')
+    assert "other than a target" in command("learn", taught / "teach.json", "-o", boxes, "--force").err

@@ -99,3 +99,11 @@ def test_coco_results_lie_on_the_labelled_boxes(command, taught):
     assert [entry["image_id"] for entry in entries] == [4, 2]
     for entry in entries:
         assert entry["bbox"] == pytest.approx(truth[entry["image_id"]], abs=8)
+
+
+@pytest.mark.parametrize("name", ["ball.json", "test.json"])
+def test_results_replace_no_target_or_labels_named_by_a_slip(command, taught, tmp_path, name):
+    content = (taught / name).read_bytes()
+    (tmp_path / name).write_bytes(content)
+    assert "other than results" in command("search", taught / "test", "-o", tmp_path / name, "--force").err
+    assert (tmp_path / name).read_bytes() == content

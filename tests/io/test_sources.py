@@ -54,6 +54,11 @@ def test_a_link_back_to_the_folder_is_not_followed_twice(folder):
         ("in/room.pcd", "scan", "in/room.pcd"),
         ("rtsp://admin:p@ss/1@127.0.0.1/live", "stream", "rtsp://127.0.0.1/live"),
         ("http://127.0.0.1/v?user=a&pwd=p@ss&n=1", "stream", "http://127.0.0.1/v?user=a&pwd=***&n=1"),
+        (
+            "http://127.0.0.1/v?loginpas=p@ss&key_1=p@ss",
+            "stream",
+            "http://127.0.0.1/v?loginpas=***&key_1=***",
+        ),
     ],
 )
 def test_kinds_and_names_without_passwords(folder, given, kind, name):

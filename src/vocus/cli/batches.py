@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import logging
 import os
@@ -94,6 +95,7 @@ class OutputFlags:
         if self.output is not None:
             _refuse_media(self.output)
             check_output(self.output, force=True, inputs=inputs)
+            _refuse_labels_and_models(self.output)
             if self.output.is_file() and self.output.stat().st_size and not (self.force or self.resume):
                 raise FileError(
                     f"{self.output} already exists. Add --resume to continue it, or --force to replace it."
@@ -226,6 +228,18 @@ def _refuse_media(path: Path) -> None:
         raise InputError(
             f"{path}: --output is a file for the results. For pictures and video, use --draw DIR."
         )
+
+
+def _refuse_labels_and_models(path: Path) -> None:
+    """They must survive a slip of -o for -t, even with --force. No file of results begins as they do."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(64).removeprefix(codecs.BOM_UTF8).lstrip()
+        if start.startswith((b"{", b"<")) and not start.startswith(b'{"source"'[: len(start)]):
+            raise FileError(
+                f"{path} holds something other than results. Choose another --output; "
+                "a target is given with --target."
+            )
 
 
 def _total(batch: Batch, sources: list[str]) -> int:

@@ -15,6 +15,7 @@ from vocus.cli.output import counted, progress_bar, say, show
 from vocus.cli.reading import labelled, unboxed, with_scene_options
 from vocus.cli.render import ScanFlags
 from vocus.errors import FileError, InputError
+from vocus.files import read_bytes
 
 if TYPE_CHECKING:
     from vocus.examples import Example
@@ -135,10 +136,12 @@ def learn(
 
 def _check_replaceable(path: Path) -> None:
     """A label file or photo among the examples' folders must survive a slip, even with --force."""
+    from vocus.stored import SIZE_LIMIT, format_name
+
     if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if b'"vocus' not in file.read(200):
-                raise FileError(f"{path} holds something other than a target. Choose another name.")
+        earlier = format_name(read_bytes(path, limit=SIZE_LIMIT, kind="target file"))
+        if earlier not in ("vocus-target", "vocus-verifier"):
+            raise FileError(f"{path} holds something other than a target. Choose another name.")
 
 
 def _boxed(

@@ -33,7 +33,7 @@ _KINDS: dict[str, Kind] = {
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _CAMERA = re.compile(r"camera(?::(.+))?|([0-9]{1,2})|(/dev/video[0-9]+|/dev/v4l/.+)")
 _LOGIN = re.compile(r"(?<=://)([^/:]*:(?![0-9]+/).*@|[^/]*@)")
-_SECRET = re.compile(r"(?i)((?:pass\w*|pwd?|token|key|secret|auth\w*|sig\w*|credential)=)[^&;]*")
+_SECRET = re.compile(r"(?i)((?:pas|pw|psw|token|key|secret|auth|sig|cred|session)[\w-]{0,32}=)[^&;]*")
 
 
 @dataclass(frozen=True)
