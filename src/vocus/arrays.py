@@ -1,6 +1,7 @@
 """Names for the array types that the package passes around."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ Pixels = NDArray[np.uint8]  # (H, W) gray or (H, W, 3) RGB
 Floats = NDArray[np.float32]
 Boxes = NDArray[np.float64]  # (n, 4) as x1 y1 x2 y2
 Mask = NDArray[np.bool_]
+
+# For kernels: an argument that is a literal or of another width would compile its callee again.
+as_int64 = cast(Callable[[Any], int], np.int64)
 
 
 def frozen(array: Array) -> Array:

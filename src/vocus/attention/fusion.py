@@ -22,8 +22,8 @@ def fill_conspicuities(
 
     Returns the uniqueness weights of the sums.
     """
-    table = np.zeros((4, _GROUPS[-1]), np.float32)
-    peaks, weights, sum_peaks, sum_weights = table[0], table[1], table[2], table[3]
+    peaks, weights = np.zeros(_GROUPS[-1], np.float32), np.zeros(_GROUPS[-1], np.float32)
+    sum_peak, sum_weights = np.zeros(1, np.float32), np.zeros(len(_GROUPS) - 1, np.float32)
     uniqueness(features, 1.0, allowed, threshold, peaks, weights)
     if ignored >= 0:
         weights[ignored] = 0
@@ -34,7 +34,7 @@ def fill_conspicuities(
         for feature in range(start, stop):
             strongest = max(strongest, peaks[feature])
         goal = strongest / (strongest + FAINT) if equalize else strongest
-        uniqueness(total, goal / peak if peak else 0.0, allowed, threshold, sum_peaks, sum_weights[index:])
+        uniqueness(total, goal / peak if peak else 0.0, allowed, threshold, sum_peak, sum_weights[index:])
     return sum_weights
 
 

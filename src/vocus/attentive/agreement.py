@@ -17,7 +17,7 @@ from vocus.attentive.sizes import Meters, narrowed, sizes_in_meters, tiles_of
 from vocus.cascade.detection import detect_in
 from vocus.cascade.grouping import group
 from vocus.cascade.model import Cascade
-from vocus.cascade.tiles import areas_around, areas_within
+from vocus.cascade.tiles import LEAST_PIXELS, MOST_PIXELS, areas_around, areas_within
 from vocus.errors import FileError, InputError
 from vocus.files import PathLike
 from vocus.metrics import areas as box_areas
@@ -181,8 +181,8 @@ def _areas_holding(windows: Boxes) -> Array:
     sizes = box_areas(windows)
     keys = (sizes.astype(np.int64) << 32) + (cells[:, 0] << 16) + cells[:, 1]
     rows = np.unique(keys, return_index=True)[1]
-    areas = areas_within(np.hstack([cells[rows], cells[rows] + 1]) * float(_CELL)).copy()
-    areas[:, 5], areas[:, 6] = sizes[rows], sizes[rows] * _CLIPPED
+    areas = areas_within(np.hstack([cells[rows], cells[rows] + 1], dtype=np.float64) * _CELL).copy()
+    areas[:, LEAST_PIXELS], areas[:, MOST_PIXELS] = sizes[rows], sizes[rows] * _CLIPPED
     return frozen(areas)
 
 

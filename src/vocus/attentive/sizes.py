@@ -6,6 +6,7 @@ The size of a box is the side of a square with its area, since cascades match bo
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats, frozen
+from vocus.cascade.tiles import LEAST_PIXELS, MOST_PIXELS
 from vocus.imaging.distance import scales_at
 from vocus.jit import kernel
 from vocus.metrics import areas as box_areas
@@ -58,4 +59,5 @@ def _narrow(areas: Array, pixels_per_meter: Floats, least: float, most: float) -
             for x in range(int(max(area[0] - _MARGIN, 0)), int(min(area[2] + _MARGIN, width)), _STEP):
                 value = pixels_per_meter[y, x]
                 low, high = min(low, value) if value > 0 else low, max(high, value)
-        area[5], area[6] = max(area[5], (least * low) ** 2), min(area[6], (most * high) ** 2)
+        area[LEAST_PIXELS] = max(area[LEAST_PIXELS], (least * low) ** 2)
+        area[MOST_PIXELS] = min(area[MOST_PIXELS], (most * high) ** 2)

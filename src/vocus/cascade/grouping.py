@@ -1,10 +1,8 @@
 """OpenCV's grouping of neighboring hits, in time close to their number."""
 
-from typing import Any
-
 import numpy as np
 
-from vocus.arrays import Array
+from vocus.arrays import Array, as_int64
 from vocus.jit import kernel
 
 _EPS = 0.2
@@ -119,8 +117,7 @@ def _are_outermost(boxes: Array, counts: Array) -> Array:
         across, down = int(np.rint(boxes[outer, 2] * _EPS)), int(np.rint(boxes[outer, 3] * _EPS))
         left, right = boxes[outer, 0] - across, boxes[outer, 0] + boxes[outer, 2] + across
         top, bottom = boxes[outer, 1] - down, boxes[outer, 1] + boxes[outer, 3] + down
-        first: Any = np.int64(0)  # a literal 0 would compile the search twice
-        inner = _next_inside(boxes, first, len(boxes), left, top, right, bottom)
+        inner = _next_inside(boxes, as_int64(0), len(boxes), left, top, right, bottom)
         while inner < len(boxes):
             inside = (
                 boxes[inner, 0] + boxes[inner, 2] <= right and boxes[inner, 1] + boxes[inner, 3] <= bottom

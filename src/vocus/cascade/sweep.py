@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vocus import simd
-from vocus.arrays import Array, Pixels
+from vocus.arrays import Array, Pixels, as_int64
 from vocus.cascade.features import gain
 from vocus.cascade.lanes import ALL, hide_skipped, mark_wanted, repack
 from vocus.cascade.program import Layout, Program, run_stage
@@ -36,7 +36,7 @@ def sweep(
 ) -> Array:
     """The windows of `blocks` within `tiles` that pass: rows of level, x, y and the last stage's sum."""
     program, work = Program(nodes, stages, layout), _allocate(layout)
-    hits, found = np.empty((256, 5)), np.int64(0)
+    hits, found = np.empty((256, 5)), as_int64(0)
     for index in range(len(tiles)):
         number, tile = tiles[index, 0], (tiles[index, 1], tiles[index, 2], tiles[index, 3], tiles[index, 4])
         level = levels[number]
@@ -59,7 +59,7 @@ def sweep(
 def _allocate(layout: Layout) -> _Work:
     plane, grid = layout.rows * layout.stride, (TILE_HEIGHT, TILE_WIDTH // LANES)
     room = np.empty(3 * plane + LANES, np.int32)
-    aligned = -np.int64(room.ctypes.data) // 4 % LANES
+    aligned = -as_int64(room.ctypes.data) // 4 % LANES
     return _Work(
         np.empty(plane, np.uint8),
         room[aligned : aligned + 3 * plane],
@@ -76,18 +76,18 @@ def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: 
     layout, step, columns, rows = program.layout, level.step, tile[2] - tile[0], tile[3] - tile[1]
     width, height = (columns - 1) * step + layout.width, (rows - 1) * step + layout.height
     part, odd_start = (tile[0] * step, tile[1] * step, width, height), (step - 1) * (layout.stride // 2)
-    resize_part(gray, (level.width, level.height), part, work.pixels, np.int64(1), layout.stride)
+    resize_part(gray, (level.width, level.height), part, work.pixels, as_int64(1), layout.stride)
     integrate(work.pixels, height, width, layout.stride, layout.tilted, odd_start, work.tables)
     count = _list_vectors(layout, step, columns, rows, work)
     if len(program.stages):
-        _judge(program, np.int64(0), step, work, count)
+        _judge(program, as_int64(0), step, work, count)
     return count
 
 
 @kernel(inline=True, allocates=False)
 def _list_vectors(layout: Layout, step: int, columns: int, rows: int, work: _Work) -> int:
     """List the wanted vectors in which a window has contrast, and note their gains."""
-    count, area = np.int64(0), float((layout.width - 2) * (layout.height - 2))
+    count, area = as_int64(0), float((layout.width - 2) * (layout.height - 2))
     left, right = _column_offset(1, step, layout), _column_offset(layout.width - 1, step, layout)
     down, squares = (layout.height - 2) * layout.stride, SQUARES * layout.rows * layout.stride
     for row in range(rows):

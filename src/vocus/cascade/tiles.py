@@ -16,6 +16,7 @@ from vocus.jit import kernel
 
 TILE_WIDTH, TILE_HEIGHT = 256, 128  # level pixels over which a tile's windows begin
 SIZE_TOLERANCE = 1.6  # how far a window's size may be from a fitted box's, either way
+_REACH, LEAST_PIXELS, MOST_PIXELS = 4, 5, 6  # columns of an area
 
 Block = tuple[int, int, int, int]
 
@@ -50,9 +51,9 @@ def _widen(foci: Boxes, areas: Array) -> None:
         for axis in range(2):
             center, reach = (focus[axis] + focus[axis + 2]) / 2, (focus[axis + 2] - focus[axis]) * fitted
             area[axis], area[axis + 2] = center - reach, center + reach
-        area[4] = not fitted
-        area[5] = width * height / SIZE_TOLERANCE**2 if fitted else 0.0
-        area[6] = width * height * SIZE_TOLERANCE**2 if fitted else np.inf
+        area[_REACH] = not fitted
+        area[LEAST_PIXELS] = width * height / SIZE_TOLERANCE**2 if fitted else 0.0
+        area[MOST_PIXELS] = width * height * SIZE_TOLERANCE**2 if fitted else np.inf
 
 
 def plan(
@@ -104,14 +105,14 @@ def _find_blocks(level: Any, areas: Array, width: int, height: int, blocks: Arra
     top, bottom = level.rows, 0
     for index in range(len(areas)):
         area, block = areas[index], blocks[index]
-        if area[5] <= level.box_width * level.box_height <= area[6]:
+        if area[LEAST_PIXELS] <= level.box_width * level.box_height <= area[MOST_PIXELS]:
             for edge in range(4):
                 size, count, end = (
                     (level.box_height, level.rows, height)
                     if edge & 1
                     else (level.box_width, level.columns, width)
                 )
-                bound = area[edge] + area[4] * (size if edge >= 2 else -size)
+                bound = area[edge] + area[_REACH] * (size if edge >= 2 else -size)
                 block[edge] = _first_centered_from(bound, level, size, count, end)
             if block[0] < block[2] and block[1] < block[3]:
                 top, bottom = min(top, block[1]), max(bottom, block[3])

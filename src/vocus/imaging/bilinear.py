@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocus import simd
-from vocus.arrays import Array, Pixels, frozen
+from vocus.arrays import Array, Pixels, as_int64, frozen
 from vocus.jit import kernel
 from vocus.simd import LANES
 
@@ -40,7 +40,7 @@ def resize_part(
     for column in range(padded):
         first, weights[column] = tap(x + column, size[0], columns)
         firsts[column] = first - start
-    span = np.int64(firsts[padded - 1]) + 2
+    span = as_int64(firsts[padded - 1]) + 2
     blend, pairs = np.empty(span + _WIDE, np.uint16), np.empty(2 * padded, np.uint16)
     for row in range(height):
         first, weight = tap(y + row, size[1], rows)

@@ -117,7 +117,7 @@ def _boxed_names(examples: Sequence[Example]) -> dict[int, str]:
     if not names:
         raise InputError("no example has a box. Give at least one image with a box around the object.")
     for index, name in names.items():
-        if examples[index].boxes.max() <= 1:
+        if abs(examples[index].boxes).max() <= 1:
             raise InputError(
                 f"{name}: its boxes lie within the first pixel, so they seem to be shares of the image. "
                 "Multiply them by its width and height."

@@ -118,7 +118,7 @@ def _read_rows(path: Path, options: ScanOptions) -> tuple[Array, tuple[str, ...]
 
 def _first_point(lines: Iterator[str]) -> tuple[str, str, list[int]]:
     """Read up to the first point: its line, the line before that names x, y and z, and a count."""
-    header, counts = "", []
+    header, counts = "", list[int]()
     for line in islice(lines, _TITLE_LINES):
         cells = line.translate(_translation(line)).split()
         numbers = sum(map(_is_number, cells))
