@@ -51,9 +51,9 @@ def score(task, teach):
     """first, ten, boxed, AP and the median milliseconds, as the mean over the task's lessons."""
     searches, found, seconds = [teach(lesson) for lesson in task.lessons], [], []
     for example in task.tests:
-        start = time.perf_counter()
+        start = time.process_time()
         first = searches[0](example.image)  # the others may reuse its features
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         found.append([first, *(search(example.image) for search in searches[1:])])
     rows = [judged(task.tests, results) for results in zip(*found, strict=True)]
     return [*np.mean(rows, 0), np.median(seconds) * 1e3]
