@@ -15,9 +15,9 @@ from .examples import Example as Example
 from .io.clouds import read_scan as read_scan
 from .io.images import read_image as read_image
 from .io.labels import read_examples as read_examples
+from .io.training_files import read_backgrounds as read_backgrounds
 from .laser.boxes import example_from_3d_boxes as example_from_3d_boxes
 from .laser.options import ScanOptions as ScanOptions
-from .io.training_files import read_backgrounds as read_backgrounds
 from .laser.scan import Scan as Scan
 from .laser.training import train_cascade as train_cascade
 from .regions import Regions as Regions

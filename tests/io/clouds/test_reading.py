@@ -221,3 +221,9 @@ def test_points_saved_as_columns_are_not_taken_for_a_depth_image(tmp_path):
     np.save(tmp_path / "a.npy", TABLE.T)
     with pytest.raises(FileError, match="transpose"):
         read_scan(tmp_path / "a.npy")
+
+
+def test_text_with_a_space_does_not_shift_the_coordinates(tmp_path):
+    (tmp_path / "a.csv").write_text("class,x,y,z\nwall,1,2,3\nroom 5,1,2,3")
+    with pytest.raises(FileError, match="not a point like the first"):
+        read_scan(tmp_path / "a.csv")

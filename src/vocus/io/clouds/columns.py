@@ -93,18 +93,19 @@ def _usual_columns(table: Array) -> tuple[str, ...]:
 
 
 def _read_rows(path: Path, options: ScanOptions) -> tuple[Array, tuple[str, ...]]:
-    """The columns of numbers, and their names. Titles, point counts and columns of text are skipped."""
+    """The columns and their names. Titles and point counts are skipped, and text is named _."""
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         first, header, counts = _first_point(lines)
         table = _translation(first)
         cells = first.translate(table).split()
         names = options.columns or _header_names(header, len(cells), options)
         # Only names make text safe to skip: without them, it may be a damaged coordinate.
-        numeric = [index for index, cell in enumerate(cells) if _is_number(cell)]
-        skips = len(numeric) < len(cells) == len(names)
+        text = [
+            index for index, cell in enumerate(cells) if len(cells) == len(names) and not _is_number(cell)
+        ]
         try:
             points = islice(_point_lines(chain([first], lines), table, counts), MAX_POINTS + 1)
-            rows = np.loadtxt(points, ndmin=2, usecols=numeric if skips else None)
+            rows = np.loadtxt(points, ndmin=2, converters=dict.fromkeys(text, lambda _: 0))
         except ValueError as error:
             cause = str(error).split(";")[0].rstrip(".")
             raise InputError(
@@ -113,7 +114,9 @@ def _read_rows(path: Path, options: ScanOptions) -> tuple[Array, tuple[str, ...]
     check_count(len(rows))
     if path.suffix.lower() == ".pts":
         check_complete(len(rows), sum(counts))
-    return rows, tuple(names[index] for index in numeric) if skips else names or _usual_columns(rows)
+    return rows, tuple("_" if index in text else name for index, name in enumerate(names)) or _usual_columns(
+        rows
+    )
 
 
 def _first_point(lines: Iterator[str]) -> tuple[str, str, list[int]]:
