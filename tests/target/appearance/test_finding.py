@@ -15,7 +15,7 @@ from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import FileError, InputError
 from vocus.metrics import contains, iou
-from vocus.target.appearance import view
+from vocus.target.appearance import strips, view
 from vocus.target.appearance.learning import photos
 from vocus.target.search import reduction
 
@@ -114,6 +114,17 @@ def test_hundreds_of_instances_get_one_focus_each():
     learned = vocus.learn(vocus.Example(*pasted(0, [flag().reduce(2)])))
     found = vocus.search(np.tile(tile, (20, 20, 1)), learned, foci=None, min_score=learned.min_score)
     assert len(found) == len({(x // 44, y // 28) for x, y in found.peak}) == 400
+
+
+def test_a_huge_image_in_strips_gives_the_same_objects(monkeypatch, target):
+    small, large = scene(7, target="sign", count=9), scene(8, target="sign", size=(100, 110))
+    image = np.vstack([small.image, large.image, small.image[:, ::-1], small.image])
+    whole = vocus.search(image, target, foci=None, min_score=target.min_score)
+    monkeypatch.setattr(strips, "_HUGE", 0)
+    monkeypatch.setattr(strips, "_STRIP", 0)
+    in_parts = vocus.search(image, target, foci=None, min_score=target.min_score)
+    assert len(in_parts) == len(whole) == 28
+    assert iou(whole.xyxy, in_parts.xyxy).max(1).min() > 0.7
 
 
 def test_a_size_range_limits_the_boxes(target, unseen):

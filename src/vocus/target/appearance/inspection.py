@@ -7,7 +7,7 @@ import numpy as np
 from vocus.arrays import Floats
 from vocus.target.appearance.descriptor import project
 from vocus.target.appearance.glance import Candidates
-from vocus.target.appearance.poses import corrected, distinct, sizes_of
+from vocus.target.appearance.poses import corrected, distinct_objects, sizes_of
 from vocus.target.appearance.sizes import Expectation
 from vocus.target.appearance.view import View
 from vocus.threads import parallel_map
@@ -46,7 +46,7 @@ class Inspection(NamedTuple):
         poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
         allowed = view.allows(poses)
         poses, scores = poses[allowed], scores[allowed]
-        kept = distinct(poses, scores, 0.3, 0.7)
+        kept = distinct_objects(poses, scores)
         return poses[kept], scores[kept]
 
     def _best_turned(self, view: View, poses: Floats) -> Floats:

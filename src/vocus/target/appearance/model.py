@@ -20,6 +20,7 @@ from vocus.target.appearance.guidance import Hills
 from vocus.target.appearance.inspection import Inspection
 from vocus.target.appearance.poses import CORRECTIONS, boxes_of
 from vocus.target.appearance.sizes import Expectation, Sizes, first_octave
+from vocus.target.appearance.strips import find_in_parts
 from vocus.target.appearance.view import View
 
 _CANDIDATES = 128
@@ -77,9 +78,12 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
                 f"the target was taught on {' and '.join(self.modes)}, but the scene has "
                 f"{' and '.join(scene.planes)}. Search the modes that it was taught on."
             )
-        expected = self.sizes.expected(scene, self.aspect, size)
-        view = View.of(scene, modes, first_octave(min(expected.least, min(scene.shape))))
-        return Hills(scene.shape, *self.find(view, expected, modes))
+
+        def find(part: Scene, expected: Expectation) -> tuple[Boxes, Floats]:
+            view = View.of(part, modes, first_octave(min(expected.least, *part.shape)))
+            return self.find(view, expected, modes)
+
+        return Hills(scene.shape, *find_in_parts(scene, self.sizes.expected(scene, self.aspect, size), find))
 
     def find(self, view: View, expected: Expectation, modes: tuple[str, ...]) -> tuple[Boxes, Floats]:
         """The boxes and scores of the likeliest objects, best first."""

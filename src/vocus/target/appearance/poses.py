@@ -65,6 +65,11 @@ def correction(poses: Floats, goals: Floats) -> Floats:
     return np.column_stack([*shifts, (wider + taller) / 2, (wider - taller) / 2, turn])
 
 
+def distinct_objects(poses: Floats, scores: Floats) -> Array:
+    """Indices, best first, of one pose for each object."""
+    return distinct(poses, scores, 0.3, 0.7)
+
+
 def distinct(poses: Floats, scores: Floats, overlap: float, cover: float = 2.0) -> Array:
     """Indices, best first, of the poses that no better one repeats.
 
