@@ -53,6 +53,8 @@ def test_a_link_back_to_the_folder_is_not_followed_twice(folder):
         ("in/clip.MP4", "video", "in/clip.MP4"),
         ("in/room.pcd", "scan", "in/room.pcd"),
         ("rtsp://admin:p@ss/1@127.0.0.1/live", "stream", "rtsp://127.0.0.1/live"),
+        ("rtmp://127.0.0.1/live/a1b2-c3d4-e5f6-g7h8", "stream", "rtmp://127.0.0.1/live/a1b2***"),
+        ("http://127.0.0.1/camera1_20240101.mp4", "stream", "http://127.0.0.1/camera1_20240101.mp4"),
         ("http://127.0.0.1/v?user=a&pwd=p@ss&n=1", "stream", "http://127.0.0.1/v?user=a&pwd=***&n=1"),
         (
             "http://127.0.0.1/v?loginpas=p@ss&key_1=p@ss",

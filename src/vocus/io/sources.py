@@ -34,6 +34,8 @@ _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _CAMERA = re.compile(r"camera(?::(.+))?|([0-9]{1,2})|(/dev/video[0-9]+|/dev/v4l/.+)")
 _LOGIN = re.compile(r"(?<=://)([^/:]*:(?![0-9]+/).*@|[^/]*@)")
 _SECRET = re.compile(r"(?i)((?:pas|pw|psw|token|key|secret|auth|sig|cred|session)[\w-]{0,32}=)[^&;]*")
+# A stream key: a long part of a path or query that mixes letters and digits, and is no file name.
+_KEY = re.compile(r"(?<=[^/]/|.=)(?=[\w-]*[A-Z0-9])(?=[\w-]*[a-z])([\w-]{4})[\w-]{12,}(?=[/?&;]|$)")
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def find_sources(
         text = str(given)
         camera = _CAMERA.fullmatch(text)
         if _ADDRESS.match(text):
-            yield Source(_LOGIN.sub("", _SECRET.sub(r"\1***", text)), text, "stream")
+            yield Source(_KEY.sub(r"\1***", _LOGIN.sub("", _SECRET.sub(r"\1***", text))), text, "stream")
         elif camera and (camera[3] or not os.path.exists(text)):
             yield Source(text, camera[1] or camera[2] or camera[3] or "0", "camera")
         else:
