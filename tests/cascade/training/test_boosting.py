@@ -60,6 +60,15 @@ def test_binned_splits_come_close_to_trying_every_threshold():
     assert 0.95 * exhaustive <= merits.max() <= 1.001 * exhaustive
 
 
+def test_rounding_gives_no_merit_to_a_split_with_an_empty_side():
+    rng = np.random.default_rng(0)
+    samples = Samples(patches(rng, 8000, 0), 0)
+    weights = np.repeat(np.float32([0.5 / 5000, 0.5 / 3000]), [5000, 3000])
+    probes = Probes.of(FeatureSpace(WINDOW).draw(2000, rng), WINDOW)
+    table = samples.table(np.tile(np.arange(4), 2000))  # both classes are the same four patches
+    assert best_splits(table, probes, weights, 5000)[1].max() < 1e-3
+
+
 def test_two_levels_learn_what_a_stump_cannot():
     rng = np.random.default_rng(1)
     samples = Samples(np.concatenate([patches(rng, 400, [-55, 55] * 200), patches(rng, 400, 0)]), 0)

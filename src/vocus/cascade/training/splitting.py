@@ -53,7 +53,9 @@ def _search(
             objects_below = _weight_below(edges, values, weights, 0, positives)
             backgrounds_below = _weight_below(edges, values, weights, positives, count)
             merit = _explained(objects_below, backgrounds_below)
-            merit += _explained(objects - objects_below, backgrounds - backgrounds_below)
+            # Rounding can leave weights of opposite signs above the last sample, which would look pure.
+            objects_above = simd.maximum(objects - objects_below, 0)
+            merit += _explained(objects_above, simd.maximum(backgrounds - backgrounds_below, 0))
             merits[feature] = simd.largest(merit)
             # Of equally good edges, the middle one leaves the widest margin.
             best = simd.where(merit >= merits[feature], np.float32(1), np.float32(0))
