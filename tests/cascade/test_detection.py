@@ -132,7 +132,9 @@ def test_classify_widens_fitted_boxes_and_limits_their_scales():
     cascade, scene = random_cascade(5).with_settings(min_neighbors=0), Scene(picture(5, (150, 200)))
     everywhere = cascade.detect(scene)
     side = np.sqrt(np.prod(everywhere.xyxy[:, 2:] - everywhere.xyxy[:, :2], axis=1) / (30 * 20))
-    wanted = _centered_in(everywhere, np.array([[65, 50, 125, 90]]))[:, 0] & (side >= 1 / 1.6) & (side <= 1.6)
+    wanted = (
+        _centered_in(everywhere, np.array([[65, 50, 125, 90]]))[:, 0] & (side >= 1 / 1.45) & (side <= 1.45)
+    )
     assert wanted.any()
     assert boxes(cascade.classify(scene, Regions([[80, 60, 110, 80]] * 2))) == boxes(everywhere[wanted])
 

@@ -15,7 +15,7 @@ from vocus.imaging.bilinear import tap
 from vocus.jit import kernel
 
 TILE_WIDTH, TILE_HEIGHT = 256, 128  # level pixels over which a tile's windows begin
-SIZE_TOLERANCE = 1.6  # how far a window's size may be from a fitted box's, either way
+SIZE_TOLERANCE = 1.45  # either way; beyond it, a window cannot overlap a fitted box by half
 _REACH, LEAST_PIXELS, MOST_PIXELS = 4, 5, 6  # columns of an area
 
 Block = tuple[int, int, int, int]
