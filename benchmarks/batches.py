@@ -126,11 +126,11 @@ def command_line(path, flags, threads):
 
 def throughput(quick):
     inputs = [
-        ("JPEG", make_folder, 640, 480, 500),
-        ("H.264", make_video, 640, 480, 500),
-        ("JPEG", make_folder, 1920, 1080, 100),
-        ("H.264", make_video, 1920, 1080, 100),
-        ("JPEG", make_folder, 4000, 3000, 24),
+        ("JPEG", make_folder, 640, 480, 1500),
+        ("H.264", make_video, 640, 480, 1500),
+        ("JPEG", make_folder, 1920, 1080, 300),
+        ("H.264", make_video, 1920, 1080, 300),
+        ("JPEG", make_folder, 4000, 3000, 60),
     ]
     rows = []
     for kind, make, width, height, frames in inputs[:2] if quick else inputs:
@@ -140,7 +140,7 @@ def throughput(quick):
             spent, target = [], vocus.Target.load(flags[1]) if flags else None
             vocus.set_threads(1)
             runs = [partial(command_line, path, flags, threads) for threads in (2, 1)]
-            two, one, _ = race(*runs, partial(bare_loop, path, target, spent), rounds=1 if quick else 3)
+            two, one, _ = race(*runs, partial(bare_loop, path, target, spent), rounds=1 if quick else 2)
             decoding, searching = min(spent, key=sum)
             each = (1000 * seconds / frames for seconds in (decoding, searching, one))
             rows.append(

@@ -41,8 +41,12 @@ def back_projection(examples):
         counts = sum(cv2.calcHist([lab], [0, 1, 2], None, [6, 24, 24], ranges) for lab in labs)
         return counts / counts.sum()
 
-    on, off = histogram(_crops(examples)), histogram(one.image for one in examples)
-    ratio = cv2.Mat((on / (on + off + 1e-5)).astype(np.float32), wrap_channels=False)
+    def middle(crop):  # a box's corners are background
+        rows, columns = crop.shape[0] // 5, crop.shape[1] // 5
+        return crop[rows : len(crop) - rows, columns : crop.shape[1] - columns]
+
+    on, off = histogram(map(middle, _crops(examples))), histogram(one.image for one in examples)
+    ratio = cv2.Mat((on / (on + 10 * off + 1e-5)).astype(np.float32), wrap_channels=False)
 
     def search(image):
         lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab)

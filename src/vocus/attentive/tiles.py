@@ -11,7 +11,7 @@ from vocus.attentive.cropping import around, centers, sides
 from vocus.regions import Regions
 
 _OVERLAP = 0.2  # between neighbors in the full grid
-_MARGIN = 0.05  # room around a focus's box, on each side, for an imperfect fit
+_MARGIN = 0.15  # room around a focus's box, on each side, for an imperfect fit
 _LARGEST_OBJECT = 0.8  # of the tile's side: a larger focus counts by its middle
 _BORDERS_TRIED = 32  # for each side of a tile
 
