@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocus.arrays import Array, Boxes, Mask
+from vocus.geometry import sides
 
 Verdicts = NDArray[np.int8]  # one of the following per peak or detection
 RIGHT, WRONG, IGNORED = 1, 0, -1
@@ -16,14 +17,14 @@ def contains(boxes: Boxes, points: Array) -> Mask:
 
 def areas(boxes: Boxes) -> Array:
     """The area of each box."""
-    result: Array = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    result: Array = sides(boxes).prod(1)
     return result
 
 
 def intersections(first: Boxes, second: Boxes) -> Array:
     """(first, second): the area that each pair of boxes shares."""
-    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared: Array = sides.clip(0).prod(2)
+    common = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    shared: Array = common.clip(0).prod(2)
     return shared
 
 

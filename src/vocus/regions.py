@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from vocus.arrays import Array, Boxes
 from vocus.errors import InputError
+from vocus.geometry import centers
 from vocus.markup import html_table
 
 _MOST_SHOWN = 20  # rows in a notebook
@@ -51,10 +52,10 @@ class Regions:
     ) -> None:
         boxes = as_boxes(xyxy, "xyxy")
         count = len(boxes)
-        centers = (boxes[:, :2] + boxes[:, 2:]) / 2 if peak is None else peak
+        peaks = centers(boxes) if peak is None else peak
         vars(self).update(
             xyxy=boxes,
-            peak=_column("peak", centers, np.float64, (count, 2)),
+            peak=_column("peak", peaks, np.float64, (count, 2)),
             score=_column("score", score, np.float64, (count,)),
             label=_column("label", label, np.str_, (count,)),
         )

@@ -9,10 +9,11 @@ import numpy as np
 from vocus.arrays import Array, Boxes, Mask, Pixels
 from vocus.attention.scene import Scene
 from vocus.attentive.answers import read_answers
-from vocus.attentive.cropping import around, centers, cut_crops, sides, squares
+from vocus.attentive.cropping import cut_crops, squares
 from vocus.attentive.merging import UNCUT, Look, merge_looks
 from vocus.attentive.protocol import has_size, name_of
 from vocus.errors import InputError
+from vocus.geometry import around, centers, sides
 from vocus.metrics import areas, iou
 from vocus.regions import Regions
 

@@ -4,21 +4,7 @@ import numpy as np
 from PIL import Image
 
 from vocus.arrays import Array, Boxes, Pixels
-
-
-def centers(boxes: Boxes) -> Array:
-    """(n, 2): the middle of each box."""
-    return (boxes[:, :2] + boxes[:, 2:]) / 2
-
-
-def sides(boxes: Boxes) -> Array:
-    """(n, 2): the width and height of each box."""
-    return boxes[:, 2:] - boxes[:, :2]
-
-
-def around(middles: Array, sizes: Array) -> Boxes:
-    """Boxes around (n, 2) points. `sizes` is (n, 2) as width and height, or (n, 1) for squares."""
-    return np.hstack([middles - sizes / 2, middles + sizes / 2])
+from vocus.geometry import around, centers, sides
 
 
 def squares(boxes: Boxes, context: float = 1.0) -> Boxes:

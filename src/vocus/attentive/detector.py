@@ -9,10 +9,10 @@ import numpy as np
 
 from vocus.arrays import Boxes, Pixels
 from vocus.attentive.adapter import CropClassifier
-from vocus.attentive.cropping import around, centers, sides
 from vocus.attentive.pretrained import load_pretrained
 from vocus.errors import InputError
 from vocus.files import PathLike
+from vocus.geometry import around, centers, sides
 
 _KIND = "AutoModelForObjectDetection"
 _STRIDE = 32  # feature pyramids need sides that are multiples of it

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vocus.arrays import Boxes, Mask
-from vocus.attentive.cropping import centers, sides
+from vocus.geometry import centers, sides
 from vocus.metrics import areas, intersections, iou
 from vocus.regions import Regions
 

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from vocus.arrays import Array, Boxes
-from vocus.attentive.cropping import around, centers, sides
+from vocus.geometry import around, centers, sides
 from vocus.regions import Regions
 
 _OVERLAP = 0.2  # between neighbors in the full grid

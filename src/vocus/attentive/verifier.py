@@ -10,12 +10,12 @@ import numpy as np
 
 from vocus.arrays import Array, Boxes
 from vocus.attention.scene import Scene
-from vocus.attentive.cropping import around
 from vocus.attentive.features import Describer
 from vocus.attentive.merging import UNCUT, merge_looks
 from vocus.attentive.protocol import has_size
 from vocus.errors import InputError
 from vocus.files import PathLike
+from vocus.geometry import around
 from vocus.regions import Regions
 from vocus.stored import Format
 from vocus.target.model import Target

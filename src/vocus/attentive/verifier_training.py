@@ -7,13 +7,13 @@ import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats, Pixels
 from vocus.attention.scene import Scene, as_scene
-from vocus.attentive.cropping import around, centers, sides
 from vocus.attentive.features import Describer
 from vocus.attentive.protocol import without_size
 from vocus.attentive.verifier import Decision, Verifier, candidates
 from vocus.errors import InputError
 from vocus.examples import Example, as_examples
 from vocus.files import PathLike
+from vocus.geometry import around, centers, sides
 from vocus.metrics import contains, iou
 from vocus.progress import Progress, silent
 from vocus.regions import Regions

@@ -13,6 +13,7 @@ from vocus.cascade.levels import levels_for
 from vocus.cascade.scan import find_windows
 from vocus.cascade.settings import ScanSettings
 from vocus.errors import InputError
+from vocus.geometry import sides
 from vocus.imaging.gray import LazyGray
 from vocus.regions import Regions
 
@@ -48,7 +49,7 @@ def detect_in(
 
 def _are_visible(boxes: Array, mask: Mask) -> Mask:
     """Whether the mask shows any of nine places in each box. One would not do: scans have holes."""
-    corners = boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[..., None] * _PLACES
+    corners = boxes[:, :2, None] + sides(boxes)[..., None] * _PLACES
     x, y = corners.astype(np.intp).transpose(1, 0, 2)
     return np.asarray(mask[y[:, :, None], x[:, None, :]].any((1, 2)))
 

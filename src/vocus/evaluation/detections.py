@@ -9,11 +9,11 @@ import numpy as np
 
 from vocus.arrays import Mask
 from vocus.attention.scene import Scene, as_scene
-from vocus.attentive.cropping import centers, sides
 from vocus.attentive.detect import Pair, as_pairs, detect
 from vocus.attentive.verifier import Verifier
 from vocus.errors import InputError
 from vocus.examples import Example, as_examples
+from vocus.geometry import centers, sides
 from vocus.metrics import RIGHT, WRONG, contains, judge_boxes
 from vocus.progress import Progress, silent
 from vocus.regions import Regions

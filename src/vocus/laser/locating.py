@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats
+from vocus.geometry import centers
 from vocus.laser.camera import Camera
 from vocus.regions import Regions
 
@@ -33,7 +34,7 @@ class Locations:
 
 def locate(points: Array, camera: Camera, regions: Regions) -> Locations:
     """Find the object that each region's peak lies on."""
-    middles = (regions.xyxy[:, :2] + regions.xyxy[:, 2:]) / 2
+    middles = centers(regions.xyxy)
     halves = np.maximum(regions.xyxy[:, 2:] - middles, _LEAST_HALF_SIDE)
     boxes = np.hstack([middles - halves, middles + halves])
     rows, projected = _points_in(boxes, points, camera)

@@ -18,6 +18,7 @@ from vocus.attention.scene import Scene, as_scene
 from vocus.attention.settings import DEFAULTS, Settings, shift_for
 from vocus.errors import InputError
 from vocus.examples import Example
+from vocus.geometry import sides
 from vocus.imaging.resample import at_cell_centers
 from vocus.progress import Progress
 from vocus.target.method import Fit
@@ -145,7 +146,7 @@ def _preferred_shift(examples: Sequence[Example]) -> int:
     for example in examples[:: math.ceil(len(examples) / 9)]:  # a sample, since each must be loaded
         shape = as_scene(example.image).shape
         boxes = example.boxes_within(shape)
-        side = float(np.median((boxes[:, 2:] - boxes[:, :2]).max(1)))
+        side = float(np.median(sides(boxes).max(1)))
         shifts.append(shift_for(shape, side))
     return min(statistics.median_low(shifts), statistics.median_high(shifts), key=abs)
 

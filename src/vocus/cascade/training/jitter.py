@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Pixels, frozen
+from vocus.geometry import centers, sides
 from vocus.jit import kernel
 
 # The scan steps by up to two window pixels and by 10% in size, and grouping needs several hits.
@@ -26,9 +27,9 @@ def jittered_copies(
     """(boxes, copies, height, width) patches. `jitter` scales every disturbance; odd copies are mirrored."""
     boxes = np.repeat(boxes, copies, axis=0)
     noise = jitter * rng.uniform(-1, 1, (6, len(boxes)))
-    step = (boxes[:, 2:] - boxes[:, :2]) / window * np.exp(_SCALE * noise[0, :, None])
+    step = sides(boxes) / window * np.exp(_SCALE * noise[0, :, None])
     step *= np.exp(_STRETCH * noise[1, :, None] * [1, -1])
-    center = (boxes[:, :2] + boxes[:, 2:]) / 2 + _SHIFT * noise[2:4].T * step
+    center = centers(boxes) + _SHIFT * noise[2:4].T * step
     if mirror:
         step[np.arange(len(boxes)) % copies % 2 == 1, 0] *= -1
     cos, sin = np.cos(_ROTATION * noise[4]), np.sin(_ROTATION * noise[4])

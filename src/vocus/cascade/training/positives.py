@@ -9,6 +9,7 @@ from vocus.cascade.training.boosting import Patches
 from vocus.cascade.training.predictor import accepts
 from vocus.cascade.training.settings import HELD_BACK
 from vocus.errors import InputError
+from vocus.geometry import around, centers, sides
 
 _FOLDS = 5
 _RUNS = 4  # stretches of neighboring boxes in a fold: the frames of a video are held back together
@@ -17,9 +18,7 @@ _SPARE = 4  # copies in the pool for each that a stage draws
 
 def fit_to_window(boxes: Boxes, window: tuple[int, int]) -> Boxes:
     """Boxes of the window's shape, with the same centers and areas: the scan never stretches."""
-    centers, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    halves = np.sqrt(sizes.prod(1, keepdims=True) / np.prod(window)) * window / 2
-    return np.hstack([centers - halves, centers + halves])
+    return around(centers(boxes), np.sqrt(sides(boxes).prod(1, keepdims=True) / np.prod(window)) * window)
 
 
 def copies_per_box(positives: int, boxes: int) -> int:

@@ -10,6 +10,7 @@ from vocus.cascade.settings import pair
 from vocus.cascade.training.samples import bytes_per_sample
 from vocus.checks import number, whole_number
 from vocus.errors import InputError
+from vocus.geometry import sides
 
 DEFAULT_EDGE_THRESHOLD = 100.0  # a sharp step of 25 gray levels
 HELD_BACK = 0.25  # samples that judge a stage, for each one that it learns from
@@ -65,7 +66,7 @@ def edge_threshold(edges: bool | float) -> float | None:
 def choose_window(window: Any, boxes: Boxes) -> tuple[int, int]:
     """The given (width, height), or the boxes' usual shape at a size that nine in ten reach."""
     if window is None:
-        sizes = boxes[:, 2:] - boxes[:, :2]
+        sizes = sides(boxes)
         side = np.quantile(np.sqrt(sizes.prod(1)), 0.1).clip(*_DERIVED_SIDES)
         stretch = np.sqrt(np.median(sizes[:, 0] / sizes[:, 1]))
         window = np.round([side * stretch, side / stretch]).clip(*_SIDES).astype(int).tolist()

@@ -10,6 +10,7 @@ from vocus.cascade.levels import scales_for
 from vocus.cascade.model import Cascade
 from vocus.cascade.scan import Hits, scan, window_pixels
 from vocus.cascade.training.photos import Photo
+from vocus.geometry import centers
 from vocus.metrics import areas, intersections, iou
 
 MOST_PHASES = 8
@@ -75,7 +76,7 @@ def is_background(boxes: Boxes, photo: Photo, mask: Mask | None) -> Mask:
         clear = intersections(some, photo.example.ignore).sum(1) <= _MOST_IGNORED * areas(some)
         good[start : start + step] = clear & (iou(some, photo.objects) <= _MOST_OVERLAP).all(1)
     if mask is not None:
-        x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).astype(np.intp).T
+        x, y = centers(boxes).astype(np.intp).T
         good &= mask[y, x]
     return good
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats
+from vocus.geometry import centers, sides
 from vocus.jit import kernel
 from vocus.target.method import Fit
 
@@ -14,9 +15,9 @@ class Hills:
 
     def __init__(self, shape: tuple[int, int], boxes: Boxes, scores: Floats) -> None:
         height, width = shape
-        self._peaks = (boxes[:, :2] + boxes[:, 2:]) / 2
+        self._peaks = centers(boxes)
         self._boxes, self._scores = np.minimum(np.maximum(boxes, 0), (width, height, width, height)), scores
-        narrowest = float((boxes[:, 2:] - boxes[:, :2]).min(initial=np.inf))
+        narrowest = float(sides(boxes).min(initial=np.inf))
         cell = max(min(narrowest / 2, max(shape) / _FEWEST_CELLS), 2)
         self.map = np.zeros((int(height // cell) or 1, int(width // cell) or 1), np.float32)
         self._owners = np.full(self.map.shape, -1, np.int32)

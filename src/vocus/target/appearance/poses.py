@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats, Mask
+from vocus.geometry import around, centers, sides
 from vocus.jit import kernel
 
 CORRECTIONS = 5  # shifts along the width and the height, log size, log aspect, angle
@@ -13,18 +14,15 @@ _BACKGROUND_OVERLAP = 0.2  # the most IoU with an object
 
 def poses_of(boxes: Boxes, square: bool) -> Floats:
     """Upright poses. A `square` one has the size that a box keeps as its object turns."""
-    sides = boxes[:, 2:] - boxes[:, :2]
+    lengths = sides(boxes)
     if square:
-        sides[:] = np.sqrt((sides**2).mean(1, keepdims=True))
-    return np.column_stack([(boxes[:, :2] + boxes[:, 2:]) / 2, sides, np.zeros(len(boxes))]).astype(
-        np.float32
-    )
+        lengths[:] = np.sqrt((lengths**2).mean(1, keepdims=True))
+    return np.column_stack([centers(boxes), lengths, np.zeros(len(boxes))]).astype(np.float32)
 
 
 def boxes_of(poses: Floats) -> Boxes:
     """The boxes of the poses without their angles."""
-    half = np.abs(poses[:, 2:4], dtype=np.float64) / 2
-    return np.concatenate([poses[:, :2] - half, poses[:, :2] + half], 1)
+    return around(poses[:, :2], np.abs(poses[:, 2:4], dtype=np.float64))
 
 
 def sizes_of(poses: Floats) -> Floats:

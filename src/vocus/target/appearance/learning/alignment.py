@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocus.arrays import Array, Boxes, Floats
+from vocus.geometry import sides
 
 ANGLES = np.arange(24, dtype=np.float32) * np.float32(2 * np.pi / 24)
 
@@ -21,7 +22,7 @@ def best_turns(features: Floats) -> Array:
 
 def stretch_of(boxes: Boxes, angles: Floats) -> tuple[float, float]:
     """Fit how the boxes' shape follows their objects' angle, as `Appearance.stretch`."""
-    wide, tall = ((boxes[:, 2:] - boxes[:, :2]) ** 2).T
+    wide, tall = (sides(boxes) ** 2).T
     waves = np.column_stack([np.cos(2 * angles), np.sin(2 * angles)])
     fitted = np.linalg.solve(waves.T @ waves + 0.1 * np.eye(2), waves.T @ ((wide - tall) / (wide + tall)))
     p, q = fitted.clip(-1, 1).tolist()

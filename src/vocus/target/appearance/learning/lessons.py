@@ -6,6 +6,7 @@ import numpy as np
 
 from vocus.arrays import Array
 from vocus.examples import Example
+from vocus.geometry import centers
 from vocus.progress import Progress, silent
 from vocus.target.appearance.learning.coarse import learn_coarse
 from vocus.target.appearance.learning.course import Course
@@ -56,4 +57,4 @@ class AppearanceLessons:
         """The (n, 2) peaks that `method` finds in an example."""
         view = self._photos[index].view
         boxes, _ = method.find(view, method.sizes.expected(view, method.aspect, None), method.modes)
-        return (boxes[:foci, :2] + boxes[:foci, 2:]) / 2
+        return centers(boxes[:foci])
