@@ -12,7 +12,7 @@ import numpy as np
 from vocus.arrays import Array, Floats
 from vocus.attention.foci import Fixations
 from vocus.attention.scene import Scene, as_scene
-from vocus.attention.settings import DEFAULTS
+from vocus.attention.settings import DEFAULTS, Settings
 from vocus.checks import whole_number
 from vocus.errors import InputError
 from vocus.imaging.resample import at_cell_centers, resize_map
@@ -127,8 +127,7 @@ def _attend(
 ) -> tuple[Regions, Floats, Guidance | None, Fixations, Sequence[int]]:
     """The foci, what they came from, and the turn (from 1) at which each was taken."""
     blend, guidance = _blend(scene, target, top_down, size)
-    settings = guidance.maps.settings if isinstance(guidance, Excitation) else scene.settings
-    fixations = Fixations(blend, scene.shape, settings)
+    fixations = Fixations(blend, scene.shape, _settings(scene, guidance))
     least = -math.inf if min_score is None else min_score
     ranks: Sequence[int]
     if guidance is None or (isinstance(guidance, Excitation) and top_down == 1):  # the map is the score
@@ -188,8 +187,13 @@ def _blend(
 
 
 def _bottom_up(scene: Scene, guidance: Guidance | None, size: Size) -> Floats:
-    settings = guidance.maps.settings if isinstance(guidance, Excitation) else scene.settings
+    settings = _settings(scene, guidance)
     return scene.maps_at(settings.level_for(scene.shape, 0, size), settings).saliency
+
+
+def _settings(scene: Scene, guidance: Guidance | None) -> Settings:
+    """A paper target brings the settings that it was learned with."""
+    return guidance.maps.settings if isinstance(guidance, Excitation) else scene.settings
 
 
 def _normalized(values: Floats) -> Floats:

@@ -42,7 +42,6 @@ def project(octaves: Octaves, poses: Floats, typicality: Floats, weights: Floats
 
 def _per_pose(octaves: Octaves, poses: Floats, typicality: Floats, weights: Floats) -> Floats:
     out = np.empty((-(-len(poses) // LANES), len(weights) or LENGTH, LANES), np.float32)
-    weights = np.array(weights)  # one layout for the kernel
     for start in range(0, len(poses), _CHUNK):
         patches = sample_patches(octaves, poses[start : start + _CHUNK], (SPAN, SPAN), (_SIDE, _SIDE))
         _describe(patches, typicality, weights, out[start // LANES :])

@@ -137,14 +137,8 @@ def packed(values: Array) -> bytes:
     return values.astype("<f4").tobytes()
 
 
-def looks_from(window: Window, colors: Floats, coarse: Floats, fine: Floats) -> tuple[Glance, Inspection]:
-    """Both looks, from the arrays of `Templates` stacked by mode."""
-    inspection = Inspection(colors, fine[..., :-1], fine[..., -1].sum(0), rotates=coarse.shape[1] > 1)
-    return glance_from(window, colors, coarse), inspection
-
-
 def glance_from(window: Window, colors: Floats, coarse: Floats) -> Glance:
-    """The first look alone."""
+    """The first look, from the arrays of `Templates` stacked by mode."""
     templates = coarse[..., :-1].reshape(*coarse.shape[:2], window.rows, CHANNELS, window.columns)
     return Glance(window, colors, np.ascontiguousarray(templates), coarse[..., -1].sum(0))
 
@@ -152,10 +146,12 @@ def glance_from(window: Window, colors: Floats, coarse: Floats) -> Glance:
 @lru_cache(maxsize=64)
 def _looks(method: Appearance, modes: tuple[str, ...]) -> tuple[Glance, Inspection]:
     chosen = [stored for stored in method.templates if stored.mode in modes]
-    arrays = {
-        name: np.array(
+    colors, coarse, fine = (
+        np.array(
             [np.frombuffer(getattr(stored, name), "<f4").reshape(shape) for stored in chosen], np.float32
         )
         for name, shape in method._shapes().items()
-    }
-    return looks_from(Window.around(method.aspect), **arrays)
+    )
+    weights, biases = np.ascontiguousarray(fine[..., :-1]), fine[..., -1].sum(0)
+    inspection = Inspection(colors, weights, biases, rotates=method.stretch is not None)
+    return glance_from(Window.around(method.aspect), colors, coarse), inspection
