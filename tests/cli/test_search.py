@@ -47,6 +47,30 @@ def test_a_mask_and_the_published_settings_reach_the_scene(command, taught, tmp_
     assert line["regions"] == regions_as_json(vocus.search(scene))
 
 
+def test_single_settings_reach_a_search_and_a_paper_target(command, taught, tmp_path):
+    photo, flags = taught / "test" / "01.jpg", ["--setting", "level=3", "--setting", "radii=2,5"]
+    settings = vocus.Settings(level=3, radii=(2, 5))
+    (line,) = lines(command("search", photo, "--json", *flags))
+    scene = vocus.Scene(vocus.read_image(photo), settings=settings)
+    assert line["regions"] == regions_as_json(vocus.search(scene))
+    learn = ["learn", photo, "--box", "10,10,60,60", "-o", tmp_path / "thing.json", *flags]
+    assert "--method paper" in command(*learn).err
+    assert command(*learn, "--method", "paper").status == 0
+    assert vocus.Target.load(tmp_path / "thing.json").method.settings == settings
+
+
+def test_a_wrong_setting_names_the_cause(command, taught):
+    for text, cause in [
+        ("size=3", "radii"),
+        ("level", "level=1"),
+        ("equalize=no", "false"),
+        ("scales=99", "1 to 8"),
+    ]:
+        ran = command("search", taught / "test" / "01.jpg", "--setting", text)
+        assert ran.status == 1
+        assert cause in " ".join(ran.err.split())
+
+
 def test_a_bad_file_is_skipped_and_the_status_says_so(command, taught, tmp_path):
     shutil.copy(taught / "test" / "01.jpg", tmp_path / "[bold]good.jpg")
     (tmp_path / "bad.jpg").write_text("no picture")

@@ -165,6 +165,7 @@ def run_batch(
         options,
         attention.search_options(),
         attention.as_published,
+        *attention.setting,
         reading.topic,
         reading.full_size,
         scan,

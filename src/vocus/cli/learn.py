@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from vocus.cli.options import AttentionFlags, Force, Images, check_output, numbers
+from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, check_output, numbers
 from vocus.cli.output import counted, progress_bar, say, show
 from vocus.cli.reading import labelled, unboxed, with_scene_options
 from vocus.cli.render import ScanFlags
@@ -43,6 +43,7 @@ def learn(
     seed: Annotated[int, _METHOD] = 0,
     mask: Annotated[Path | None, _METHOD] = None,
     as_published: Annotated[bool, _METHOD] = False,
+    setting: Annotated[SettingChanges, _METHOD] = (),
     verifier: Annotated[Path | None, _VERIFIER] = None,
     model: Annotated[str, _VERIFIER] = "facebook/dinov2-small",
     device: Annotated[str | None, _VERIFIER] = None,
@@ -85,6 +86,8 @@ def learn(
         A picture that is white where attention may look and black elsewhere.
     as_published
         The paper method, with attention exactly as the papers compute it.
+    setting
+        For the paper method: change a level, radius or threshold, as in radii=2,5,11. Repeatable.
     verifier
         Also write a verifier to this file: a slower second opinion, for 'vocus detect --classifier'.
     model
@@ -96,6 +99,8 @@ def learn(
 
     if as_published and method == "appearance":
         raise InputError("--as-published is the paper method. Leave out --method appearance.")
+    if setting and not (as_published or method == "paper"):
+        raise InputError("--setting changes the maps of the paper method. Add --method paper.")
     if verifier is not None and os.path.realpath(verifier) == os.path.realpath(output):
         raise InputError("--verifier and --output name one file. Give each its own.")
     for path in filter(None, [output, verifier]):
@@ -108,7 +113,7 @@ def learn(
         else labelled(examples, label, options, images=images)
     )
     given += unboxed(background, given, options)
-    given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published))
+    given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published, setting=setting))
     by_number = start is not None and start.isdecimal() and all(one.name != start for one in given)
     with progress_bar() as progress:
         target = vocus.learn(

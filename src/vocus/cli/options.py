@@ -18,6 +18,7 @@ Images = Annotated[
     Path | None,
     Parameter(metavar="DIR", help="Where the labelled images are, if they are not found by themselves."),
 ]
+SettingChanges = Annotated[tuple[str, ...], Parameter(metavar="NAME=VALUE")]
 Count = Annotated[int, Parameter(validator=Number(gte=1))]
 Threads = Annotated[Count | None, Parameter(help="Threads to use. By default, one per core.")]
 
@@ -67,6 +68,8 @@ class AttentionFlags:
         A picture that is white where attention may look and black elsewhere.
     as_published
         Compute attention exactly as the papers do.
+    setting
+        Change a level, radius or threshold of attention, as in level=1 or radii=2,5,11. Repeatable.
     """
 
     min_score: Annotated[str | None, Parameter(metavar="NUMBER|auto")] = None
@@ -74,6 +77,7 @@ class AttentionFlags:
     top_down: float = 1.0
     mask: Path | None = None
     as_published: bool = False
+    setting: SettingChanges = ()
 
     def search_options(self) -> dict[str, Any]:
         """The arguments for a search."""
@@ -89,7 +93,26 @@ class AttentionFlags:
         from vocus.attention.settings import Settings
 
         mask = None if self.mask is None else _read_mask(self.mask)
-        return {"mask": mask, "settings": Settings.published() if self.as_published else None}
+        settings = Settings.published() if self.as_published else None
+        if self.setting:
+            settings = (settings or Settings()).replace(**dict(map(_read_setting, self.setting)))
+        return {"mask": mask, "settings": settings}
+
+
+def _read_setting(text: str) -> tuple[str, Any]:
+    import msgspec
+
+    from vocus.attention.settings import Settings
+
+    name, _, value = text.lower().replace("none", "null").partition("=")
+    name = name.strip().replace("-", "_")
+    kinds = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+    if name not in kinds:
+        raise InputError(f"--setting has no '{name}'. Give NAME=VALUE, with one of {', '.join(kinds)}.")
+    try:
+        return name, msgspec.json.decode(f"[{value}]" if name == "radii" else value, type=kinds[name])
+    except msgspec.DecodeError as error:
+        raise InputError(f"--setting {text}: {error}. Write it as in level=1 or equalize=false.") from error
 
 
 def _read_mask(path: Path) -> Any:
