@@ -12,7 +12,7 @@ import numpy as np
 
 import vocus
 from benchmarks.common import parser, print_table, race
-from vocus.attention.foci import Fixations
+from vocus.bottom_up.foci import Fixations
 from vocus.demo.scenes import scene
 
 SIZES = [(160, 120), (400, 300), (640, 480), (1280, 720), (1920, 1080), (4000, 3000)]

@@ -12,7 +12,7 @@ import vocus
 from benchmarks.common import parser, print_table
 from vocus.batch.ordered import ordered_map
 from vocus.demo.scenes import scenes
-from vocus.threads import thread_count
+from vocus.kernels.threads import thread_count
 
 
 def on_threads(search, frames, count, seconds):

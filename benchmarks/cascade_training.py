@@ -14,8 +14,8 @@ import numpy as np
 import vocus
 from benchmarks import traincascade_peer as peer
 from benchmarks.common import parser, print_table
+from vocus.core.metrics import RIGHT, average_precision, judge_boxes, precision_recall
 from vocus.demo.scenes import scenes
-from vocus.metrics import RIGHT, average_precision, judge_boxes, precision_recall
 
 ROWS = ("peer", "best", "large", "few")
 BALL_SETS = ("balls-humanoid", "balls-msl", "balls-ssl")

@@ -8,9 +8,9 @@ import numpy as np
 
 import vocus
 from benchmarks.common import parser, print_table
+from vocus.core.metrics import RIGHT, WRONG, contains, hit_number, judge_boxes
 from vocus.demo.rooms import room
 from vocus.io.clouds.boxes import read_3d_examples
-from vocus.metrics import RIGHT, WRONG, contains, hit_number, judge_boxes
 
 FOCI = 5
 MIN_IOU = 0.5

@@ -17,9 +17,9 @@ import psutil
 from PIL import Image
 
 from benchmarks.common import parser, print_table
+from vocus.core.metrics import contains
 from vocus.demo.scenes import scenes
 from vocus.io.images import write_image
-from vocus.metrics import contains
 
 _DISTINCT = 10  # photos in a folder; the other files are links to them
 _THUMBNAILS = 15  # on the first screen

@@ -9,8 +9,8 @@ import numpy as np
 
 import vocus
 from benchmarks.common import parser, print_table
+from vocus.core.metrics import hit_number
 from vocus.demo.popouts import KINDS, popout
-from vocus.metrics import hit_number
 
 SHAPES = [(240, 320), (300, 400), (480, 640), (600, 800), (720, 1280), (1080, 1920)]
 NO_BOXES = np.empty((0, 4))

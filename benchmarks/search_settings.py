@@ -27,7 +27,7 @@ def scored(tasks, changes):
     """(tasks, 4): first, ten, boxed and AP with these constants changed."""
     with ExitStack() as stack:
         for name, value in changes.items():
-            stack.enter_context(patch(f"vocus.target.appearance.{name}", value))
+            stack.enter_context(patch(f"vocus.top_down.appearance.{name}", value))
         return np.array([score(task, ours())[:4] for task in tasks])
 
 

@@ -7,9 +7,9 @@ from PIL import Image, ImageDraw
 
 import vocus
 from benchmarks.common import parser, print_table
+from vocus.core.metrics import hit_number
 from vocus.demo.popouts import Bar
 from vocus.demo.scenes import scene
-from vocus.metrics import hit_number
 
 learn = partial(vocus.learn, method="paper")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import vocus
+from vocus.core.metrics import iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.io.images import write_image
-from vocus.metrics import iou
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

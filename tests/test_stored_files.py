@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 import vocus
+from vocus.core.metrics import contains, iou
 from vocus.demo.rooms import room
 from vocus.io.clouds import read_labelled
 from vocus.io.journal import results_file
 from vocus.io.results import JsonLines, Result
-from vocus.metrics import contains, iou
 from vocus.ui.coco import Coco, Options
 
 V1 = Path(__file__).parent / "stored" / "v1"

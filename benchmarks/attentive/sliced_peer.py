@@ -4,8 +4,8 @@ import json
 import time
 from functools import cache
 
-from vocus.files import write_atomically
-from vocus.regions import Regions
+from vocus.core.files import write_atomically
+from vocus.core.regions import Regions
 
 DETECTOR = "facebook/detr-resnet-50"
 TILE = 320

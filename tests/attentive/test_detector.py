@@ -7,8 +7,8 @@ import pytest
 import vocus
 from vocus import Regions, Scene
 from vocus.attentive.loading import load_classifier
+from vocus.core.metrics import iou
 from vocus.errors import FileError, InputError, MissingExtraError
-from vocus.metrics import iou
 
 DETR = "facebook/detr-resnet-50"
 

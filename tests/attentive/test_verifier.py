@@ -11,10 +11,10 @@ from vocus.attentive.features import Describer
 from vocus.attentive.loading import load_classifier
 from vocus.attentive.verifier import Verifier
 from vocus.attentive.verifier_training import _linear_decision, _spread
+from vocus.core.metrics import contains, iou
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import ClassifierError, FileError, InputError
 from vocus.evaluation.detections import evaluate_detections
-from vocus.metrics import contains, iou
 
 SMALL = {"shape": (240, 320), "size": (28, 40), "clutter": 14}
 

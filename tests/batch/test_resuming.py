@@ -6,11 +6,11 @@ from vocus.batch.job import Part
 from vocus.batch.pictures import Destination
 from vocus.batch.resuming import remaining
 from vocus.cli.main import run
+from vocus.core.regions import Regions
 from vocus.errors import FileError
 from vocus.io.journal import results_file
 from vocus.io.results import JsonLines, Result
 from vocus.io.sources import Source, find_sources, read_frames
-from vocus.regions import Regions
 
 
 @pytest.mark.parametrize("drawing", [[], ["--draw", "drawn"]])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import vocus
+from vocus.core.metrics import contains
 from vocus.demo.popouts import KINDS, popout
-from vocus.metrics import contains
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vocus.core.regions import Regions
 from vocus.draw import draw_heat, draw_plot, draw_regions, draw_sheet
 from vocus.draw.canvas import BRIGHT, DEEP
-from vocus.regions import Regions
 
 GRAY = np.full((120, 160), 100, np.uint8)
 

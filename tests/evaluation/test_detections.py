@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from vocus import Example, Regions
+from vocus.core.metrics import contains
 from vocus.errors import ClassifierError, InputError
 from vocus.evaluation.detections import Tally, evaluate_detections, tally
-from vocus.metrics import contains
 
 BRIGHT, FAINT, LURE = [40, 40, 70, 70], [200, 150, 230, 180], [250, 20, 280, 50]
 

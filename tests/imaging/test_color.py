@@ -1,7 +1,7 @@
 import numpy as np
 from skimage.color import rgb2lab
 
-from tests.attention import reference
+from tests.bottom_up import reference
 from vocus.imaging.color import rgb_to_gray_a_b
 from vocus.imaging.planes import as_planes
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from vocus.arrays import frozen
 from vocus.imaging.distance import scales_at
+from vocus.kernels.arrays import frozen
 
 
 def test_a_box_takes_the_scale_of_what_is_near_in_it():

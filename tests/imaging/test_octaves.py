@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vocus.arrays import frozen
 from vocus.imaging import octaves as module
 from vocus.imaging.octaves import Octaves, rows_of, shrinkage
+from vocus.kernels.arrays import frozen
 
 
 def unpacked(octaves, level):

@@ -3,9 +3,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vocus.arrays import frozen
 from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import as_pictures, sample_patches
+from vocus.kernels.arrays import frozen
 
 IMAGE = frozen(cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8), (160, 120)))
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.attention import reference
-from vocus.arrays import frozen
+from tests.bottom_up import reference
 from vocus.imaging.planes import as_planes, empty_planes
 from vocus.imaging.pyramid import block_means, double, halve, visible_block_means
+from vocus.kernels.arrays import frozen
 
 sides = st.integers(1, 70)
 

@@ -2,11 +2,11 @@ import os
 
 import pytest
 
+from vocus.core.regions import Regions
 from vocus.errors import FileError
 from vocus.io.coco_results import Coco
 from vocus.io.journal import journal_of, results_file
 from vocus.io.results import Csv, JsonLines, Result
-from vocus.regions import Regions
 
 FORMATS = [JsonLines(), Csv(), Coco([""])]
 RESULTS = [

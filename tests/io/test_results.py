@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vocus.core.regions import Regions
 from vocus.errors import FileError
 from vocus.io.coco_results import Coco, CocoWithIds
 from vocus.io.results import Csv, JsonLines, Places, Readable, Result
-from vocus.regions import Regions
 
 REGIONS = Regions([[1, 2, 11, 22], [5, 5, 6, 6]], [[3, 4], [5, 6]], [0.5, -0.25], ["ball", "goal"])
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from vocus import Scan, VocusError, example_from_3d_boxes
+from vocus.core.metrics import contains, iou
 from vocus.demo.rooms import room
-from vocus.metrics import contains, iou
 
 WALL = np.mgrid[9:10, -8:8:0.05, -2:2:0.05].reshape(3, -1).T
 

@@ -5,8 +5,8 @@ import pytest
 
 import vocus
 from vocus import Scan, VocusError
+from vocus.core.metrics import contains
 from vocus.demo.rooms import room
-from vocus.metrics import contains
 
 CAMERA = (200.0, 210.0, 79.5, 55.0)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from vocus import Example, Scan, VocusError
+from vocus.core.metrics import iou
 from vocus.demo.rooms import room
 from vocus.laser.views import virtual_views
-from vocus.metrics import iou
 
 
 @pytest.mark.parametrize("seed", range(3))

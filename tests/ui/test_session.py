@@ -6,11 +6,11 @@ from PIL import Image
 
 import vocus
 from vocus.cli.main import run
+from vocus.core.metrics import contains, iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene
 from vocus.errors import FileError, InputError
 from vocus.io.images import write_image
-from vocus.metrics import contains, iou
 from vocus.ui.catalog import Shot
 from vocus.ui.coco import Options
 from vocus.ui.session import ExistsError

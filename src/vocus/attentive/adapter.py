@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Mask, Pixels
-from vocus.attention.scene import Scene
 from vocus.attentive.answers import read_answers
 from vocus.attentive.cropping import cut_crops, squares
 from vocus.attentive.merging import UNCUT, Look, merge_looks
 from vocus.attentive.protocol import has_size, name_of
+from vocus.core.boxes import around, centers, sides
+from vocus.core.metrics import areas, iou
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
 from vocus.errors import InputError
-from vocus.geometry import around, centers, sides
-from vocus.metrics import areas, iou
-from vocus.regions import Regions
+from vocus.kernels.arrays import Array, Boxes, Mask, Pixels
 
 LARGEST_CROP = 4096
 _SMALLEST_WINDOW = 4.0

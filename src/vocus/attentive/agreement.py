@@ -9,8 +9,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from vocus.arrays import Array, Boxes, frozen
-from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.attentive import protocol
 from vocus.attentive.protocol import Classifier
 from vocus.attentive.sizes import Meters, narrowed, sizes_in_meters, tiles_of
@@ -18,12 +16,14 @@ from vocus.cascade.detection import detect_in
 from vocus.cascade.grouping import group
 from vocus.cascade.model import Cascade
 from vocus.cascade.tiles import LEAST_PIXELS, MOST_PIXELS, areas_around, areas_within
+from vocus.core.files import PathLike
+from vocus.core.metrics import areas as box_areas
+from vocus.core.metrics import iou
+from vocus.core.regions import Regions
+from vocus.core.scene import MODES, Scene, as_scene
+from vocus.core.stored import Format
 from vocus.errors import FileError, InputError
-from vocus.files import PathLike
-from vocus.metrics import areas as box_areas
-from vocus.metrics import iou
-from vocus.regions import Regions
-from vocus.stored import Format
+from vocus.kernels.arrays import Array, Boxes, frozen
 
 FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
 _CELL = 16  # pixels

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array
 from vocus.attentive.conversions import from_supervision
+from vocus.core.regions import Regions
 from vocus.errors import ClassifierError, InputError
-from vocus.regions import Regions
+from vocus.kernels.arrays import Array
 
 _MOST_AS_FRACTION = 1.5
 _EXPECTED = "Return one score per crop, or per crop its boxes as rows of x1 y1 x2 y2 [score [class]]."

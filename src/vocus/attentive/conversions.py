@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from vocus.core.regions import Regions
 from vocus.errors import InputError, MissingExtraError
-from vocus.regions import Regions
 
 
 def to_supervision(regions: Regions, categories: Mapping[str, int] | None = None) -> Any:

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from vocus.arrays import Array, Boxes, Pixels
-from vocus.geometry import around, centers, sides
+from vocus.core.boxes import around, centers, sides
+from vocus.kernels.arrays import Array, Boxes, Pixels
 
 
 def squares(boxes: Boxes, context: float = 1.0) -> Boxes:

@@ -4,7 +4,6 @@ import os
 import time
 from typing import Any
 
-from vocus.attention.scene import as_scene
 from vocus.attentive.adapter import CropClassifier
 from vocus.attentive.findings import Findings
 from vocus.attentive.jobs import Job, examine_all, seen_and_left
@@ -12,9 +11,10 @@ from vocus.attentive.loading import load_classifier
 from vocus.attentive.places import Plan, Search
 from vocus.attentive.protocol import Classifier
 from vocus.attentive.verifier import Verifier
+from vocus.core.regions import Regions
+from vocus.core.scene import as_scene
 from vocus.errors import InputError
-from vocus.regions import Regions
-from vocus.target.model import Target
+from vocus.top_down.model import Target
 
 Pair = tuple[Classifier, Target | None]
 

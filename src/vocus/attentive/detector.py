@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from vocus.arrays import Boxes, Pixels
 from vocus.attentive.adapter import CropClassifier
 from vocus.attentive.pretrained import load_pretrained
+from vocus.core.boxes import around, centers, sides
+from vocus.core.files import PathLike
 from vocus.errors import InputError
-from vocus.files import PathLike
-from vocus.geometry import around, centers, sides
+from vocus.kernels.arrays import Boxes, Pixels
 
 _KIND = "AutoModelForObjectDetection"
 _STRIDE = 32  # feature pyramids need sides that are multiples of it

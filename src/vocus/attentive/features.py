@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vocus.arrays import Boxes, Floats, Pixels
 from vocus.attentive.cropping import cut_crops, squares
 from vocus.attentive.pretrained import Pretrained, load_pretrained
 from vocus.errors import InputError
+from vocus.kernels.arrays import Boxes, Floats, Pixels
 
 # A change to any of these needs a new version of the verifier's file.
 _PATCHES = 5  # along a crop's side

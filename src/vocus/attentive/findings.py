@@ -1,6 +1,6 @@
 """Detections, with where the classifiers did and did not look."""
 
-from vocus.regions import Regions
+from vocus.core.regions import Regions
 
 
 class Findings(Regions):

@@ -9,8 +9,8 @@ from vocus.attentive.answers import checked
 from vocus.attentive.merging import UNCUT, Look, merge_looks
 from vocus.attentive.places import Search
 from vocus.attentive.protocol import Classifier, name_of, scan, without_size
+from vocus.core.regions import Regions
 from vocus.errors import ClassifierError, MissingExtraError
-from vocus.regions import Regions
 
 
 @dataclass

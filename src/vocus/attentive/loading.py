@@ -11,10 +11,10 @@ from vocus.attentive import agreement, verifier
 from vocus.attentive.detector import load_detector
 from vocus.attentive.protocol import Classifier
 from vocus.cascade.model import Cascade
+from vocus.core.files import PathLike, read_bytes
+from vocus.core.stored import SIZE_LIMIT, format_name
 from vocus.errors import FileError, InputError
-from vocus.files import PathLike, read_bytes
-from vocus.stored import SIZE_LIMIT, format_name
-from vocus.target import format as target_format
+from vocus.top_down import format as target_format
 
 _KINDS = (
     "Give a cascade's XML file, a JSON file from `vocus train` or `vocus learn --verifier`, "

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vocus.arrays import Boxes, Mask
-from vocus.geometry import centers, sides
-from vocus.metrics import areas, intersections, iou
-from vocus.regions import Regions
+from vocus.core.boxes import centers, sides
+from vocus.core.metrics import areas, intersections, iou
+from vocus.core.regions import Regions
+from vocus.kernels.arrays import Boxes, Mask
 
 _SAME = 0.5  # the overlap of two boxes of one object
 _BORDER = 0.02  # a box this near a window's border, as a share of its side, may go on beyond it

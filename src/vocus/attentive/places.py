@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from vocus.attention.scene import Scene
 from vocus.attentive.tiles import all_tiles, choose_tiles
-from vocus.checks import number, whole_number
+from vocus.core.checks import number, whole_number
+from vocus.core.metrics import iou
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
 from vocus.errors import InputError
-from vocus.metrics import iou
-from vocus.regions import Regions
-from vocus.target.model import Target
-from vocus.target.search import search
+from vocus.top_down.model import Target
+from vocus.top_down.search import search
 
 FOCI = 5
 FOCI_WITH_BUDGET = 30

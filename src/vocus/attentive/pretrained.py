@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from vocus.arrays import Pixels
 from vocus.errors import FileError, InputError, needs_extra
+from vocus.kernels.arrays import Pixels
 
 _loading = threading.Lock()
 

@@ -2,10 +2,10 @@
 
 from typing import Any, Protocol, runtime_checkable
 
-from vocus.arrays import Boxes, Mask
-from vocus.attention.scene import Scene
 from vocus.cascade.model import Cascade
-from vocus.regions import Regions
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
+from vocus.kernels.arrays import Boxes, Mask
 
 
 @runtime_checkable

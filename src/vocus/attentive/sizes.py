@@ -5,11 +5,11 @@ The size of a box is the side of a square with its area, since cascades match bo
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Floats, frozen
 from vocus.cascade.tiles import LEAST_PIXELS, MOST_PIXELS
+from vocus.core.metrics import areas as box_areas
 from vocus.imaging.distance import scales_at
-from vocus.jit import kernel
-from vocus.metrics import areas as box_areas
+from vocus.kernels.arrays import Array, Boxes, Floats, frozen
+from vocus.kernels.jit import kernel
 
 Meters = tuple[float, float]  # least and most
 

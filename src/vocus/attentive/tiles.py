@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes
-from vocus.geometry import around, centers, sides
-from vocus.regions import Regions
+from vocus.core.boxes import around, centers, sides
+from vocus.core.regions import Regions
+from vocus.kernels.arrays import Array, Boxes
 
 _OVERLAP = 0.2  # between neighbors in the full grid
 _MARGIN = 0.15  # room around a focus's box, on each side, for an imperfect fit

@@ -8,17 +8,17 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from vocus.arrays import Array, Boxes
-from vocus.attention.scene import Scene
 from vocus.attentive.features import Describer
 from vocus.attentive.merging import UNCUT, merge_looks
 from vocus.attentive.protocol import has_size
+from vocus.core.boxes import around
+from vocus.core.files import PathLike
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
+from vocus.core.stored import Format
 from vocus.errors import InputError
-from vocus.files import PathLike
-from vocus.geometry import around
-from vocus.regions import Regions
-from vocus.stored import Format
-from vocus.target.model import Target
+from vocus.kernels.arrays import Array, Boxes
+from vocus.top_down.model import Target
 
 FORMAT = Format("vocus-verifier", 1, "verifier file", "Make one with `vocus learn --verifier`.")
 

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Floats, Pixels
-from vocus.attention.scene import Scene, as_scene
 from vocus.attentive.features import Describer
 from vocus.attentive.protocol import without_size
 from vocus.attentive.verifier import Decision, Verifier, candidates
+from vocus.core.boxes import around, centers, sides
+from vocus.core.examples import Example, as_examples
+from vocus.core.files import PathLike
+from vocus.core.metrics import contains, iou
+from vocus.core.progress import Progress, silent
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError
-from vocus.examples import Example, as_examples
-from vocus.files import PathLike
-from vocus.geometry import around, centers, sides
-from vocus.metrics import contains, iou
-from vocus.progress import Progress, silent
-from vocus.regions import Regions
-from vocus.target.model import Target
-from vocus.target.search import search
+from vocus.kernels.arrays import Array, Boxes, Floats, Pixels
+from vocus.top_down.model import Target
+from vocus.top_down.search import search
 
 _MOST_IMAGES = 200
 _POSITIVES = (48, 400)  # crops in all: what few boxes are multiplied to, and the most

@@ -5,12 +5,12 @@ from dataclasses import fields
 from inspect import signature
 from typing import Any, Literal, Protocol
 
-from vocus.arrays import Floats
-from vocus.attention.scene import Scene
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
 from vocus.errors import InputError
-from vocus.regions import Regions
-from vocus.target.model import Target
-from vocus.target.search import Size, Targets, checked_options, explain, reduction, search
+from vocus.kernels.arrays import Floats
+from vocus.top_down.model import Target
+from vocus.top_down.search import Size, Targets, checked_options, explain, reduction, search
 
 MinScore = float | Literal["auto"] | None
 

@@ -13,19 +13,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Mask, Pixels
-from vocus.attention.settings import Settings
 from vocus.batch.finders import Finder
 from vocus.batch.ordered import ordered_map
 from vocus.batch.pictures import Destination, is_recording, save_maps
 from vocus.batch.scenes import prepared
+from vocus.core.regions import Regions
+from vocus.core.settings import Settings
 from vocus.draw import draw_regions
 from vocus.errors import VocusError, needs_extra
 from vocus.io.frames import Frame
 from vocus.io.images import image_shape, write_image
 from vocus.io.results import Places, Result
 from vocus.io.sources import Source, read_frames
-from vocus.regions import Regions
+from vocus.kernels.arrays import Mask, Pixels
 
 _LEAST_PIXELS = 640 * 480  # shrinking below this saves little, and would change results for nothing
 _HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from vocus.threads import serial
+from vocus.kernels.threads import serial
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from vocus.arrays import Floats, Pixels
+from vocus.core.files import PathLike, write_atomically
 from vocus.draw import draw_sheet
 from vocus.draw.overlays import heat_levels
 from vocus.errors import FileError
-from vocus.files import PathLike, write_atomically
 from vocus.io.images import write_image
 from vocus.io.sources import Source
+from vocus.kernels.arrays import Floats, Pixels
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocus.attention.settings import Settings
 from vocus.batch.finders import Detecting, Finder, MinScore, Searching
 from vocus.batch.forked import run_forked
 from vocus.batch.job import Failure, Job, Part
 from vocus.batch.pictures import Destination, plan_destinations
+from vocus.core.files import PathLike
+from vocus.core.settings import Settings
 from vocus.errors import FileError, InputError, VocusError
-from vocus.files import PathLike
 from vocus.io.results import Result
 from vocus.io.sources import Source, estimated_frames, find_sources, is_media
-from vocus.target.model import Target
-from vocus.target.search import Size, Targets
-from vocus.threads import thread_count
+from vocus.kernels.threads import thread_count
+from vocus.top_down.model import Target
+from vocus.top_down.search import Size, Targets
 
 if TYPE_CHECKING:
     from vocus.laser.options import ScanOptions

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from vocus.arrays import Mask
-from vocus.attention.scene import Scene, as_scene
-from vocus.attention.settings import Settings
+from vocus.core.scene import Scene, as_scene
+from vocus.core.settings import Settings
 from vocus.errors import InputError
+from vocus.kernels.arrays import Mask
 
 
 def prepared(image: Any, mask: Mask | None, settings: Settings | None) -> Scene:

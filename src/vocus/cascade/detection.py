@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vocus.arrays import Array, Mask
-from vocus.attention.scene import Scene
 from vocus.cascade.grouping import group
 from vocus.cascade.levels import levels_for
 from vocus.cascade.scan import find_windows
 from vocus.cascade.settings import ScanSettings
+from vocus.core.boxes import sides
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
 from vocus.errors import InputError
-from vocus.geometry import sides
 from vocus.imaging.gray import LazyGray
-from vocus.regions import Regions
+from vocus.kernels.arrays import Array, Mask
 
 if TYPE_CHECKING:
     from vocus.cascade.model import Cascade

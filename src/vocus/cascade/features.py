@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats, Pixels
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats, Pixels
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 OPENCV_MIN_CONTRAST = 10.0  # gray levels of standard deviation
 STAGE_MARGIN = np.float32(1e-5)  # a stage passes sums this far below its threshold

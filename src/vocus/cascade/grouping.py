@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vocus.arrays import Array, as_int64
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, as_int64
+from vocus.kernels.jit import kernel
 
 _EPS = 0.2
 

@@ -6,10 +6,10 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from vocus.arrays import Array
 from vocus.cascade.tiles import Block
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels.arrays import Array
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 ALL = (1 << LANES) - 1
 _EVEN = 0x55555555

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, frozen
+from vocus.kernels.arrays import Array, Floats, frozen
 
 Size = tuple[int, int]  # width, height
 

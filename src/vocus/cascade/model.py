@@ -9,7 +9,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from vocus.attention.scene import MODES, Scene, as_scene
 from vocus.cascade.detection import detect_in
 from vocus.cascade.features import OPENCV_MIN_CONTRAST, corners, lbp_corners
 from vocus.cascade.program import Program, lay_out
@@ -18,10 +17,11 @@ from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import EVERYWHERE, areas_around, areas_within
 from vocus.cascade.xml_reader import MAX_BYTES, read_xml
 from vocus.cascade.xml_writer import write_xml
-from vocus.checks import number, whole_number
+from vocus.core.checks import number, whole_number
+from vocus.core.files import PathLike, read_bytes, write_atomically
+from vocus.core.regions import Regions, as_boxes
+from vocus.core.scene import MODES, Scene, as_scene
 from vocus.errors import FileError, InputError
-from vocus.files import PathLike, read_bytes, write_atomically
-from vocus.regions import Regions, as_boxes
 
 MAX_WINDOW = 1024  # pixels a side
 MAX_LABEL = 256  # characters

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, frozen
 from vocus.cascade.features import STAGE_MARGIN, corners, gain_limit, lbp_corners
 from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH
 from vocus.imaging.summed import TILTED
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, frozen
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _GROUP = 4  # vectors that share each fetch of a node; `_load` joins as many
 _WINDOWS = _GROUP * LANES

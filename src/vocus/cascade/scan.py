@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, Pixels, frozen
 from vocus.cascade.levels import Size, levels_at
 from vocus.cascade.program import Program
 from vocus.cascade.sweep import sweep
@@ -15,9 +14,10 @@ from vocus.cascade.tiles import EVERYWHERE, plan
 from vocus.errors import InputError
 from vocus.imaging.bilinear import resize_part
 from vocus.imaging.gray import LazyGray
-from vocus.jit import kernel
-from vocus.simd import LANES
-from vocus.threads import parallel_map, thread_count
+from vocus.kernels.arrays import Array, Floats, Pixels, frozen
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
+from vocus.kernels.threads import parallel_map, thread_count
 
 if TYPE_CHECKING:
     from vocus.cascade.model import Cascade

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from vocus.checks import number, whole_number
+from vocus.core.checks import number, whole_number
 from vocus.errors import InputError
 
 SizeLike = float | tuple[float, float]  # one number stands for both width and height

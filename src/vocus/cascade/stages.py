@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array, frozen
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array, frozen
 
 _PER_NODE = {
     "rects": (np.int32, (3, 4)),

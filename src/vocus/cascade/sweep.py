@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from vocus import simd
-from vocus.arrays import Array, Pixels, as_int64
 from vocus.cascade.features import gain
 from vocus.cascade.lanes import ALL, hide_skipped, mark_wanted, repack
 from vocus.cascade.program import Layout, Program, run_stage
 from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH, Block, with_room
 from vocus.imaging.bilinear import resize_part
 from vocus.imaging.summed import SQUARES, integrate
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Pixels, as_int64
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _LEVEL, _X, _Y, _SUM, _IN_DOUBT = range(5)  # the columns of hits
 

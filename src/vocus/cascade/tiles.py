@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Mask, frozen
 from vocus.errors import InputError
 from vocus.imaging.bilinear import tap
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Boxes, Mask, frozen
+from vocus.kernels.jit import kernel
 
 TILE_WIDTH, TILE_HEIGHT = 256, 128  # level pixels over which a tile's windows begin
 SIZE_TOLERANCE = 1.45  # either way; beyond it, a window cannot overlap a fitted box by half

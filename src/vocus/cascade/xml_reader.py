@@ -9,10 +9,10 @@ from xml.parsers import expat
 
 import numpy as np
 
-from vocus.arrays import Array
 from vocus.cascade.settings import ScanSettings
 from vocus.cascade.stages import Stages
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array
 
 MAX_BYTES = 16 << 20
 MAX_TAGS = 1_000_000

@@ -141,7 +141,7 @@ def run_batch(
     from vocus.batch.finders import Searching
     from vocus.batch.resuming import remaining
     from vocus.batch.run import Batch
-    from vocus.threads import set_threads
+    from vocus.kernels.threads import set_threads
 
     read = [*models, *filter(None, [attention.mask, output.ids_from])]
     output.check([*sources, *read])

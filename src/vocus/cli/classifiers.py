@@ -93,7 +93,7 @@ class ClassifierFlags:
 
 def paired(classifiers: tuple[str, ...], targets: tuple[Path, ...], flags: ClassifierFlags) -> list[Any]:
     """Load (classifier, target) pairs: in the order given, or all with one target or with none."""
-    from vocus.target.model import Target
+    from vocus.top_down.model import Target
 
     if 1 < len(targets) != len(classifiers) > 1:
         raise InputError(

@@ -17,10 +17,10 @@ from vocus.cli.render import ScanFlags
 from vocus.errors import InputError, VocusError
 
 if TYPE_CHECKING:
+    from vocus.core.examples import Example
     from vocus.evaluation.detections import Comparison
     from vocus.evaluation.search import Evaluation
-    from vocus.examples import Example
-    from vocus.target.model import Target
+    from vocus.top_down.model import Target
 
 
 def evaluate(

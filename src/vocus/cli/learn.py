@@ -14,11 +14,11 @@ from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, che
 from vocus.cli.output import counted, progress_bar, say, show
 from vocus.cli.reading import labelled, unboxed, with_scene_options
 from vocus.cli.render import ScanFlags
+from vocus.core.files import read_bytes
 from vocus.errors import FileError, InputError
-from vocus.files import read_bytes
 
 if TYPE_CHECKING:
-    from vocus.examples import Example
+    from vocus.core.examples import Example
     from vocus.io.sources import Source
     from vocus.laser.options import ScanOptions
 
@@ -141,7 +141,7 @@ def learn(
 
 def _check_replaceable(path: Path) -> None:
     """A label file or photo among the examples' folders must survive a slip, even with --force."""
-    from vocus.stored import SIZE_LIMIT, format_name
+    from vocus.core.stored import SIZE_LIMIT, format_name
 
     if path.is_file() and path.stat().st_size:
         earlier = format_name(read_bytes(path, limit=SIZE_LIMIT, kind="target file"))
@@ -153,7 +153,7 @@ def _boxed(
     inputs: tuple[str, ...], texts: tuple[str, ...], label: str, scan: ScanOptions | None
 ) -> list[Example]:
     """Images with boxes from the command line or, without any, images that are all object."""
-    from vocus.attention.scene import as_scene
+    from vocus.core.scene import as_scene
     from vocus.io.sources import find_sources
 
     sources = list(find_sources(inputs, scan=scan))
@@ -172,7 +172,7 @@ def _boxed(
 
 
 def _example(source: Source, boxes: list[tuple[float, ...]], label: str) -> Example:
-    from vocus.examples import Example
+    from vocus.core.examples import Example
 
     return Example(partial(_first_image, source), boxes, name=source.name, label=label)
 

@@ -13,7 +13,7 @@ from enum import IntEnum
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from vocus.progress import Progress, silent
+from vocus.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -11,7 +11,7 @@ from vocus.errors import InputError
 
 if TYPE_CHECKING:
     from vocus.cli.options import AttentionFlags
-    from vocus.examples import Example
+    from vocus.core.examples import Example
     from vocus.laser.options import ScanOptions
 
 
@@ -25,7 +25,7 @@ def labelled(
 ) -> list[Example]:
     """Read label files or folders. `split` picks a part of a YOLO data set that has several."""
     from vocus.io.images import IMAGE_SUFFIXES
-    from vocus.io.labels import read_examples
+    from vocus.labels import read_examples
 
     for name in inputs:
         if Path(name).suffix.lower() in IMAGE_SUFFIXES and not Path(name).is_dir():
@@ -38,7 +38,7 @@ def labelled(
 
 def unboxed(inputs: Sequence[str], examples: list[Example], scan: ScanOptions | None) -> list[Example]:
     """Read what --background names. A photo in which one of the examples has a box is refused."""
-    from vocus.attention.scene import as_scene
+    from vocus.core.scene import as_scene
     from vocus.io.training_files import read_backgrounds
 
     backgrounds = [one for name in inputs for one in read_backgrounds(name, scan=scan)]
@@ -56,7 +56,7 @@ def unboxed(inputs: Sequence[str], examples: list[Example], scan: ScanOptions | 
 
 def with_scene_options(examples: list[Example], attention: AttentionFlags) -> list[Example]:
     """The same examples, whose images load with the mask and settings that were asked for."""
-    from vocus.examples import Example
+    from vocus.core.examples import Example
 
     options = attention.scene_options()
     if all(option is None for option in options.values()):

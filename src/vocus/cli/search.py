@@ -35,7 +35,7 @@ def search(
         How many places to give for each target: 10, or with --min-score all that reach it.
     """
     from vocus.batch.finders import Searching
-    from vocus.target.model import Target
+    from vocus.top_down.model import Target
 
     attention = attention or AttentionFlags()
     if foci is None and attention.min_score is None:

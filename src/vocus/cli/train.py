@@ -18,7 +18,7 @@ from vocus.errors import InputError
 
 if TYPE_CHECKING:
     from vocus.cascade.training.trainer import StageReport
-    from vocus.examples import Example
+    from vocus.core.examples import Example
     from vocus.laser.options import ScanOptions
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vocus.arrays import Pixels
+from vocus.core.examples import Example
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.kernels.arrays import Pixels
 
 Color = tuple[int, int, int]
 

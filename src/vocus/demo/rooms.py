@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vocus.arrays import Array
+from vocus.core.examples import Example
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.kernels.arrays import Array
 from vocus.laser.boxes import example_from_3d_boxes
 from vocus.laser.scan import Scan
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFilter
 
-from vocus.arrays import Array
+from vocus.core.examples import Example
 from vocus.demo.toys import BLUE, COLORS, RED, Color, lit, toy
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.kernels.arrays import Array
 
 TARGETS = {"ball": RED, "sign": BLUE}  # a red ball with a white star; a blue sign with a white arrow
 DESKS = {"wood": (196, 160, 120), "dark": (66, 62, 66), "bright": (222, 214, 200), "green": (112, 140, 128)}

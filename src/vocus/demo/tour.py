@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from vocus.arrays import Array, Pixels
+from vocus.core.examples import Example
+from vocus.core.files import write_atomically
+from vocus.core.regions import Regions
 from vocus.draw import draw_heat, draw_regions, draw_sheet
-from vocus.examples import Example
-from vocus.files import write_atomically
 from vocus.io.images import write_image
-from vocus.regions import Regions
-from vocus.target.model import Target
-from vocus.target.search import explain, search
+from vocus.kernels.arrays import Array, Pixels
+from vocus.top_down.model import Target
+from vocus.top_down.search import explain, search
 
 
 def save_examples(examples: Sequence[Example], folder: Path) -> Path:

@@ -5,9 +5,9 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
-from vocus.arrays import Pixels
 from vocus.draw.canvas import as_picture
 from vocus.draw.sheets import draw_sheet
+from vocus.kernels.arrays import Pixels
 
 _WIDTH = 960
 

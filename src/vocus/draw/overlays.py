@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from vocus.arrays import Array, Pixels
+from vocus.core.regions import Regions, as_boxes
 from vocus.draw.canvas import BRIGHT, INK, PAPER, Color, as_picture, font
-from vocus.regions import Regions, as_boxes
+from vocus.kernels.arrays import Array, Pixels
 
 _HEAT_STOPS = ((4, 4, 16), (66, 16, 108), (168, 44, 96), (240, 112, 36), (252, 200, 60), (255, 252, 200))
 _HEAT = np.stack([np.interp(np.linspace(0, 5, 256), range(6), c) for c in np.transpose(_HEAT_STOPS)], 1)

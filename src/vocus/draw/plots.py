@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from vocus.arrays import Array, Pixels
 from vocus.draw.canvas import DEEP, GRID, INK, MUTED, PAPER, font
+from vocus.kernels.arrays import Array, Pixels
 
 # Pillow's lines have hard edges, so plots are drawn at twice their size and then reduced.
 _WIDTH, _HEIGHT = 1440, 960

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vocus.arrays import Array, Pixels
 from vocus.draw.canvas import INK, PAPER, as_picture, font
 from vocus.draw.overlays import colored, heat_levels
+from vocus.kernels.arrays import Array, Pixels
 
 _GAP, _CAPTION = 10, 26
 

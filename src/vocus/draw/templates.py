@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vocus.arrays import Floats, Pixels
 from vocus.draw.overlays import colored
+from vocus.kernels.arrays import Floats, Pixels
 
 _SIDE, _FINE = 240, 3  # drawn larger and then reduced, since Pillow's lines have hard edges
 

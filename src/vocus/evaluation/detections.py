@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from vocus.arrays import Mask
-from vocus.attention.scene import Scene, as_scene
 from vocus.attentive.detect import Pair, as_pairs, detect
 from vocus.attentive.verifier import Verifier
+from vocus.core.boxes import centers, sides
+from vocus.core.examples import Example, as_examples
+from vocus.core.metrics import RIGHT, WRONG, contains, judge_boxes
+from vocus.core.progress import Progress, silent
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError
-from vocus.examples import Example, as_examples
-from vocus.geometry import centers, sides
-from vocus.metrics import RIGHT, WRONG, contains, judge_boxes
-from vocus.progress import Progress, silent
-from vocus.regions import Regions
-from vocus.target.model import Target
+from vocus.kernels.arrays import Mask
+from vocus.top_down.model import Target
 
 
 class Tally(msgspec.Struct, frozen=True):

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus import metrics
-from vocus.arrays import Array, Mask, Pixels
-from vocus.attention.scene import as_scene
-from vocus.checks import whole_number
+from vocus.core import metrics
+from vocus.core.checks import whole_number
+from vocus.core.examples import Example, as_examples
+from vocus.core.progress import Progress, silent
+from vocus.core.scene import as_scene
 from vocus.draw import draw_plot
 from vocus.errors import InputError
-from vocus.examples import Example, as_examples
-from vocus.progress import Progress, silent
-from vocus.target.model import Target
-from vocus.target.search import Size, search
-from vocus.threads import parallel_map
+from vocus.kernels.arrays import Array, Mask, Pixels
+from vocus.kernels.threads import parallel_map
+from vocus.top_down.model import Target
+from vocus.top_down.search import Size, search
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Pixels, as_int64, frozen
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Pixels, as_int64, frozen
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _WIDE = 2 * LANES
 

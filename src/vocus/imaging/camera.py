@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Pixels, frozen
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_bytes
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Pixels, frozen
+from vocus.kernels.jit import kernel
 
 _LUMA = np.float32(255 / 219)
 _RED_V, _BLUE_U = np.float32(1.402 * 255 / 224), np.float32(1.772 * 255 / 224)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Floats
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Floats
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _TOE = 0.04045 * 255  # sRGB is linear below this value
 

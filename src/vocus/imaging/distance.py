@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Floats
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Boxes, Floats
+from vocus.kernels.jit import kernel
 
 _SIDE = 5  # places across a box at which it is read
 

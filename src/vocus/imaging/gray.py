@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Mask, Pixels, frozen
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Mask, Pixels, frozen
+from vocus.kernels.jit import kernel
 
 _STEEPEST = 1443  # no Sobel gradient is longer
 

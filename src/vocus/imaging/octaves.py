@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Pixels
-from vocus.jit import kernel
-from vocus.simd import LANES
-from vocus.threads import parallel_map
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Pixels
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
+from vocus.kernels.threads import parallel_map
 
 RED, GREEN, BLUE, GRAY = 0, 8, 16, 24  # shifts
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats, Pixels
 from vocus.imaging.octaves import Octaves
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats, Pixels
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _COARSEST_STEP = 1.8  # pixels between samples, beyond which the next octave is read
 _X, _Y, _RIGHT_X, _RIGHT_Y, _DOWN_X, _DOWN_Y, _LAST_X, _LAST_Y = range(0, 8 * LANES, LANES)

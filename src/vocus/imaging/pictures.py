@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 from PIL import ExifTags, Image
 
-from vocus.arrays import Pixels
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_bytes, check_pixel_count
+from vocus.kernels.arrays import Pixels
 
 Turn = tuple[bool, bool, bool]  # transpose, then mirror x, then mirror y
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array, Pixels, frozen
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Pixels, frozen
 
 MAX_PIXELS = 500_000_000
 

@@ -6,10 +6,10 @@ finite values without meaning, so kernels need no special case for the end of a 
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 
 @kernel

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats, Mask, Pixels, frozen
 from vocus.imaging.planes import empty_planes, repeat_edges
-from vocus.jit import kernel
-from vocus.simd import LANES
-from vocus.threads import parallel_map
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats, Mask, Pixels, frozen
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
+from vocus.kernels.threads import parallel_map
 
 _BYTES_PER_JOB = 4 << 20  # smaller images are done before another thread wakes
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Pixels, frozen
-from vocus.jit import kernel
-from vocus.simd import load, store
+from vocus.kernels.arrays import Array, Pixels, frozen
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import load, store
 
 _BLOCK = 32  # a turned block of pixels stays in the first-level cache
 

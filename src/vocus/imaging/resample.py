@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, Mask, frozen
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Floats, Mask, frozen
+from vocus.kernels.jit import kernel
 
 
 def resize_map(values: Array, shape: tuple[int, ...]) -> Floats:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Pixels
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Pixels
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 UPRIGHT, TILTED, SQUARES = range(3)  # the planes that `integrate` fills
 

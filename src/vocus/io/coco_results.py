@@ -10,10 +10,10 @@ from pathlib import PurePath, PureWindowsPath
 import msgspec
 
 from vocus.attentive.conversions import to_coco
+from vocus.core.files import PathLike, read_bytes
 from vocus.errors import FileError
-from vocus.files import PathLike, read_bytes
-from vocus.io.labels.records import MAX_LABEL_BYTES
 from vocus.io.results import Format, Result
+from vocus.labels.records import MAX_LABEL_BYTES
 
 
 class _Image(msgspec.Struct):

@@ -13,12 +13,12 @@ import numpy as np
 import simplejpeg
 from PIL import Image, ImageFile
 
-from vocus.arrays import Array, Pixels
+from vocus.core.files import PathLike, write_atomically
 from vocus.errors import FileError, InputError, MissingExtraError, needs_extra
-from vocus.files import PathLike, write_atomically
 from vocus.imaging.pictures import Turn, exif_turn, upright, upright_pixels
 from vocus.imaging.pixels import as_bytes, as_pixels, as_rgb, check_pixel_count
 from vocus.io.frames import Decoded, Reduction, Shape
+from vocus.kernels.arrays import Array, Pixels
 
 PAGED_SUFFIXES = frozenset({".tif", ".tiff", ".gif", ".webp", ".apng"})
 IMAGE_SUFFIXES = PAGED_SUFFIXES | {

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from vocus.arrays import Array
 from vocus.errors import FileError, InputError
 from vocus.imaging.pixels import converted
 from vocus.io.frames import Decoded, Reduction
 from vocus.io.images import decode_image, stored_values
+from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions
 
 KINDS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/PointCloud2")

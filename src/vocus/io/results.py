@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array
-from vocus.regions import Regions
+from vocus.core.regions import Regions
+from vocus.kernels.arrays import Array
 
 _FORMULA_AFTER_SEPARATOR = re.compile(r'([;\t\r\n])(?=[ "]*[=+\-@])')
 

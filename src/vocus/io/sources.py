@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError, VocusError, needs_extra
-from vocus.files import PathLike
 from vocus.io.clouds import is_scan, read_scan
 from vocus.io.folders import is_stray, matching, split_pattern, suffix_of, walk
 from vocus.io.frames import Decoded, Frame, Reduction

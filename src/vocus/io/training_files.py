@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from vocus.arrays import Array
+from vocus.core.examples import Example
+from vocus.core.files import PathLike, read_bytes
 from vocus.errors import FileError
-from vocus.examples import Example
-from vocus.files import PathLike, read_bytes
 from vocus.io.clouds import read_scan
 from vocus.io.images import read_image
 from vocus.io.sources import find_sources
+from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions
 
 _LIST_SUFFIXES = (".txt", ".lst", ".dat")

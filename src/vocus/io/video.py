@@ -16,7 +16,7 @@ from vocus.errors import FileError, InputError
 from vocus.imaging.pictures import UPRIGHT, Turn, upright
 from vocus.imaging.pixels import MAX_PIXELS, as_bytes
 from vocus.io.frames import Decoded, Frame
-from vocus.threads import thread_count
+from vocus.kernels.threads import thread_count
 
 # Only containers that hold their own pictures: a playlist would open other files and addresses.
 SELF_CONTAINED = (

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from vocus.core.files import PathLike
 from vocus.errors import FileError, needs_extra
-from vocus.files import PathLike
 from vocus.imaging.pixels import as_pixels, as_rgb
 
 with needs_extra("video", "Writing video"):

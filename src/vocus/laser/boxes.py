@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocus.arrays import Array, Mask
+from vocus.core.examples import Example
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.kernels.arrays import Array, Mask
 from vocus.laser.camera import Camera
 from vocus.laser.scan import Scan
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from vocus import simd
-from vocus.arrays import Array, Floats, Mask, frozen
-from vocus.jit import kernel
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats, Mask, frozen
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 from vocus.laser.options import DIRECTIONS, ScanOptions
-from vocus.simd import LANES
 
 CHUNK = 16384  # points per step: their working arrays stay in the cache
 _MIN_RANGE = 0.01  # drivers write a missing return as a point at the scanner

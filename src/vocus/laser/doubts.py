@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from vocus.arrays import Array, Floats
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Floats
 from vocus.laser.camera import Camera
 from vocus.laser.framing import is_vertical, sample_indices
 from vocus.laser.options import ScanOptions, option

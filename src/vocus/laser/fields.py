@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from vocus.arrays import Array, Pixels
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Pixels
 from vocus.laser.options import option
 
 # In order of preference, and in lower case.

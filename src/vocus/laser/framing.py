@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, frozen
 from vocus.errors import InputError
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Floats, frozen
+from vocus.kernels.jit import kernel
 from vocus.laser.camera import Camera
 from vocus.laser.options import ScanOptions, option
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from vocus.arrays import Array
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array
 from vocus.laser.camera import Camera
 from vocus.laser.framing import sample_indices
 from vocus.laser.options import ScanOptions, option

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Floats
-from vocus.geometry import centers
+from vocus.core.boxes import centers
+from vocus.core.regions import Regions
+from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.laser.camera import Camera
-from vocus.regions import Regions
 
 _LEAST_HALF_SIDE = 4.0  # pixels around a focus that has no size
 _GAP = 1.05  # a jump in distance by this factor parts two objects

@@ -10,15 +10,15 @@ from itertools import chain
 
 import numpy as np
 
-from vocus.arrays import Mask
-from vocus.attention.scene import as_scene
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.jitter import jittered_copies
 from vocus.cascade.training.positives import fit_to_window
 from vocus.cascade.training.predictor import accepts
+from vocus.core.examples import Example
+from vocus.core.scene import as_scene
 from vocus.errors import InputError
-from vocus.examples import Example
 from vocus.imaging.gray import to_gray
+from vocus.kernels.arrays import Mask
 
 _MOST_SCANS = 30  # in a trial
 _TRIAL = {"stages": 4, "false_alarm": 0.25, "positives": 500, "negatives": 500, "features": 500}

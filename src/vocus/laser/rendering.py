@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, Mask, Pixels
-from vocus.attention.scene import Scene
+from vocus.core.scene import Scene
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Floats, Mask, Pixels
 from vocus.laser import doubts, framing, seam, shading
 from vocus.laser.camera import Camera
 from vocus.laser.gaps import close_gaps

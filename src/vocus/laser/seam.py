@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from vocus.arrays import Array, Floats
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.jit import kernel
 from vocus.laser.camera import Camera
 from vocus.laser.zbuffer import RIM, SAME_SURFACE, ZBuffer
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, Mask, Pixels
-from vocus.jit import kernel
+from vocus.kernels.arrays import Array, Floats, Mask, Pixels
+from vocus.kernels.jit import kernel
 from vocus.laser.zbuffer import NEARNESS_BITS, RIM, ZBuffer
 
 # Brightness falls by 32 levels as the distance doubles, so an object has the same contrast to its

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array
-from vocus.attention.scene import Scene, as_scene
 from vocus.attentive.agreement import Agreement
 from vocus.attentive.sizes import sizes_in_meters, usual_range
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.settings import usual_stages
 from vocus.cascade.training.train import train_cascade as train_one_cascade
-from vocus.checks import whole_number
+from vocus.core.checks import whole_number
+from vocus.core.examples import Example, as_examples
+from vocus.core.progress import Progress, silent
+from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError
-from vocus.examples import Example, as_examples
+from vocus.kernels.arrays import Array
 from vocus.laser.modes import telling_modes
 from vocus.laser.scan import Scan
 from vocus.laser.views import virtual_views
-from vocus.progress import Progress, silent
 
 _WANTED_BOXES = 300  # by default, views multiply the boxes up to this many
 _MOST_USUAL_VIEWS = 4

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes
+from vocus.core.examples import Example
 from vocus.errors import InputError
-from vocus.examples import Example
+from vocus.kernels.arrays import Array, Boxes
 from vocus.laser.boxes import outlines
 from vocus.laser.camera import Camera
 from vocus.laser.rendering import Rendering, render_through

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 NEARNESS_BITS = np.uint32(0xFFFFFF00)
 SHADE_BITS = np.uint32(0xFF)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError
-from vocus.files import PathLike
 from vocus.io.clouds import is_scan, read_labelled
 from vocus.io.clouds.pictures import files_behind
 from vocus.io.folders import suffix_of, walk

@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
+from vocus.core.stored import Format
 from vocus.errors import FileError
-from vocus.stored import Format
 from vocus.ui.catalog import Shot
 from vocus.ui.marks import Box, Marks
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from vocus.arrays import Array
-from vocus.attention.scene import Scene, as_scene
+from vocus.core.scene import Scene, as_scene
 from vocus.io.folders import suffix_of
 from vocus.io.frames import Reduction, Shape
+from vocus.kernels.arrays import Array
 from vocus.ui.catalog import Catalog, Shot
 
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from vocus.arrays import Array, Mask
+from vocus.core.metrics import contains
+from vocus.core.regions import as_boxes
 from vocus.errors import FileError, InputError
-from vocus.metrics import contains
-from vocus.regions import as_boxes
+from vocus.kernels.arrays import Array, Mask
 
 Box = tuple[float, float, float, float]  # x1 y1 x2 y2 in the full, upright picture
 

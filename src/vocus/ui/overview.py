@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
+from vocus.core.regions import Regions
 from vocus.errors import VocusError
-from vocus.regions import Regions
 from vocus.ui.catalog import Shot
 from vocus.ui.marks import SMALLEST, Box, Marks
 from vocus.ui.session import Session

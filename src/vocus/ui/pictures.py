@@ -5,16 +5,16 @@ from typing import Any
 
 import simplejpeg
 
-from vocus.arrays import Array
+from vocus.core.examples import Example
 from vocus.draw.notebook import data_address
 from vocus.draw.overlays import colored, heat_levels
-from vocus.examples import Example
 from vocus.imaging.pixels import as_rgb
 from vocus.io.frames import Shape
-from vocus.target.display import template_pictures
-from vocus.target.learn import learn
-from vocus.target.search import explain
-from vocus.target.weights import Weights
+from vocus.kernels.arrays import Array
+from vocus.top_down.display import template_pictures
+from vocus.top_down.learn import learn
+from vocus.top_down.paper.weights import Weights
+from vocus.top_down.search import explain
 from vocus.ui.catalog import Shot
 from vocus.ui.copies import reduced
 from vocus.ui.session import Session

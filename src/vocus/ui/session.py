@@ -10,14 +10,14 @@ from pathlib import Path
 
 import msgspec
 
-from vocus.attention.scene import Scene
+from vocus.core.files import PathLike, read_bytes
+from vocus.core.scene import Scene
+from vocus.core.stored import SIZE_LIMIT, format_name
 from vocus.errors import FileError, InputError
-from vocus.files import PathLike, read_bytes
 from vocus.io.folders import natural_order
 from vocus.io.images import write_image
 from vocus.laser.options import ScanOptions
-from vocus.stored import SIZE_LIMIT, format_name
-from vocus.target.format import FORMAT as TARGET_FORMAT
+from vocus.top_down.format import FORMAT as TARGET_FORMAT
 from vocus.ui.catalog import Catalog, Shot
 from vocus.ui.coco import Coco, Lesson, Options
 from vocus.ui.copies import Copy

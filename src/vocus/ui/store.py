@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 
+from vocus.core.files import read_bytes, write_atomically
+from vocus.core.stored import SIZE_LIMIT
 from vocus.errors import FileError
-from vocus.files import read_bytes, write_atomically
-from vocus.stored import SIZE_LIMIT
 from vocus.ui.catalog import Shot
 from vocus.ui.coco import FORMAT, Coco, Lesson, Options
 from vocus.ui.marks import Box

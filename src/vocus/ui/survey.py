@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vocus.core.examples import Example
+from vocus.core.regions import Regions
 from vocus.errors import VocusError
-from vocus.examples import Example
-from vocus.regions import Regions
-from vocus.target.learn import learn
-from vocus.target.search import search
-from vocus.threads import parallel_map, thread_count
+from vocus.kernels.threads import parallel_map, thread_count
+from vocus.top_down.learn import learn
+from vocus.top_down.search import search
 from vocus.ui.catalog import Shot
 from vocus.ui.teaching import Shrinking, Taught, Teacher
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from vocus.attention.scene import Scene
-from vocus.examples import Example
+from vocus.core.examples import Example
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
 from vocus.io.frames import Shape
-from vocus.regions import Regions
-from vocus.target.learn import learn
-from vocus.target.model import Target
-from vocus.target.search import search
-from vocus.threads import parallel_map
+from vocus.kernels.threads import parallel_map
+from vocus.top_down.learn import learn
+from vocus.top_down.model import Target
+from vocus.top_down.search import search
 from vocus.ui.catalog import Catalog, Shot
 from vocus.ui.coco import Options
 from vocus.ui.copies import Copies

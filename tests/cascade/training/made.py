@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocus import Example
-from vocus.metrics import RIGHT, judge_boxes
+from vocus.core.metrics import RIGHT, judge_boxes
 
 QUICK = {"window": (16, 16), "positives": 400, "negatives": 300, "features": 200}
 

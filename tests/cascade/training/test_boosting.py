@@ -12,7 +12,7 @@ from vocus.cascade.training.samples import Probes, Samples, feature_values
 from vocus.cascade.training.settings import Settings
 from vocus.cascade.training.splitting import best_splits
 from vocus.cascade.training.trees import Grower
-from vocus.progress import silent
+from vocus.core.progress import silent
 
 WINDOW = (10, 8)
 

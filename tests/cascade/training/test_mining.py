@@ -8,7 +8,7 @@ from vocus.cascade.stages import Stages
 from vocus.cascade.training.mining import Negatives
 from vocus.cascade.training.photos import Photo, View
 from vocus.cascade.training.visits import Visit, false_alarms
-from vocus.progress import silent
+from vocus.core.progress import silent
 
 BLANK = Cascade((8, 8), Stages(), min_contrast=0)
 MARK = 255

@@ -14,7 +14,7 @@ from vocus import Cascade, Example, Scene
 from vocus.cascade.training.train import train_cascade
 from vocus.errors import FileError, InputError
 from vocus.imaging.gray import to_gray
-from vocus.threads import serial
+from vocus.kernels.threads import serial
 
 train = partial(train_cascade, **QUICK)
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array, Pixels
 from vocus.cascade.model import Cascade
 from vocus.cascade.stages import Stages
 from vocus.cascade.training.features import Features
 from vocus.cascade.training.samples import Probes, Samples
 from vocus.cascade.training.settings import Settings
 from vocus.cascade.training.trees import Grower, Node
-from vocus.progress import Progress
+from vocus.core.progress import Progress
+from vocus.kernels.arrays import Array, Pixels
 
 _FIRST_TREES = 4  # what the first stage can afford; a stage that sees a quarter of the windows, twice that
 _ENOUGH_TREES = 32  # up to here a stage takes all that it can afford: fewer trees are brittle

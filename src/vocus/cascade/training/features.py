@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array, Mask
+from vocus.kernels.arrays import Array, Mask
 
 _NONE = (0, 0, 0, 0)
 # In cells, as x y w h: the whole pattern, then up to two parts that count against it.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Pixels, frozen
-from vocus.geometry import centers, sides
-from vocus.jit import kernel
+from vocus.core.boxes import centers, sides
+from vocus.kernels.arrays import Array, Boxes, Pixels, frozen
+from vocus.kernels.jit import kernel
 
 # The scan steps by up to two window pixels and by 10% in size, and grouping needs several hits.
 _SHIFT = 1.25  # window pixels, each way

@@ -16,8 +16,8 @@ from vocus.cascade.training.photos import Photo
 from vocus.cascade.training.predictor import accepts
 from vocus.cascade.training.settings import HELD_BACK
 from vocus.cascade.training.visits import MOST_PHASES, Haul, Visit, false_alarms, has_background, phase_count
-from vocus.progress import Progress
-from vocus.threads import parallel_map
+from vocus.core.progress import Progress
+from vocus.kernels.threads import parallel_map
 
 FEWEST_NEGATIVES = 100  # fewer would be learned by heart
 _SOURCES = 96  # visits that a fresh set of negatives comes from, at least

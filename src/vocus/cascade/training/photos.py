@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Boxes, Mask, Pixels
-from vocus.attention.scene import Scene, as_scene
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.jitter import jittered_copies
 from vocus.cascade.training.positives import fit_to_window
 from vocus.cascade.training.settings import Settings
+from vocus.core.examples import Example
+from vocus.core.metrics import areas
+from vocus.core.progress import Progress
+from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError
-from vocus.examples import Example
 from vocus.imaging.gray import to_gray
-from vocus.metrics import areas
-from vocus.progress import Progress
-from vocus.threads import parallel_map, thread_count
+from vocus.kernels.arrays import Boxes, Mask, Pixels
+from vocus.kernels.threads import parallel_map, thread_count
 
 LEAST_SIZE = 0.6  # of the window's side: a smaller box is mostly blur, which the scan never meets
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from vocus.arrays import Array, Boxes, Pixels
 from vocus.cascade.features import OPENCV_MIN_CONTRAST, gains
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.boosting import Patches
 from vocus.cascade.training.predictor import accepts
 from vocus.cascade.training.settings import HELD_BACK
+from vocus.core.boxes import around, centers, sides
 from vocus.errors import InputError
-from vocus.geometry import around, centers, sides
+from vocus.kernels.arrays import Array, Boxes, Pixels
 
 _FOLDS = 5
 _RUNS = 4  # stretches of neighboring boxes in a fold: the frames of a video are held back together

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats, Mask, Pixels
 from vocus.cascade.features import STAGE_MARGIN
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.samples import Probes, Samples, feature_values
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats, Mask, Pixels
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _CHUNK = 256  # patches judged together, within the cache
 

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Array, Floats, Pixels
 from vocus.cascade.features import corners, gains
 from vocus.imaging.summed import integrals
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Array, Floats, Pixels
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _CHUNK = 64  # patches whose integral images are made together, within the cache
 

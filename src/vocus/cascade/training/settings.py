@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Boxes
 from vocus.cascade.settings import pair
 from vocus.cascade.training.samples import bytes_per_sample
-from vocus.checks import number, whole_number
+from vocus.core.boxes import sides
+from vocus.core.checks import number, whole_number
 from vocus.errors import InputError
-from vocus.geometry import sides
+from vocus.kernels.arrays import Boxes
 
 DEFAULT_EDGE_THRESHOLD = 100.0  # a sharp step of 25 gray levels
 HELD_BACK = 0.25  # samples that judge a stage, for each one that it learns from

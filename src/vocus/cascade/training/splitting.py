@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from vocus import simd
-from vocus.arrays import Floats
 from vocus.cascade.training.samples import Probes, Table, fill_values
-from vocus.jit import kernel
-from vocus.simd import LANES
+from vocus.kernels import simd
+from vocus.kernels.arrays import Floats
+from vocus.kernels.jit import kernel
+from vocus.kernels.simd import LANES
 
 _SPREAD = 2.5  # the first bin edges reach this many standard deviations to each side of the mean
 _OFFSETS = np.arange(LANES, dtype=np.float32) - np.float32((LANES - 1) / 2)

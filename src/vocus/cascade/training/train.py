@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from vocus.attention.scene import MODES
 from vocus.cascade.model import Cascade
 from vocus.cascade.stages import Stages
 from vocus.cascade.training import settings as options
@@ -16,9 +15,10 @@ from vocus.cascade.training.photos import LEAST_SIZE, large_enough, read_photos,
 from vocus.cascade.training.positives import Positives, contrast_floor, copies_per_box
 from vocus.cascade.training.settings import Settings
 from vocus.cascade.training.trainer import StageReport, Trainer
+from vocus.core.examples import Example, as_examples
+from vocus.core.progress import Progress, silent
+from vocus.core.scene import MODES
 from vocus.errors import InputError
-from vocus.examples import Example, as_examples
-from vocus.progress import Progress, silent
 
 
 def train_cascade(

@@ -15,8 +15,8 @@ from vocus.cascade.training.photos import Photo
 from vocus.cascade.training.positives import Positives
 from vocus.cascade.training.predictor import accepts
 from vocus.cascade.training.settings import MOST_STAGES, RARE, Settings
+from vocus.core.progress import Progress
 from vocus.errors import InputError
-from vocus.progress import Progress
 
 _CANDIDATES = 16  # features built for a stage, as a multiple of those tried at a node
 _USELESS = 0.95  # a stage that passes more of the backgrounds only costs time and objects

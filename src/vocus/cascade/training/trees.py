@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Array, Floats, Mask
 from vocus.cascade.training.samples import Probes, Samples, Table, feature_values
 from vocus.cascade.training.splitting import best_splits
-from vocus.threads import parallel_map
+from vocus.kernels.arrays import Array, Floats, Mask
+from vocus.kernels.threads import parallel_map
 
 _DRAWN = 128  # samples of each class in the first round
 _FINALISTS = 24  # at least, and else one feature in 200

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.arrays import Boxes, Floats, Mask, Pixels, frozen
 from vocus.cascade.levels import scales_for
 from vocus.cascade.model import Cascade
 from vocus.cascade.scan import Hits, scan, window_pixels
 from vocus.cascade.training.photos import Photo
-from vocus.geometry import centers
-from vocus.metrics import areas, intersections, iou
+from vocus.core.boxes import centers
+from vocus.core.metrics import areas, intersections, iou
+from vocus.kernels.arrays import Boxes, Floats, Mask, Pixels, frozen
 
 MOST_PHASES = 8
 _PHASE_PIXELS = 40_000  # a small photo needs fewer phases

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from vocus.arrays import Array
+from vocus.core.examples import Example
+from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError
-from vocus.examples import Example
-from vocus.files import PathLike
 from vocus.io.clouds.reading import is_scan, read_scan
 from vocus.io.folders import natural_order, walk
-from vocus.io.labels.classes import choose_class
-from vocus.io.labels.records import Entry, Labels, Mark, NotLabelsError, Warn, folded, listed
-from vocus.io.labels.table import Table, read_table
+from vocus.kernels.arrays import Array
+from vocus.labels.classes import choose_class
+from vocus.labels.records import Entry, Labels, Mark, NotLabelsError, Warn, folded, listed
+from vocus.labels.table import Table, read_table
 from vocus.laser.options import ScanOptions
 
 # Each column's usual names.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vocus.arrays import Array
 from vocus.errors import InputError
 from vocus.io.clouds.formats import check_complete
+from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import MAX_POINTS, Scan, check_count
 

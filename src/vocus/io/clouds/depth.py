@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vocus.arrays import Array
 from vocus.errors import InputError
 from vocus.io.images import IMAGE_SUFFIXES, read_image, stored_values
+from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import Scan, check_count
 

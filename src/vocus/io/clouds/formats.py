@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from vocus.arrays import Array
 from vocus.errors import InputError, needs_extra
+from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import Scan, check_count
 

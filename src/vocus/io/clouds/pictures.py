@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import msgspec
 from PIL import Image, PngImagePlugin
 
-from vocus.arrays import Pixels
+from vocus.core.files import PathLike, write_atomically
 from vocus.errors import FileError
-from vocus.files import PathLike, write_atomically
 from vocus.io.clouds.reading import is_scan, read_scan
 from vocus.io.images import read_image
+from vocus.kernels.arrays import Pixels
 from vocus.laser.options import ScanOptions
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError, MissingExtraError
-from vocus.files import PathLike
 from vocus.laser.options import ScanOptions, merged
 
 if TYPE_CHECKING:

@@ -1,0 +1,72 @@
+"""An image with the boxes of an object in it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vocus.core.regions import Regions, as_boxes
+from vocus.errors import InputError
+from vocus.kernels.arrays import Boxes
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Example:
+    """An image, Scene or Scan, and where the object is in it.
+
+    `image` may be a function that loads it; it is then called on each use, so that many examples
+    cost little memory. `boxes` is (n, 4) as x1 y1 x2 y2, or `Regions`. With none, the whole image is
+    background. `ignore` boxes are neither object nor background. `label` names the object.
+    """
+
+    source: Any
+    boxes: Boxes
+    ignore: Boxes
+    name: str
+    label: str
+
+    def __init__(
+        self,
+        image: Any | Callable[[], Any],
+        boxes: ArrayLike | Regions = (),
+        *,
+        ignore: ArrayLike | Regions = (),
+        name: str = "",
+        label: str = "",
+    ) -> None:
+        vars(self).update(source=image, name=name, label=label)
+        vars(self).update(boxes=as_boxes(boxes), ignore=as_boxes(ignore, "ignore"))
+        self._refuse((self.boxes[:, 2:] <= self.boxes[:, :2]).any(1), "is empty")
+
+    @property
+    def image(self) -> Any:
+        """The image, loaded now if it is lazy."""
+        return self.source() if callable(self.source) else self.source
+
+    def boxes_within(self, shape: tuple[int, ...]) -> Boxes:
+        """The boxes clipped to an image of this (height, width); one wholly outside is an error."""
+        height, width = shape[:2]
+        clipped: Boxes = self.boxes.clip(0, [width, height, width, height])
+        self._refuse((clipped[:, 2:] <= clipped[:, :2]).any(1), f"lies outside the {width}×{height} image")
+        return clipped
+
+    def __repr__(self) -> str:
+        return f"Example(name={self.name!r}, label={self.label!r}, boxes={self.boxes.tolist()})"
+
+    def _refuse(self, bad: Any, fault: str) -> None:
+        if np.any(bad):
+            box = ",".join(f"{value:g}" for value in self.boxes[bad][0])
+            raise InputError(
+                f"{self.name or 'example'}: the box {box} {fault}. "
+                "Give its corners in pixels as x1,y1,x2,y2, with x2 > x1 and y2 > y1."
+            )
+
+
+def as_examples(examples: Any) -> list[Example]:
+    """Check one example or many, and list them."""
+    given = list(examples) if isinstance(examples, Iterable) else [examples]
+    if not all(isinstance(example, Example) for example in given):
+        raise InputError("examples must be vocus.Example(image, boxes) values, or vocus.read_examples(path).")
+    return given

@@ -1,0 +1,67 @@
+"""JSON files that begin with their format's name and version."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from vocus.core.files import PathLike, read_bytes, write_atomically
+from vocus.errors import FileError
+
+Body = TypeVar("Body", bound=msgspec.Struct)
+
+SIZE_LIMIT = 64 << 20
+_DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+class _Header(msgspec.Struct):
+    format: Any = None
+    version: Any = None
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of file. `kind` and `remedy` are for errors."""
+
+    name: str
+    version: int
+    kind: str
+    remedy: str
+    indent: int = -1  # for files that people read; -1 is compact
+
+    def write(self, path: PathLike, body: msgspec.Struct) -> None:
+        """Write the header and the body's fields, atomically."""
+        write_atomically(path, self.encode(body))
+
+    def encode(self, body: msgspec.Struct) -> bytes:
+        """What `write` writes."""
+        fields = {"format": self.name, "version": self.version, **msgspec.structs.asdict(body)}
+        return msgspec.json.format(msgspec.json.encode(fields), indent=self.indent) + b"\n"
+
+    def read(self, path: PathLike, body: type[Body]) -> Body:
+        """Check a file's header, and return its fields."""
+        return self.decode(read_bytes(path, limit=SIZE_LIMIT, kind=self.kind), path, body)
+
+    def decode(self, data: bytes, path: PathLike, body: type[Body]) -> Body:
+        """`read` for bytes. `path` names them in errors."""
+        try:
+            text = data.decode("utf-8-sig")
+            header = msgspec.json.decode(text, type=_Header)
+            if header.format != self.name:
+                raise FileError(f"{path}: this is not a {self.kind}. {self.remedy}")
+            if header.version != self.version:
+                raise FileError(
+                    f"{path}: the {self.kind} has version {header.version}, and this vocus reads "
+                    f"{self.version}. {self.remedy}"
+                )
+            return msgspec.json.decode(text, type=body)
+        except _DAMAGE as error:
+            raise FileError(f"{path}: the {self.kind} is damaged ({error}). {self.remedy}") from error
+
+
+def format_name(data: bytes) -> Any:
+    """The format that a file's content declares, or None if it is not a JSON object."""
+    try:
+        return msgspec.json.decode(data.decode("utf-8-sig"), type=_Header).format
+    except _DAMAGE:
+        return None

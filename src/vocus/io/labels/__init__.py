@@ -1,5 +1,0 @@
-"""Label files of the common tools, recognized by their content, to Examples."""
-
-from vocus.io.labels.reading import read_examples
-
-__all__ = ["read_examples"]

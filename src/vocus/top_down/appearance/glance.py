@@ -1,0 +1,118 @@
+"""The first look: a coarse template at every place and size proposes candidates."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vocus.imaging.octaves import shrinkage
+from vocus.kernels.arrays import Array, Floats
+from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
+from vocus.top_down.appearance.correlation import peaks_of
+from vocus.top_down.appearance.poses import distinct
+from vocus.top_down.appearance.sizes import Expectation
+from vocus.top_down.appearance.view import View
+
+TURNS = 8  # templates of a target that rotates
+MOST_ASPECT = 16.0
+
+_CELLS = 5.0  # the object's size under the template
+_CHEAP_PIXELS = 2**17  # an image this small may be enlarged on the off chance
+_USUAL_CELLS = 2**17  # of a level; more of them get more candidates
+_LEVEL_REACH = 1.23  # a level finds sizes within this factor of its own
+
+
+class Window(NamedTuple):
+    """A template's `rows` and `columns` of cells, and the `width` and `height` of the object in it."""
+
+    rows: int
+    columns: int
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, aspect: float) -> Window:
+        """The window for objects of this width over height, with a cell of surroundings."""
+        width, height = _CELLS * aspect**0.5, _CELLS / aspect**0.5
+        return cls(round(height + 1.75), round(width + 1.75), width, height)
+
+    def levels(self, view: View, expected: Expectation) -> list[int]:
+        """The levels that cover the expected sizes, coarsest first."""
+        fitting = min(view.shape[0] / self.height, view.shape[1] / self.width) * _CELLS * 1.2
+        most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
+        least = expected.least
+        if view.shape[0] * view.shape[1] > _CHEAP_PIXELS:  # enlarge the image only for sizes known to occur
+            least = max(least, min(expected.usual[0], size_at(0)))
+        least, levels = least / _LEVEL_REACH, reversed(view.octaves[0].levels)
+        return [level for level in levels if least <= size_at(level) <= most]
+
+    def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
+        """The poses of the windows with these top left cells."""
+        cell = shrinkage(level) * CELL
+        poses = np.empty((len(x), 5), np.float32)
+        poses[:, 0], poses[:, 1] = (
+            (x + (self.columns / 2 - MARGIN)) * cell,
+            (y + (self.rows / 2 - MARGIN)) * cell,
+        )
+        poses[:, 2], poses[:, 3], poses[:, 4] = self.width * cell, self.height * cell, angle
+        return poses
+
+
+class Candidates(NamedTuple):
+    """Places worth a second look, best first."""
+
+    poses: Floats
+    scores: Floats  # without the bonus for size
+    cells: Array  # (n, 3): x y of the window's top left cell, and its level
+
+
+class Glance(NamedTuple):
+    """Coarse `templates` (modes, turns, rows, channels, columns), and what they need."""
+
+    window: Window
+    typicality: Floats  # (modes, bins)
+    templates: Floats
+    biases: Floats
+
+    def candidates(self, view: View, expected: Expectation, count: int) -> Candidates:
+        """The best `count` places, or more in a large image."""
+        levels = self.window.levels(view, expected)
+        if not levels:
+            return Candidates(
+                np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp)
+            )
+        cells = view.shape[0] * view.shape[1] / (shrinkage(levels[-1]) * CELL) ** 2
+        count = int(count * max(cells / _USUAL_CELLS, 1) ** 0.5)
+        rows = self._peaks(view, expected, levels, 2 * count)  # about half repeat each other
+        poses = self._poses(rows)
+        kept = distinct(poses, rows[:, 5], 0.5)[:count]
+        return Candidates(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
+
+    def _peaks(self, view: View, expected: Expectation, levels: list[int], count: int) -> Floats:
+        """The best `count` rows of x y score template level rank."""
+        bonuses = expected.bonus(size_at(np.array(levels))).tolist()
+        groups: dict[Channels, dict[int, float]] = defaultdict(dict)
+        for channels, level, bonus in zip(view.channels(levels), levels, bonuses, strict=True):
+            groups[channels][level] = bonus
+        filtered = view.mask is not None or expected.meters is not None
+        parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
+        rows = np.concatenate(parts)
+        if filtered:
+            rows = _best(rows[view.allows(self._poses(rows))], 8 * count)
+            rows[:, 5] += expected.metric_bonus(view, self._poses(rows))
+        return _best(rows, count)
+
+    def _poses(self, rows: Floats) -> Floats:
+        angles = rows[:, 3] * (2 * np.pi / len(self.biases))
+        return self.window.poses(rows[:, 0], rows[:, 1], rows[:, 4].astype(np.intp), angles)
+
+
+def _best(rows: Floats, count: int) -> Floats:
+    return rows[np.argpartition(rows[:, 5], -count)[-count:]] if len(rows) > count else rows
+
+
+def size_at(level: Any) -> Any:
+    """The size of object that fits the template at a level."""
+    return shrinkage(level) * CELL * _CELLS

@@ -1,0 +1,68 @@
+"""The second look: a fine template scores each candidate, and regressors fit its box."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.kernels.arrays import Floats
+from vocus.kernels.threads import parallel_map
+from vocus.top_down.appearance.descriptor import project
+from vocus.top_down.appearance.glance import Candidates
+from vocus.top_down.appearance.poses import corrected, distinct_objects, sizes_of
+from vocus.top_down.appearance.sizes import Expectation
+from vocus.top_down.appearance.view import View
+
+_GLANCE_SHARE = 0.15  # of a score
+_REFITTED = 0.3  # the share of candidates that are moved and scored again
+_TURNS = 12
+_FURTHEST = 0.5  # of a correction
+_POSES_PER_JOB = 512
+
+
+class Inspection(NamedTuple):
+    """Per mode, the `weights` of the score and of each correction, as (modes, 6, features)."""
+
+    typicality: Floats  # (modes, bins)
+    weights: Floats
+    biases: Floats
+    rotates: bool
+
+    def objects(self, view: View, expected: Expectation, candidates: Candidates) -> tuple[Floats, Floats]:
+        """The poses and scores of distinct objects, best first."""
+        poses, glances = expected.limited(candidates.poses), candidates.scores
+        if self.rotates:
+            poses = self._best_turned(view, poses)
+        all_poses, all_scores, refits = [], [], 1 + self.rotates
+        for look in range(refits + 1):
+            answers = self.answers(view, poses)
+            scores = (1 - _GLANCE_SHARE) * answers[:, 0] + _GLANCE_SHARE * glances
+            scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(view, poses)
+            all_poses.append(poses)
+            all_scores.append(scores)
+            if look < refits:
+                best = np.argsort(-scores)[: max(int(_REFITTED * len(candidates.poses)), 32)]
+                changes = np.minimum(np.maximum(answers[best, 1:], -_FURTHEST), _FURTHEST)
+                poses, glances = expected.limited(corrected(poses[best], changes)), glances[best]
+        poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
+        allowed = view.allows(poses)
+        poses, scores = poses[allowed], scores[allowed]
+        kept = distinct_objects(poses, scores)
+        return poses[kept], scores[kept]
+
+    def _best_turned(self, view: View, poses: Floats) -> Floats:
+        """The glance is too coarse to tell a nose from a tail, so try each pose at other angles."""
+        turned = poses[:, None].repeat(_TURNS, 1)
+        turned[..., 4] += np.arange(_TURNS) * (2 * np.pi / _TURNS)
+        scores = self.answers(view, turned.reshape(-1, 5))[:, 0].reshape(-1, _TURNS)
+        return np.asarray(turned[np.arange(len(poses)), scores.argmax(1)])
+
+    def answers(self, view: View, poses: Floats) -> Floats:
+        """(n, 6): each pose's score and corrections."""
+
+        def answer(start: int) -> Floats:
+            some, total = poses[start : start + _POSES_PER_JOB], self.biases
+            for mode in zip(view.octaves, self.typicality, self.weights, strict=True):
+                total = total + project(mode[0], some, *mode[1:])
+            return total
+
+        return np.concatenate(parallel_map(answer, range(0, len(poses) or 1, _POSES_PER_JOB)))

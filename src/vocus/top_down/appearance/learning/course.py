@@ -1,0 +1,75 @@
+"""The examples of one run, and passes over them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.random import Generator
+
+from vocus.core.progress import Progress
+from vocus.kernels.threads import parallel_map, thread_count
+from vocus.top_down.appearance.learning.photos import CLUTTER, Photo, Photos
+
+Result = TypeVar("Result")
+
+_MOST_OBJECTS = 500
+_MOST_TURNING_OBJECTS = 200  # each is held at 24 angles
+_MOST_BACKGROUNDS = 250
+_MOST_THREADS = 4  # each may hold a decoded photo
+_FEWEST_SAMPLES = 10  # of one background
+
+
+class Course:
+    """The `chosen` examples, or a sample of very many. The seed fixes all, whatever the threads.
+
+    `objects` maps an example's index to the rows of its boxes that are used, and `backgrounds`
+    lists the examples that are searched for what is not the object.
+    """
+
+    def __init__(
+        self,
+        photos: Photos,
+        chosen: Sequence[int],
+        *,
+        rotate: bool,
+        mirror: bool,
+        seed: int,
+        progress: Progress,
+    ) -> None:
+        self.photos, self.rotate, self.mirror = photos, rotate, mirror
+        self._seed, self._progress, self._passes = seed, progress, 0
+        random = np.random.default_rng(self._seed)
+        boxes = [(index, row) for index in chosen for row in range(len(photos.examples[index].boxes))]
+        self.objects: dict[int, list[int]] = {}
+        for place in sorted(
+            random.permutation(len(boxes))[: _MOST_TURNING_OBJECTS if rotate else _MOST_OBJECTS]
+        ):
+            self.objects.setdefault(boxes[place][0], []).append(boxes[place][1])
+        shuffled = [chosen[place] for place in random.permutation(len(chosen))]
+        self.backgrounds = [*sorted(shuffled[:_MOST_BACKGROUNDS]), CLUTTER]
+
+    def visit(
+        self, what: str, indices: Iterable[int], look: Callable[[int, Photo, Generator], Result]
+    ) -> list[Result]:
+        """Call `look` on each of these examples, and report it as `what`."""
+        self._passes += 1
+
+        def visit(index: int) -> Result:
+            random = np.random.default_rng([self._seed, self._passes, index - CLUTTER])
+            return look(index, self.photos[index], random)
+
+        waiting, threads = list(indices), min(thread_count(), _MOST_THREADS)
+        results: list[Result] = []
+        for start in range(0, len(waiting), 4 * threads):
+            results += parallel_map(visit, waiting[start : start + 4 * threads], threads)
+            self._progress(what, len(results), len(waiting))
+        return results
+
+    def copies(self, budget: int, most: int) -> int:
+        """How many samples each pose gives, of a `budget` for all and at `most` so many an object."""
+        poses = sum(map(len, self.objects.values())) * (1 + self.mirror)
+        return min(max(budget // poses, 1), most // (1 + self.mirror))
+
+    def share(self, budget: int, most: int) -> int:
+        """How many samples each background gives."""
+        return min(max(budget // len(self.backgrounds), _FEWEST_SAMPLES), most)

@@ -1,0 +1,157 @@
+"""What the appearance method stores, and the search with it."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from vocus.core.scene import MODES, Scene
+from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Boxes, Floats
+from vocus.top_down.appearance.channels import CHANNELS
+from vocus.top_down.appearance.colors import BINS
+from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH
+from vocus.top_down.appearance.glance import MOST_ASPECT, TURNS, Glance, Window
+from vocus.top_down.appearance.guidance import Hills
+from vocus.top_down.appearance.inspection import Inspection
+from vocus.top_down.appearance.poses import CORRECTIONS, boxes_of
+from vocus.top_down.appearance.sizes import Expectation, Sizes, first_octave
+from vocus.top_down.appearance.strips import find_in_parts
+from vocus.top_down.appearance.view import View
+
+_CANDIDATES = 128
+
+_Stretch = Annotated[float, msgspec.Meta(ge=-1, le=1)]
+
+
+class Templates(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One mode's numbers, as little-endian float32. Each row of a template ends in its bias."""
+
+    mode: str
+    colors: bytes  # (bins,)
+    coarse: bytes  # (turns, rows × channels × columns + 1)
+    fine: bytes  # (1 + corrections, features + 1)
+
+
+class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name", forbid_unknown_fields=True):
+    """A target's templates, its `sizes`, and its width over height.
+
+    A target that rotates has `stretch` (p, q): at an angle t, its box's (w² − h²) / (w² + h²) is
+    p cos 2t + q sin 2t, as for an ellipse.
+    """
+
+    sizes: Sizes
+    aspect: Annotated[float, msgspec.Meta(ge=1 / MOST_ASPECT, le=MOST_ASPECT)]
+    stretch: tuple[_Stretch, _Stretch] | None
+    mirror: bool
+    promising: float  # a score that an object reaches and background rarely does
+    templates: tuple[Templates, ...]
+
+    def __post_init__(self) -> None:
+        if not self.modes or self.modes != tuple(mode for mode in MODES if mode in self.modes):
+            raise InputError(f"the modes must be some of {', '.join(MODES)}, in that order")
+        for stored in self.templates:
+            for name, shape in self._shapes().items():
+                data = getattr(stored, name)
+                if len(data) != 4 * math.prod(shape) or not (abs(np.frombuffer(data, "<f4")) < 1e6).all():
+                    raise InputError(f"{name} must hold {math.prod(shape)} finite numbers")
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        """The modes that the target was taught on."""
+        return tuple(stored.mode for stored in self.templates)
+
+    @property
+    def fits_boxes(self) -> bool:
+        """True: a focus's box is the whole object."""
+        return True
+
+    def guide(self, scene: Scene, size: tuple[float, float] | None) -> Hills:
+        """Search the taught modes that the scene has. `size` limits the object's longer side."""
+        modes = tuple(mode for mode in self.modes if mode in scene.planes)
+        if not modes:
+            raise InputError(
+                f"the target was taught on {' and '.join(self.modes)}, but the scene has "
+                f"{' and '.join(scene.planes)}. Search the modes that it was taught on."
+            )
+
+        def find(part: Scene, expected: Expectation) -> tuple[Boxes, Floats]:
+            view = View.of(part, modes, first_octave(min(expected.least, *part.shape)))
+            return self.find(view, expected, modes)
+
+        return Hills(scene.shape, *find_in_parts(scene, self.sizes.expected(scene, self.aspect, size), find))
+
+    def find(self, view: View, expected: Expectation, modes: tuple[str, ...]) -> tuple[Boxes, Floats]:
+        """The boxes and scores of the likeliest objects, best first."""
+        glance, inspection = _looks(self, modes)
+        count = _CANDIDATES
+        while True:  # in a crowd, look again with more candidates until few of them are objects
+            candidates = glance.candidates(view, expected, count)
+            poses, scores = inspection.objects(view, expected, candidates)
+            looked_at = len(candidates.poses)
+            if looked_at < count // 2 or 8 * np.count_nonzero(scores > self.promising) <= looked_at:
+                break
+            count *= 4
+        if self.stretch is not None:
+            stretch = self.stretch[0] * np.cos(2 * poses[:, 4]) + self.stretch[1] * np.sin(2 * poses[:, 4])
+            poses[:, 2:4] *= np.sqrt(1 + stretch.clip(-0.95, 0.95)[:, None] * (1, -1))
+        return boxes_of(poses), scores
+
+    def reduction(self, shape: tuple[int, int]) -> int:
+        """By what power of two an image of this shape may shrink before it is searched."""
+        return self.sizes.reduction(shape)
+
+    def edge_weights(self, mode: str | None = None) -> Floats:
+        """(8, 8, 12): per cell, how much a gradient at 0°, 30°, ... clockwise speaks for the target."""
+        weights = _looks(self, (mode or self.modes[0],))[1].weights[0, 0]
+        return np.array(weights.reshape(GRID, GRID, FEATURES)[..., :DIRECTIONS])
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Rows for a target's table."""
+        sizes = self.sizes
+        rows = [
+            ("modes", ", ".join(self.modes)),
+            ("size taught", "{:.0f} to {:.0f} px".format(*sizes.pixels)),
+            ("share of the image's side", "{:.1%} to {:.1%}".format(*sizes.share)),
+            ("width over height", f"{self.aspect:.2f}" if self.stretch is None else "follows the angle"),
+            ("rotates", "no" if self.stretch is None else "yes"),
+            ("mirror images count", "yes" if self.mirror else "no"),
+        ]
+        return rows + ([("height", "{:.2f} to {:.2f} m".format(*sizes.meters))] if sizes.meters else [])
+
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        window = Window.around(self.aspect)
+        return {
+            "colors": (BINS,),
+            "coarse": (1 if self.stretch is None else TURNS, window.rows * CHANNELS * window.columns + 1),
+            "fine": (1 + CORRECTIONS, LENGTH + 1),
+        }
+
+
+def packed(values: Array) -> bytes:
+    """Numbers as `Templates` holds them."""
+    return values.astype("<f4").tobytes()
+
+
+def glance_from(window: Window, colors: Floats, coarse: Floats) -> Glance:
+    """The first look, from the arrays of `Templates` stacked by mode."""
+    templates = coarse[..., :-1].reshape(*coarse.shape[:2], window.rows, CHANNELS, window.columns)
+    return Glance(window, colors, np.ascontiguousarray(templates), coarse[..., -1].sum(0))
+
+
+@lru_cache(maxsize=64)
+def _looks(method: Appearance, modes: tuple[str, ...]) -> tuple[Glance, Inspection]:
+    chosen = [stored for stored in method.templates if stored.mode in modes]
+    colors, coarse, fine = (
+        np.array(
+            [np.frombuffer(getattr(stored, name), "<f4").reshape(shape) for stored in chosen], np.float32
+        )
+        for name, shape in method._shapes().items()
+    )
+    weights, biases = np.ascontiguousarray(fine[..., :-1]), fine[..., -1].sum(0)
+    inspection = Inspection(colors, weights, biases, rotates=method.stretch is not None)
+    return glance_from(Window.around(method.aspect), colors, coarse), inspection

@@ -1,0 +1,141 @@
+"""Poses: rows of x y width height angle, with x y the center and a negative width for a mirror image."""
+
+import numpy as np
+
+from vocus.core.boxes import around, centers, sides
+from vocus.kernels.arrays import Array, Boxes, Floats, Mask
+from vocus.kernels.jit import kernel
+
+CORRECTIONS = 5  # shifts along the width and the height, log size, log aspect, angle
+MIRROR = np.array([1, 1, -1, 1, 1], np.float32)  # times a pose
+
+_BACKGROUND_OVERLAP = 0.2  # the most IoU with an object
+
+
+def poses_of(boxes: Boxes, square: bool) -> Floats:
+    """Upright poses. A `square` one has the size that a box keeps as its object turns."""
+    lengths = sides(boxes)
+    if square:
+        lengths[:] = np.sqrt((lengths**2).mean(1, keepdims=True))
+    return np.column_stack([centers(boxes), lengths, np.zeros(len(boxes))]).astype(np.float32)
+
+
+def boxes_of(poses: Floats) -> Boxes:
+    """The boxes of the poses without their angles."""
+    return around(poses[:, :2], np.abs(poses[:, 2:4], dtype=np.float64))
+
+
+def sizes_of(poses: Floats) -> Floats:
+    """The side of a square with each pose's area."""
+    return np.asarray(np.sqrt(np.abs(poses[:, 2] * poses[:, 3])))
+
+
+def with_mirror_images(poses: Floats) -> Floats:
+    """The poses, followed by the same seen in a mirror."""
+    return np.concatenate([poses, poses * MIRROR])
+
+
+def away_from(poses: Floats, boxes: Boxes) -> Mask:
+    """Which poses are safely background."""
+    by_left = boxes[np.argsort(boxes[:, 0])].astype(np.float32)
+    own = boxes_of(poses).astype(np.float32)
+    widest = (by_left[:, 2] - by_left[:, 0]).max(initial=0)
+    starts = np.searchsorted(by_left[:, 0], own[:, 0] - widest)
+    away = np.ones(len(poses), np.bool_)
+    _clear_near(own, by_left, starts, away)
+    return away
+
+
+def corrected(poses: Floats, by: Array) -> Floats:
+    """Apply (n, CORRECTIONS) changes, each given in its pose's own frame."""
+    result = np.empty((len(poses), 5), np.float32)
+    _correct(np.array(poses, np.float32, order="C"), np.array(by, np.float32, order="C"), result)
+    return result
+
+
+def correction(poses: Floats, goals: Floats) -> Floats:
+    """The changes that take poses to their goals."""
+    cos, sin = np.cos(poses[:, 4]), np.sin(poses[:, 4])
+    x, y = (goals[:, :2] - poses[:, :2]).T
+    wider, taller = np.log(goals[:, 2:4] / poses[:, 2:4]).T
+    shifts = (cos * x + sin * y) / poses[:, 2], (cos * y - sin * x) / poses[:, 3]
+    turn = (goals[:, 4] - poses[:, 4]) * np.sign(poses[:, 2])
+    return np.column_stack([*shifts, (wider + taller) / 2, (wider - taller) / 2, turn])
+
+
+def distinct_objects(poses: Floats, scores: Floats) -> Array:
+    """Indices, best first, of one pose for each object."""
+    return distinct(poses, scores, 0.3, 0.7)
+
+
+def distinct(poses: Floats, scores: Floats, overlap: float, cover: float = 2.0) -> Array:
+    """Indices, best first, of the poses that no better one repeats.
+
+    A pose repeats another if their IoU passes `overlap`, or they share `cover` of the smaller.
+    """
+    order = np.argsort(-scores, kind="stable")
+    boxes = boxes_of(poses[order]).astype(np.float32)
+    by_left = np.argsort(boxes[:, 0])
+    return order[_unrepeated(boxes, by_left, overlap, cover)]
+
+
+@kernel(brief=True, allocates=False)
+def _correct(poses: Floats, by: Floats, out: Floats) -> None:
+    for index in range(len(poses)):
+        pose, change = poses[index], by[index]
+        cos, sin = np.cos(pose[4]), np.sin(pose[4])
+        x, y = change[0] * pose[2], change[1] * pose[3]
+        out[index, 0], out[index, 1] = pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y
+        out[index, 2] = pose[2] * np.exp(change[2] + change[3])
+        out[index, 3] = pose[3] * np.exp(change[2] - change[3])
+        out[index, 4] = pose[4] + (change[4] if pose[2] > 0 else -change[4])
+
+
+@kernel(allocates=False)
+def _clear_near(boxes: Floats, by_left: Floats, starts: Array, away: Mask) -> None:
+    """Clear `away` for the boxes that are centered in one of `by_left`, or overlap it much."""
+    for index in range(len(boxes)):
+        box, near = boxes[index], starts[index]
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        while away[index] and near < len(by_left) and by_left[near, 0] <= box[2]:
+            other = by_left[near]
+            centered = other[0] <= x <= other[2] and other[1] <= y <= other[3]
+            away[index] = not (centered or _repeats(box, other, _BACKGROUND_OVERLAP, 2.0))
+            near += 1
+
+
+@kernel
+def _unrepeated(boxes: Floats, by_left: Array, overlap: float, cover: float) -> Mask:
+    """Greedy suppression that compares a box only with those near it from left to right."""
+    count = len(boxes)
+    kept, place = np.empty(count, np.bool_), np.empty(count, np.int64)
+    for index in range(count):
+        kept[index], place[by_left[index]] = True, index
+    widest = np.float32(0)
+    for index in range(count):
+        widest = max(widest, boxes[index, 2] - boxes[index, 0])
+    for index in range(count):
+        if not kept[index]:
+            continue
+        box = boxes[index]
+        reach = widest if cover <= 1 else (box[2] - box[0]) / overlap
+        near = place[index]
+        while near > 0 and boxes[by_left[near - 1], 0] > box[0] - reach:
+            near -= 1
+        while near < count and boxes[by_left[near], 0] < box[2]:
+            other = by_left[near]
+            if other > index and _repeats(box, boxes[other], overlap, cover):
+                kept[other] = False
+            near += 1
+    return kept
+
+
+@kernel(inline=True, allocates=False)
+def _repeats(first: Floats, second: Floats, overlap: float, cover: float) -> bool:
+    width = max(min(first[2], second[2]) - max(first[0], second[0]), 0)
+    shared = width * max(min(first[3], second[3]) - max(first[1], second[1]), 0)
+    one, other = (
+        (first[2] - first[0]) * (first[3] - first[1]),
+        (second[2] - second[0]) * (second[3] - second[1]),
+    )
+    return bool(shared > overlap * (one + other - shared) or shared > cover * min(one, other))

@@ -1,0 +1,1 @@
+"""The papers' top-down method, which learns one weight for each feature map."""

@@ -1,0 +1,43 @@
+import numpy as np
+
+from vocus.kernels import simd
+from vocus.kernels.jit import kernel
+
+
+@kernel
+def _floats(a, b, out):
+    x, y = simd.load(a, 0, 16), simd.load(b, 1, 16)
+    simd.store(out, 0, simd.multiply_add(x, y, 2) - x / 4)
+    simd.store(out, 16, simd.where(x > y, simd.sqrt(simd.absolute(x)), 0))
+    simd.store(out, 32, simd.maximum(simd.minimum(x, y), 0.1))
+    x += simd.splat(np.float32(1), 16)
+    return simd.total(x), simd.largest(y), simd.bits((x > 1) & (y <= 0))
+
+
+@kernel
+def _integers(pixels, table, out):
+    wide = simd.load(pixels, 0, 48)
+    red = simd.convert(simd.pick(wide, 0, 48, 3), np.int32)
+    blue = simd.convert(simd.pick(wide, 2, 48, 3), np.int32)
+    simd.store(out, 0, simd.interleave((red - blue) >> 1, red * 3))
+    simd.store(out, 32, simd.reinterpret(simd.convert(simd.gather(table, red), np.float32), np.int32))
+
+
+def test_float_operations_match_numpy():
+    a, b = np.random.default_rng(0).normal(size=(2, 17)).astype(np.float32)
+    out = np.empty((3, 16), np.float32)
+    total, largest, bits = _floats(a, b, out)
+    x, y = a[:16], b[1:]
+    expected = [x * y + 2 - x / 4, np.where(x > y, np.sqrt(abs(x)), 0), np.minimum(x, y).clip(0.1)]
+    np.testing.assert_allclose(out, expected, rtol=1e-6)
+    np.testing.assert_allclose([total, largest], [(x + 1).sum(), y.max()], rtol=1e-6)
+    assert bits == sum(1 << int(lane) for lane in np.flatnonzero((x > 0) & (y <= 0)))
+
+
+def test_integer_operations_match_numpy():
+    pixels = np.random.default_rng(0).integers(0, 256, (16, 3), np.uint8)
+    table, out = np.arange(256, dtype=np.int16) - 100, np.empty(48, np.int32)
+    _integers(pixels, table, out)
+    red, _, blue = pixels.T.astype(np.int32)
+    assert out[:32].reshape(16, 2).T.tolist() == [((red - blue) >> 1).tolist(), (red * 3).tolist()]
+    assert out[32:].view(np.float32).tolist() == (red - 100).tolist()

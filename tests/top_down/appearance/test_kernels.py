@@ -1,0 +1,178 @@
+"""Each kernel of the appearance method beside a plain NumPy reference."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vocus.core.metrics import areas, contains, intersections, iou
+from vocus.demo.scenes import scene
+from vocus.imaging.octaves import Octaves
+from vocus.imaging.patches import sample_patches
+from vocus.kernels.arrays import frozen
+from vocus.top_down.appearance import channels
+from vocus.top_down.appearance.colors import BINS, histogram
+from vocus.top_down.appearance.correlation import FAINT, peaks_of
+from vocus.top_down.appearance.descriptor import LENGTH, SPAN, describe, project
+from vocus.top_down.appearance.poses import away_from, boxes_of, corrected, correction, distinct
+
+IMAGE = frozen(scene(1).image[100:222, 200:346])
+TYPICALITY = np.random.default_rng(0).random(BINS, np.float32)
+
+
+def gray_of(rgb):
+    return (rgb.astype(int) @ (77, 150, 29) + 128) >> 8
+
+
+def blocks(values):
+    return values.reshape(len(values) // 2, 2, -1, 2, *values.shape[2:]).sum((1, 3))
+
+
+def around(values, reach):
+    return sliding_window_view(np.pad(values, reach, "edge"), (2 * reach + 1,) * 2).mean((2, 3))
+
+
+def opponents(rgb):
+    red, green, blue = np.moveaxis(rgb.astype(float), -1, 0)
+    a, b = red - green, ((red + green) / 2 - blue) * 1.15
+    a, b = np.array([a, b]) / ((red + green + blue) / 4 + 20 + np.hypot(a, b))
+    light = (np.sqrt(rgb.max(-1).astype(float)) * 6 / 16).astype(int)
+    return a, b, (light * 24 + (a * 12 + 12).astype(int)) * 24 + (b * 12 + 12).astype(int)
+
+
+def slopes(padded):
+    return padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+
+
+def shares(across, down, angles):
+    along = across[..., None] * np.cos(angles) + down[..., None] * np.sin(angles)
+    return along, np.hypot(across, down)[..., None] * np.cos(angles[1])
+
+
+def test_color_histogram():
+    packed = np.dstack([IMAGE[:32, :32], IMAGE[:32, :32, 0]]).view(np.uint32)
+    expected = np.bincount(opponents(IMAGE[:32, :32])[2].ravel(), minlength=BINS) / 1024
+    assert abs(histogram(packed) - expected).sum() < 0.01
+
+
+def cells_of(found, level):
+    start, rows, columns, stride, _ = found.places[level]
+    shared, colors = channels.level_cells(found.shared[0], found.colors[0], start, rows, stride)
+    return shared[..., :columns].transpose(0, 2, 1), colors[:, :columns]
+
+
+@given(st.integers(1, 122), st.integers(1, 146))
+def test_bands_give_the_channels_of_whole_levels(height, width):
+    octaves = Octaves(frozen(IMAGE[:height, :width]))
+    whole = channels.Channels([octaves], octaves.levels)
+    with patch.object(channels, "_CELLS_PER_JOB", 1):
+        banded = channels.Channels([octaves], octaves.levels)
+    for level in octaves.levels:
+        np.testing.assert_equal(cells_of(banded, level), cells_of(whole, level))
+
+
+def test_channels():
+    gray = gray_of(IMAGE)
+    along, floor = shares(*slopes(np.pad(gray, 1, "edge")), np.arange(4) * np.pi / 4)
+    edges, light = blocks((abs(along) - floor).clip(0)), blocks(gray) / 4
+    gain = 1 / (around(edges.sum(2), 2) + 6)
+    a, b, bins = opponents((blocks(IMAGE.astype(int)) + 2) // 4)
+    signed = np.dstack([(light - around(light, 2)) * gain * 0.4, a * 2, b * 2]) * 64 + 128
+    expected = np.dstack([np.sqrt(edges * gain[..., None]) * 64, signed]).clip(0, 255)
+
+    shared, colors = cells_of(channels.Channels([Octaves(IMAGE)], [2, 0]), 0)
+    margins = [(channels.MARGIN,) * 2] * 2
+    assert abs(shared - np.pad(expected, [*margins, (0, 0)], "edge")).max() < 0.6
+    assert (colors == np.pad(bins, margins, "edge")).mean() > 0.995
+
+
+@pytest.mark.parametrize(
+    ("count", "modes", "shape"),
+    [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 6)), (1, 1, (22, 5)), (1, 1, (5, 9))],
+)
+def test_peaks_are_the_local_maxima_of_plain_correlation(monkeypatch, count, modes, shape):
+    monkeypatch.setattr(channels, "_CELLS_PER_JOB", 1)
+    random = np.random.default_rng(1)
+    pictures = random.integers(0, 256, (modes, 122, 146, 3), np.uint8)
+    cells = channels.Channels([Octaves(frozen(picture)) for picture in pictures], [0])
+    typicality = np.array([TYPICALITY] * modes)
+    templates = random.normal(0, 1e-3, (modes, count, shape[0], 8, shape[1])).astype(np.float32)
+    y, x = np.mgrid[: cells.places[0][1] - shape[0] + 1, : cells.places[0][2] - shape[1] + 1]
+    windows = cells.windows(0, x.ravel(), y.ravel(), shape, typicality)
+    responses = (windows @ templates.swapaxes(0, 1).reshape(count, -1).T).reshape(*x.shape, count)
+    biases = -responses.mean((0, 1))
+    responses += biases
+    best = responses.max(2)
+    is_peak = (best[1:-1, 1:-1] == sliding_window_view(best, (3, 3)).max((2, 3))) & (best[1:-1, 1:-1] > FAINT)
+    rows, columns = np.array(np.nonzero(is_peak)) + 1
+
+    found = peaks_of(cells, {0: 0.0}, typicality, templates, biases, None)
+    assert len(found) == len(rows) > 50
+    assert abs(found[:, :2] - np.column_stack([columns, rows])).max() <= 0.5
+    assert (found[:, 2] >= best[rows, columns] - 1e-4).all()
+    assert np.array_equal(found[:, 3], responses[rows, columns].argmax(1))
+
+
+def plain_descriptor(packed):
+    pixels = packed[..., None].copy().view(np.uint8).astype(float)
+    gray = pixels[..., 3]
+    across, down = slopes(gray)
+    along, floor = shares(across, down, np.arange(12) * np.pi / 6)
+    ridge = 4 * gray[1:-1, 1:-1] - gray[2:, 1:-1] - gray[:-2, 1:-1] - gray[1:-1, 2:] - gray[1:-1, :-2]
+    edges = blocks(np.dstack([(along - floor).clip(0), ridge.clip(0) / 4, (-ridge).clip(0) / 4]))
+    a, b, bins = opponents(blocks(pixels[1:-1, 1:-1, :3]) / 4)
+    power = sum(shares(*slopes(np.pad(c, 1, "edge")), np.arange(4) * np.pi / 4)[0] ** 2 for c in (a, b))
+    color = (np.sqrt(power) - np.sqrt(power.mean(2, keepdims=True))).clip(0)
+    energy, light = blocks(np.hypot(across, down)) / 4, blocks(gray[1:-1, 1:-1]) / 4
+
+    def pooled(values):
+        padded = np.pad(values, [(1, 1), (1, 1)] + [(0, 0)] * (values.ndim - 2), "edge")
+        return sliding_window_view(padded, (4, 4), (0, 1))[::2, ::2] @ [1, 3, 3, 1] @ [1, 3, 3, 1] / 64
+
+    edges, color, energy, light = map(pooled, (edges, color, energy, light))
+    gain = 2 / (0.6 * around(energy, 1) + 0.3 * energy.mean() + 0.1 * energy + 3)
+    normalized = np.sqrt(edges * gain[..., None]), np.sqrt(color / (color.sum(2).mean() + 0.05))
+    means = 0.3 * (light - light.mean()) / (light.std() + 8), pooled(a) / 2, pooled(b) / 2
+    return np.dstack([*normalized, *means, pooled(TYPICALITY[bins])]).ravel()
+
+
+def test_descriptor_and_its_projection():
+    random = np.random.default_rng(2)
+    poses = random.uniform((0, 0, 8, 8, -3), (146, 122, 90, 90, 3), (21, 5)).astype(np.float32)
+    octaves = Octaves(IMAGE)
+    patches = np.moveaxis(sample_patches(octaves, poses, (SPAN, SPAN), (34, 34)), -1, 1).reshape(-1, 34, 34)
+    found = describe(octaves, poses, TYPICALITY)
+    errors = abs(found - [plain_descriptor(one) for one in patches[:21]])
+    assert np.quantile(errors, 0.999) < 2e-3  # a color on a bin's border may fall to either side
+    weights = random.normal(size=(6, LENGTH)).astype(np.float32)
+    np.testing.assert_allclose(project(octaves, poses, TYPICALITY, weights), found @ weights.T, atol=1e-3)
+
+
+@given(st.integers(0, 999), st.sampled_from([(0.5, 2.0), (0.3, 0.7)]))
+def test_distinct_is_greedy_suppression(seed, limits):
+    random = np.random.default_rng(seed)
+    poses = random.uniform((0, 0, 5, 5, 0), (150, 60, 60, 60, 0), (60, 5)).astype(np.float32)
+    scores, boxes, kept = random.random(60), boxes_of(poses), []
+    cover = intersections(boxes, boxes) / np.minimum.outer(areas(boxes), areas(boxes))
+    repeats = (iou(boxes, boxes) > limits[0]) | (cover > limits[1])
+    for index in np.argsort(-scores):
+        kept += [] if repeats[index, kept].any() else [index]
+    assert distinct(poses, scores, *limits).tolist() == kept
+
+
+@given(st.integers(0, 999), st.sampled_from([1, -1]))
+def test_a_correction_leads_to_its_goal(seed, side):
+    poses, goals = np.random.default_rng(seed).uniform(1, 6, (2, 9, 5)) * (10, 10, 5 * side, 5, 1)
+    np.testing.assert_allclose(corrected(poses, correction(poses, goals)), goals, rtol=1e-4)
+
+
+@given(st.integers(0, 99), st.integers(0, 40))
+def test_background_is_neither_centered_in_a_box_nor_much_like_one(seed, count):
+    random = np.random.default_rng(seed)
+    poses = np.float32(random.uniform((0, 0, 2, 2, 0), (200, 200, 60, 60, 0), (200 + count, 5)))
+    poses, boxes = poses[:200], boxes_of(poses[200:])
+    near = contains(boxes, poses[:, :2]) | (iou(boxes_of(poses), boxes) > 0.2)
+    np.testing.assert_array_equal(away_from(poses, boxes), ~near.any(1))
