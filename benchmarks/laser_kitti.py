@@ -8,7 +8,8 @@ import numpy as np
 
 import vocus
 from benchmarks.common import parser, print_table
-from vocus.core.metrics import RIGHT, WRONG, contains, hit_number, judge_boxes
+from vocus.core.boxes import contains
+from vocus.core.metrics import RIGHT, WRONG, hit_number, judge_boxes
 from vocus.demo.rooms import room
 from vocus.io.clouds.boxes import read_3d_examples
 

@@ -17,7 +17,7 @@ import psutil
 from PIL import Image
 
 from benchmarks.common import parser, print_table
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.scenes import scenes
 from vocus.io.images import write_image
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import vocus
 from benchmarks.common import parser, print_table
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.ui.catalog import Shot
 from vocus.ui.overview import Overview
 from vocus.ui.session import Session

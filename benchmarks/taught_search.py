@@ -13,7 +13,8 @@ from PIL import Image
 import vocus
 from benchmarks import search_peers
 from benchmarks.common import parser, print_table, race
-from vocus.core.metrics import areas, average_precision, hit_number, iou, judge_peaks, precision_recall
+from vocus.core.boxes import areas, iou
+from vocus.core.metrics import average_precision, hit_number, judge_peaks, precision_recall
 from vocus.demo.scenes import scenes
 from vocus.draw import draw_plot
 from vocus.io.images import write_image

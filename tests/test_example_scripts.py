@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import vocus
-from vocus.core.metrics import iou
+from vocus.core.boxes import iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.io.images import write_image

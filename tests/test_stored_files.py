@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import vocus
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 from vocus.io.clouds import read_labelled
 from vocus.io.journal import results_file

@@ -10,7 +10,7 @@ from benchmarks.attentive.sets import arguments, labelled_sets
 from benchmarks.common import print_table
 from vocus.attentive.cropping import cut_crops
 from vocus.attentive.pretrained import load_pretrained
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 
 FOCI = 10
 DENSE_SIDE = 644

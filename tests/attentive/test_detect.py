@@ -7,7 +7,7 @@ import pytest
 
 import vocus
 from vocus import Regions, Scene
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import ClassifierError, InputError

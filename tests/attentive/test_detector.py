@@ -7,7 +7,7 @@ import pytest
 import vocus
 from vocus import Regions, Scene
 from vocus.attentive.loading import load_classifier
-from vocus.core.metrics import iou
+from vocus.core.boxes import iou
 from vocus.errors import FileError, InputError, MissingExtraError
 
 DETR = "facebook/detr-resnet-50"

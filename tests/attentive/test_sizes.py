@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from vocus.attentive.sizes import narrowed, sizes_in_meters, tiles_of, usual_range
 from vocus.cascade.tiles import areas_within
-from vocus.core.metrics import areas, intersections
+from vocus.core.boxes import areas, intersections
 from vocus.demo.rooms import room
 
 

@@ -11,7 +11,7 @@ from vocus.attentive.features import Describer
 from vocus.attentive.loading import load_classifier
 from vocus.attentive.verifier import Verifier
 from vocus.attentive.verifier_training import _linear_decision, _spread
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import ClassifierError, FileError, InputError
 from vocus.evaluation.detections import evaluate_detections

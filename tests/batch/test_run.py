@@ -10,7 +10,7 @@ from PIL import Image
 
 import vocus
 from vocus.batch.run import Batch
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.scenes import scene
 from vocus.io.images import write_image
 from vocus.io.sources import find_sources, read_frames

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import vocus
 from tests.bottom_up import reference
 from vocus.bottom_up.fusion import uniqueness
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.scenes import scene
 from vocus.imaging.planes import as_planes
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vocus
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.popouts import KINDS, popout
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from vocus import Example, Regions
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.errors import ClassifierError, InputError
 from vocus.evaluation.detections import Tally, evaluate_detections, tally
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from vocus import Scan, VocusError, example_from_3d_boxes
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 
 WALL = np.mgrid[9:10, -8:8:0.05, -2:2:0.05].reshape(3, -1).T

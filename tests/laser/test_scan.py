@@ -5,7 +5,7 @@ import pytest
 
 import vocus
 from vocus import Scan, VocusError
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.rooms import room
 
 CAMERA = (200.0, 210.0, 79.5, 55.0)

@@ -6,7 +6,7 @@ import pytest
 import vocus
 from vocus import Agreement, Cascade, Example, Scan, VocusError
 from vocus.cli.main import run
-from vocus.core.metrics import iou
+from vocus.core.boxes import iou
 from vocus.demo.rooms import room
 
 QUICK = {"positives": 400, "negatives": 400, "features": 200, "on_note": lambda _: None}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vocus import Example, Scan, VocusError
-from vocus.core.metrics import iou
+from vocus.core.boxes import iou
 from vocus.demo.rooms import room
 from vocus.laser.views import virtual_views
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import vocus
 from vocus.bottom_up import maps
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.popouts import Bar, draw_bars
 from vocus.top_down.method import Fit
 from vocus.top_down.search import reduction

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import vocus
-from vocus.core.metrics import iou
+from vocus.core.boxes import iou
 from vocus.ui.catalog import Shot
 
 sync_api = pytest.importorskip("playwright.sync_api")

@@ -6,7 +6,7 @@ from PIL import Image
 
 import vocus
 from vocus.cli.main import run
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene
 from vocus.errors import FileError, InputError

@@ -10,8 +10,7 @@ from vocus.attentive.answers import read_answers
 from vocus.attentive.cropping import cut_crops, squares
 from vocus.attentive.merging import UNCUT, Look, merge_looks
 from vocus.attentive.protocol import has_size, name_of
-from vocus.core.boxes import around, centers, sides
-from vocus.core.metrics import areas, iou
+from vocus.core.boxes import areas, around, centers, iou, sides
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.errors import InputError

@@ -16,9 +16,9 @@ from vocus.cascade.detection import detect_in
 from vocus.cascade.grouping import group
 from vocus.cascade.model import Cascade
 from vocus.cascade.tiles import LEAST_PIXELS, MOST_PIXELS, areas_around, areas_within
+from vocus.core.boxes import iou
 from vocus.core.files import PathLike
 from vocus.core.metrics import areas as box_areas
-from vocus.core.metrics import iou
 from vocus.core.regions import Regions
 from vocus.core.scene import MODES, Scene, as_scene
 from vocus.core.stored import Format

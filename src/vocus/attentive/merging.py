@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vocus.core.boxes import centers, sides
-from vocus.core.metrics import areas, intersections, iou
+from vocus.core.boxes import areas, centers, intersections, iou, sides
 from vocus.core.regions import Regions
 from vocus.kernels.arrays import Boxes, Mask
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 
 from vocus.attentive.tiles import all_tiles, choose_tiles
+from vocus.core.boxes import iou
 from vocus.core.checks import number, whole_number
-from vocus.core.metrics import iou
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.errors import InputError

@@ -8,10 +8,9 @@ import numpy as np
 from vocus.attentive.features import Describer
 from vocus.attentive.protocol import without_size
 from vocus.attentive.verifier import Decision, Verifier, candidates
-from vocus.core.boxes import around, centers, sides
+from vocus.core.boxes import around, centers, contains, iou, sides
 from vocus.core.examples import Example, as_examples
 from vocus.core.files import PathLike
-from vocus.core.metrics import contains, iou
 from vocus.core.progress import Progress, silent
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene

@@ -1,8 +1,8 @@
-"""Boxes as x1 y1 x2 y2, to and from their centers and sides."""
+"""Boxes as x1 y1 x2 y2, with their centers, sides and overlaps."""
 
 import numpy as np
 
-from vocus.kernels.arrays import Array, Boxes
+from vocus.kernels.arrays import Array, Boxes, Mask
 
 
 def centers(boxes: Boxes) -> Array:
@@ -18,3 +18,28 @@ def sides(boxes: Boxes) -> Array:
 def around(middles: Array, sizes: Array) -> Boxes:
     """Boxes around (n, 2) points. `sizes` is (n, 2) as width and height, or (n, 1) for squares."""
     return np.hstack([middles - sizes / 2, middles + sizes / 2])
+
+
+def contains(boxes: Boxes, points: Array) -> Mask:
+    """(points, boxes): whether each x y point lies in each box, borders included."""
+    return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(2))
+
+
+def areas(boxes: Boxes) -> Array:
+    """The area of each box."""
+    result: Array = sides(boxes).prod(1)
+    return result
+
+
+def intersections(first: Boxes, second: Boxes) -> Array:
+    """(first, second): the area that each pair of boxes shares."""
+    common = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    shared: Array = common.clip(0).prod(2)
+    return shared
+
+
+def iou(first: Boxes, second: Boxes) -> Array:
+    """(first, second): intersection over union of each pair of boxes."""
+    shared = intersections(first, second)
+    ratio: Array = shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
+    return ratio

@@ -1,6 +1,6 @@
-"""An image with the boxes of an object in it."""
+"""An image with the labelled boxes of the objects in it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,14 +18,15 @@ class Example:
 
     `image` may be a function that loads it; it is then called on each use, so that many examples
     cost little memory. `boxes` is (n, 4) as x1 y1 x2 y2, or `Regions`. With none, the whole image is
-    background. `ignore` boxes are neither object nor background. `label` names the object.
+    background. `ignore` boxes are neither object nor background. `label` names the objects, as one name
+    for all or a name for each box. Without it, `Regions` keep their own labels.
     """
 
     source: Any
-    boxes: Boxes
+    regions: Regions
     ignore: Boxes
     name: str
-    label: str
+    label: str  # the one that all boxes share, or empty
 
     def __init__(
         self,
@@ -34,11 +35,22 @@ class Example:
         *,
         ignore: ArrayLike | Regions = (),
         name: str = "",
-        label: str = "",
+        label: str | Sequence[str] = "",
     ) -> None:
-        vars(self).update(source=image, name=name, label=label)
-        vars(self).update(boxes=as_boxes(boxes), ignore=as_boxes(ignore, "ignore"))
+        regions = boxes if isinstance(boxes, Regions) else Regions(as_boxes(boxes))
+        if len(label):
+            regions = regions.with_label(label)
+        if not (isinstance(label, str) and label):
+            found = set(regions.label.tolist())
+            label = found.pop() if len(found) == 1 else ""
+        vars(self).update(source=image, regions=regions, ignore=as_boxes(ignore, "ignore"))
+        vars(self).update(name=name, label=label)
         self._refuse((self.boxes[:, 2:] <= self.boxes[:, :2]).any(1), "is empty")
+
+    @property
+    def boxes(self) -> Boxes:
+        """The (n, 4) boxes of `regions`."""
+        return self.regions.xyxy
 
     @property
     def image(self) -> Any:

@@ -3,36 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vocus.core.boxes import sides
+from vocus.core.boxes import areas, contains, intersections, iou
 from vocus.kernels.arrays import Array, Boxes, Mask
 
 Verdicts = NDArray[np.int8]  # one of the following per peak or detection
 RIGHT, WRONG, IGNORED = 1, 0, -1
-
-
-def contains(boxes: Boxes, points: Array) -> Mask:
-    """(points, boxes): whether each x y point lies in each box, borders included."""
-    return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(2))
-
-
-def areas(boxes: Boxes) -> Array:
-    """The area of each box."""
-    result: Array = sides(boxes).prod(1)
-    return result
-
-
-def intersections(first: Boxes, second: Boxes) -> Array:
-    """(first, second): the area that each pair of boxes shares."""
-    common = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared: Array = common.clip(0).prod(2)
-    return shared
-
-
-def iou(first: Boxes, second: Boxes) -> Array:
-    """(first, second): intersection over union of each pair of boxes."""
-    shared = intersections(first, second)
-    ratio: Array = shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
-    return ratio
 
 
 def hit_number(peaks: Array, boxes: Boxes, ignore: Boxes) -> int:

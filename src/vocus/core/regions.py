@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,18 +30,42 @@ def as_boxes(boxes: ArrayLike | Regions, name: str = "boxes") -> Boxes:
     return array.reshape(-1, 4)
 
 
-@dataclass(frozen=True, eq=False, init=False)
+class _Optional(NamedTuple):
+    """A column that only some regions have, and what stands in it for those that lack it."""
+
+    dtype: type
+    shape: tuple[int, ...]
+    missing: float
+
+
+_OPTIONAL = {
+    "id": _Optional(np.int64, (), -1),
+    "angle": _Optional(np.float64, (), np.nan),
+    "position": _Optional(np.float64, (3,), np.nan),
+    "velocity": _Optional(np.float64, (3,), np.nan),
+}
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Regions:
-    """Foci or detections as parallel arrays, in float pixels of the upright image.
+    """Foci, detections, tracks or annotations as parallel arrays, in float pixels of the upright image.
 
     `xyxy` is (n, 4), `peak` is (n, 2) as x y, `score` and `label` are (n,). Unless given, peaks
     are the boxes' centers and scores are 1. Index with a mask, a slice or positions.
+
+    The other columns are `None` unless given, and stay with their rows through indexing and joining:
+    a track's `id`, the `angle` of a turned object in degrees clockwise, and (n, 3) `position` and
+    `velocity` in meters and meters per second.
     """
 
     xyxy: Boxes
     peak: Array
     score: Array
     label: Array
+    id: Array | None = None
+    angle: Array | None = None
+    position: Array | None = None
+    velocity: Array | None = None
 
     def __init__(
         self,
@@ -49,6 +73,7 @@ class Regions:
         peak: ArrayLike | None = None,
         score: ArrayLike = 1.0,
         label: ArrayLike = "",
+        **optional: ArrayLike | None,
     ) -> None:
         boxes = as_boxes(xyxy, "xyxy")
         count = len(boxes)
@@ -59,18 +84,34 @@ class Regions:
             score=_column("score", score, np.float64, (count,)),
             label=_column("label", label, np.str_, (count,)),
         )
+        for name, values in optional.items():
+            if name not in _OPTIONAL:
+                raise InputError(f"Regions has no column {name!r}. Optional ones are {', '.join(_OPTIONAL)}.")
+            if values is not None:
+                kind = _OPTIONAL[name]
+                vars(self)[name] = _column(name, values, kind.dtype, (count, *kind.shape))
 
     def __len__(self) -> int:
         return len(self.xyxy)
 
     def __getitem__(self, index: Any) -> Regions:
         rows = np.atleast_1d(np.arange(len(self))[index])
-        return Regions(self.xyxy[rows], self.peak[rows], self.score[rows], self.label[rows])
+        part = object.__new__(Regions)  # its columns were checked already
+        vars(part).update({name: column[rows] for name, column in vars(self).items()})
+        return part
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Regions) and all(
-            np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items()
+        return (
+            isinstance(other, Regions)
+            and vars(self).keys() == vars(other).keys()
+            and all(
+                np.array_equal(mine, vars(other)[name], equal_nan=name in _OPTIONAL)
+                for name, mine in vars(self).items()
+            )
         )
+
+    def __repr__(self) -> str:
+        return f"Regions({', '.join(f'{name}={column!r}' for name, column in vars(self).items())})"
 
     def _repr_html_(self) -> str:
         numbers = np.column_stack([self.xyxy, self.peak])[:_MOST_SHOWN]
@@ -84,23 +125,35 @@ class Regions:
 
     @classmethod
     def concatenate(cls, parts: Iterable[Regions]) -> Regions:
-        """Join several results, keeping their order."""
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*(np.concatenate(column) for column in columns))
+        """Join several results, keeping their order. Rows that lack an optional column get -1 or NaN."""
+        given = list(parts)
+        names = dict.fromkeys(name for part in given for name in vars(part))
+        return Regions(**{name: np.concatenate([part._filled(name) for part in given]) for name in names})
 
     def best_first(self) -> Regions:
         """Sort by falling score."""
         return self[np.argsort(-self.score, kind="stable")]
 
+    def replace(self, **columns: ArrayLike | None) -> Regions:
+        """The same regions with some columns changed or added. `None` removes an optional one."""
+        return Regions(**(vars(self) | columns))
+
     def with_label(self, label: ArrayLike) -> Regions:
         """The same regions under another label."""
-        return Regions(self.xyxy, self.peak, self.score, label)
+        return self.replace(label=label)
 
     def transformed(self, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> Regions:
         """Map to another image's coordinates: times `scale`, plus `shift`, each a number or x y."""
         corners = self.xyxy.reshape(-1, 2, 2) * np.asarray(scale) + np.asarray(shift)
         peak = self.peak * np.asarray(scale) + np.asarray(shift)
-        return Regions(corners.reshape(-1, 4), peak, self.score, self.label)
+        return self.replace(xyxy=corners.reshape(-1, 4), peak=peak)
+
+    def _filled(self, name: str) -> Array:
+        column: Array | None = getattr(self, name)
+        if column is None:
+            kind = _OPTIONAL[name]
+            return np.full((len(self), *kind.shape), kind.missing, kind.dtype)
+        return column
 
 
 def _column(name: str, values: ArrayLike, dtype: type, shape: tuple[int, ...]) -> Array:

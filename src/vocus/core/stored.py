@@ -1,6 +1,7 @@
-"""JSON files that begin with their format's name and version."""
+"""JSON files that begin with their format's name and version, and the migration of older versions."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,6 +10,7 @@ from vocus.core.files import PathLike, read_bytes, write_atomically
 from vocus.errors import FileError
 
 Body = TypeVar("Body", bound=msgspec.Struct)
+Migration = Callable[[dict[str, Any]], dict[str, Any]]  # a file's fields, to those of the next version
 
 SIZE_LIMIT = 64 << 20
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
@@ -21,13 +23,18 @@ class _Header(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Format:
-    """One kind of file. `kind` and `remedy` are for errors."""
+    """One kind of file. `kind` and `remedy` are for errors.
+
+    `migrations` has, for each earlier version, the step to the one after it. Reading applies them in
+    turn, so the rest of the code knows only the current version.
+    """
 
     name: str
     version: int
     kind: str
     remedy: str
     indent: int = -1  # for files that people read; -1 is compact
+    migrations: Mapping[int, Migration] = field(default_factory=dict)
 
     def write(self, path: PathLike, body: msgspec.Struct) -> None:
         """Write the header and the body's fields, atomically."""
@@ -49,11 +56,16 @@ class Format:
             header = msgspec.json.decode(text, type=_Header)
             if header.format != self.name:
                 raise FileError(f"{path}: this is not a {self.kind}. {self.remedy}")
-            if header.version != self.version:
+            if header.version not in (self.version, *self.migrations):
                 raise FileError(
                     f"{path}: the {self.kind} has version {header.version}, and this vocus reads "
-                    f"{self.version}. {self.remedy}"
+                    f"{'up to ' * bool(self.migrations)}{self.version}. {self.remedy}"
                 )
+            if header.version != self.version:
+                fields = msgspec.json.decode(text)
+                for version in range(int(header.version), self.version):
+                    fields = self.migrations[version](fields)
+                return msgspec.convert(fields, body)
             return msgspec.json.decode(text, type=body)
         except _DAMAGE as error:
             raise FileError(f"{path}: the {self.kind} is damaged ({error}). {self.remedy}") from error

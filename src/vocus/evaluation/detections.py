@@ -9,9 +9,9 @@ import numpy as np
 
 from vocus.attentive.detect import Pair, as_pairs, detect
 from vocus.attentive.verifier import Verifier
-from vocus.core.boxes import centers, sides
+from vocus.core.boxes import centers, contains, sides
 from vocus.core.examples import Example, as_examples
-from vocus.core.metrics import RIGHT, WRONG, contains, judge_boxes
+from vocus.core.metrics import RIGHT, WRONG, judge_boxes
 from vocus.core.progress import Progress, silent
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vocus.core import metrics
+from vocus.core.boxes import iou
 from vocus.core.checks import whole_number
 from vocus.core.examples import Example, as_examples
 from vocus.core.progress import Progress, silent
@@ -163,7 +164,7 @@ def evaluate(
             progress("searching", next(done), len(given))
         verdicts = metrics.judge_peaks(found.peak, boxes, example.ignore)
         first = found.xyxy[verdicts != metrics.IGNORED][:1]
-        boxed = bool((metrics.iou(first, boxes) >= 0.5).any())
+        boxed = bool((iou(first, boxes) >= 0.5).any())
         return _Trial(
             metrics.hit_number(found.peak, boxes, example.ignore), boxed, found.score, verdicts, seconds
         )

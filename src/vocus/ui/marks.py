@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.core.regions import as_boxes
 from vocus.errors import FileError, InputError
 from vocus.kernels.arrays import Array, Mask

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import vocus
-from vocus.core.metrics import contains, iou
+from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import FileError, InputError

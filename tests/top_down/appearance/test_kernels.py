@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vocus.core.metrics import areas, contains, intersections, iou
+from vocus.core.boxes import areas, contains, intersections, iou
+from vocus.core.suppression import NEVER, suppress
 from vocus.demo.scenes import scene
 from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import sample_patches
@@ -17,7 +18,7 @@ from vocus.top_down.appearance import channels
 from vocus.top_down.appearance.colors import BINS, histogram
 from vocus.top_down.appearance.correlation import FAINT, peaks_of
 from vocus.top_down.appearance.descriptor import LENGTH, SPAN, describe, project
-from vocus.top_down.appearance.poses import away_from, boxes_of, corrected, correction, distinct
+from vocus.top_down.appearance.poses import away_from, boxes_of, corrected, correction
 
 IMAGE = frozen(scene(1).image[100:222, 200:346])
 TYPICALITY = np.random.default_rng(0).random(BINS, np.float32)
@@ -160,7 +161,7 @@ def test_distinct_is_greedy_suppression(seed, limits):
     repeats = (iou(boxes, boxes) > limits[0]) | (cover > limits[1])
     for index in np.argsort(-scores):
         kept += [] if repeats[index, kept].any() else [index]
-    assert distinct(poses, scores, *limits).tolist() == kept
+    assert suppress(boxes_of(poses), scores, *(*limits, NEVER)[:2]).tolist() == kept
 
 
 @given(st.integers(0, 999), st.sampled_from([1, -1]))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vocus
-from vocus.core.metrics import contains
+from vocus.core.boxes import contains
 from vocus.demo.popouts import Bar, draw_bars
 from vocus.top_down.paper.weights import geometric_mean
 

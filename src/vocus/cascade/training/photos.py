@@ -11,8 +11,8 @@ from vocus.cascade.model import Cascade
 from vocus.cascade.training.jitter import jittered_copies
 from vocus.cascade.training.positives import fit_to_window
 from vocus.cascade.training.settings import Settings
+from vocus.core.boxes import areas
 from vocus.core.examples import Example
-from vocus.core.metrics import areas
 from vocus.core.progress import Progress
 from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError

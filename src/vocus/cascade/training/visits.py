@@ -9,8 +9,7 @@ from vocus.cascade.levels import scales_for
 from vocus.cascade.model import Cascade
 from vocus.cascade.scan import Hits, scan, window_pixels
 from vocus.cascade.training.photos import Photo
-from vocus.core.boxes import centers
-from vocus.core.metrics import areas, intersections, iou
+from vocus.core.boxes import areas, centers, intersections, iou
 from vocus.kernels.arrays import Boxes, Floats, Mask, Pixels, frozen
 
 MOST_PHASES = 8

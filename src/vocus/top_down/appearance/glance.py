@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vocus.core.suppression import NEVER, suppress
 from vocus.imaging.octaves import shrinkage
 from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
 from vocus.top_down.appearance.correlation import peaks_of
-from vocus.top_down.appearance.poses import distinct
+from vocus.top_down.appearance.poses import boxes_of
 from vocus.top_down.appearance.sizes import Expectation
 from vocus.top_down.appearance.view import View
 
@@ -87,7 +88,7 @@ class Glance(NamedTuple):
         count = int(count * max(cells / _USUAL_CELLS, 1) ** 0.5)
         rows = self._peaks(view, expected, levels, 2 * count)  # about half repeat each other
         poses = self._poses(rows)
-        kept = distinct(poses, rows[:, 5], 0.5)[:count]
+        kept = suppress(boxes_of(poses), rows[:, 5], 0.5, NEVER)[:count]
         return Candidates(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
 
     def _peaks(self, view: View, expected: Expectation, levels: list[int], count: int) -> Floats:

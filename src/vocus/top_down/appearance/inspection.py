@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vocus.core.suppression import suppress
 from vocus.kernels.arrays import Floats
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.appearance.descriptor import project
 from vocus.top_down.appearance.glance import Candidates
-from vocus.top_down.appearance.poses import corrected, distinct_objects, sizes_of
+from vocus.top_down.appearance.poses import boxes_of, corrected, sizes_of
 from vocus.top_down.appearance.sizes import Expectation
 from vocus.top_down.appearance.view import View
 
@@ -46,7 +47,7 @@ class Inspection(NamedTuple):
         poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
         allowed = view.allows(poses)
         poses, scores = poses[allowed], scores[allowed]
-        kept = distinct_objects(poses, scores)
+        kept = suppress(boxes_of(poses), scores)
         return poses[kept], scores[kept]
 
     def _best_turned(self, view: View, poses: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocus.core.boxes import around, centers, sides
+from vocus.core.suppression import repeats
 from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.jit import kernel
 
@@ -63,22 +64,6 @@ def correction(poses: Floats, goals: Floats) -> Floats:
     return np.column_stack([*shifts, (wider + taller) / 2, (wider - taller) / 2, turn])
 
 
-def distinct_objects(poses: Floats, scores: Floats) -> Array:
-    """Indices, best first, of one pose for each object."""
-    return distinct(poses, scores, 0.3, 0.7)
-
-
-def distinct(poses: Floats, scores: Floats, overlap: float, cover: float = 2.0) -> Array:
-    """Indices, best first, of the poses that no better one repeats.
-
-    A pose repeats another if their IoU passes `overlap`, or they share `cover` of the smaller.
-    """
-    order = np.argsort(-scores, kind="stable")
-    boxes = boxes_of(poses[order]).astype(np.float32)
-    by_left = np.argsort(boxes[:, 0])
-    return order[_unrepeated(boxes, by_left, overlap, cover)]
-
-
 @kernel(brief=True, allocates=False)
 def _correct(poses: Floats, by: Floats, out: Floats) -> None:
     for index in range(len(poses)):
@@ -100,42 +85,5 @@ def _clear_near(boxes: Floats, by_left: Floats, starts: Array, away: Mask) -> No
         while away[index] and near < len(by_left) and by_left[near, 0] <= box[2]:
             other = by_left[near]
             centered = other[0] <= x <= other[2] and other[1] <= y <= other[3]
-            away[index] = not (centered or _repeats(box, other, _BACKGROUND_OVERLAP, 2.0))
+            away[index] = not (centered or repeats(box, other, _BACKGROUND_OVERLAP, 2.0))
             near += 1
-
-
-@kernel
-def _unrepeated(boxes: Floats, by_left: Array, overlap: float, cover: float) -> Mask:
-    """Greedy suppression that compares a box only with those near it from left to right."""
-    count = len(boxes)
-    kept, place = np.empty(count, np.bool_), np.empty(count, np.int64)
-    for index in range(count):
-        kept[index], place[by_left[index]] = True, index
-    widest = np.float32(0)
-    for index in range(count):
-        widest = max(widest, boxes[index, 2] - boxes[index, 0])
-    for index in range(count):
-        if not kept[index]:
-            continue
-        box = boxes[index]
-        reach = widest if cover <= 1 else (box[2] - box[0]) / overlap
-        near = place[index]
-        while near > 0 and boxes[by_left[near - 1], 0] > box[0] - reach:
-            near -= 1
-        while near < count and boxes[by_left[near], 0] < box[2]:
-            other = by_left[near]
-            if other > index and _repeats(box, boxes[other], overlap, cover):
-                kept[other] = False
-            near += 1
-    return kept
-
-
-@kernel(inline=True, allocates=False)
-def _repeats(first: Floats, second: Floats, overlap: float, cover: float) -> bool:
-    width = max(min(first[2], second[2]) - max(first[0], second[0]), 0)
-    shared = width * max(min(first[3], second[3]) - max(first[1], second[1]), 0)
-    one, other = (
-        (first[2] - first[0]) * (first[3] - first[1]),
-        (second[2] - second[0]) * (second[3] - second[1]),
-    )
-    return bool(shared > overlap * (one + other - shared) or shared > cover * min(one, other))

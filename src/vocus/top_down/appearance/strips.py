@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from vocus.core.scene import Scene
+from vocus.core.suppression import suppress
 from vocus.kernels.arrays import Array, Boxes, Floats
-from vocus.top_down.appearance.poses import distinct_objects, poses_of
 from vocus.top_down.appearance.sizes import Expectation
 
 Finder = Callable[[Scene, Expectation], tuple[Boxes, Floats]]
@@ -31,7 +31,7 @@ def find_in_parts(scene: Scene, expected: Expectation, find: Finder) -> tuple[Bo
         own = abs((boxes[:, 1] + boxes[:, 3]) / 2 - top - step / 2) < (step + overlap / 2) / 2
         parts.append((boxes[own], scores[own]))
     boxes, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
-    kept = distinct_objects(poses_of(boxes, square=False), scores)
+    kept = suppress(boxes, scores)
     return boxes[kept], scores[kept]
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vocus.core.boxes import areas
 from vocus.core.examples import Example
-from vocus.core.metrics import areas
 from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError
 from vocus.kernels.arrays import Boxes
