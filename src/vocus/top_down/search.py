@@ -1,16 +1,13 @@
 """Search: blend top-down with bottom-up saliency, then take foci with inhibition of return."""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from vocus.bottom_up.foci import Fixations
-from vocus.core.checks import whole_number
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene
 from vocus.core.settings import DEFAULTS, Settings
@@ -19,9 +16,10 @@ from vocus.imaging.resample import at_cell_centers, resize_map
 from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.method import Guidance
 from vocus.top_down.model import Target
+from vocus.top_down.options import SearchOptions
+from vocus.top_down.options import Size as Size
 from vocus.top_down.paper.weights import Excitation
 
-Size = tuple[float, float] | None
 Targets = Target | Sequence[Target] | None
 
 _PATIENCE = 16  # peaks in a row below `min_score`, after which no better one is expected
@@ -204,33 +202,18 @@ def checked_options(
     target: Any, foci: Any, top_down: Any, min_score: Any, size: Any
 ) -> tuple[Sequence[Target | None], int]:
     """The targets as a list, and how many foci each may get."""
+    return as_targets(target), SearchOptions(
+        foci=foci, top_down=top_down, min_score=min_score, size=size
+    ).count
+
+
+def as_targets(target: Any) -> Sequence[Target | None]:
+    """Check one target, several or none, and list them. `[None]` stands for bottom-up search."""
     if target is None or isinstance(target, Target):
-        targets = [target]
-    elif isinstance(target, list | tuple) and all(isinstance(one, Target) for one in target):
-        targets = list(target) or [None]
-    else:
-        raise InputError(
-            f"target must be a Target or a list of them, not a {type(target).__name__}. "
-            "Get one from vocus.learn or vocus.Target.load."
-        )
-    if foci is None and min_score is None:
-        raise InputError("foci=None asks for every focus above min_score, so give a min_score too.")
-    if not (_is_number(top_down) and 0 <= top_down <= 1):
-        raise InputError(f"top_down must lie between 0 and 1, not {top_down!r}.")
-    if not (min_score is None or _is_number(min_score)):
-        raise InputError(f"min_score must be a number, not {min_score!r}.")
-    if size is not None and not (
-        isinstance(size, tuple | list | np.ndarray)
-        and len(size) == 2
-        and all(map(_is_number, size))
-        and 0 < size[0] <= size[1] < math.inf
-        and size[1] > 1  # shares of the image would otherwise give specks
-    ):
-        raise InputError(
-            f"size must be (least, most) in pixels, with 0 < least <= most and 1 < most, not {size!r}."
-        )
-    return targets, sys.maxsize if foci is None else whole_number("foci", foci, 0)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, (float, Real)) and not math.isnan(value)
+        return [target]
+    if isinstance(target, list | tuple) and all(isinstance(one, Target) for one in target):
+        return list(target) or [None]
+    raise InputError(
+        f"target must be a Target or a list of them, not a {type(target).__name__}. "
+        "Get one from vocus.learn or vocus.Target.load."
+    )
