@@ -1,14 +1,105 @@
-"""Whole-file reads with a size limit, and writes that never leave half a file."""
+"""Safe file access: reads with a size limit, atomic writes, and the one guard against overwriting."""
 
+import codecs
 import os
+import re
 import secrets
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from vocus.errors import FileError
 
 PathLike = str | os.PathLike[str]
+
+_SNIFFED_BYTES = 8192
+
+
+class ExistingOutputError(FileError):
+    """An output is there already, and `force` would replace it."""
+
+
+class OutputKind(NamedTuple):
+    """What a command writes. `start` matches the beginning of the files that it may replace."""
+
+    name: str
+    start: bytes = b""
+    is_folder: bool = False
+
+
+# The first line of a label file, a model or anything binary, as opposed to plain notes.
+_STRUCTURED = rb"[{<\[]|[-+.,\deE \t]+\d\s*(\n|$)|[^\n]*(?i:\b(x_?(1|min)|bbox|width)\b)|(?s:.*)\x00"
+
+PICTURE = OutputKind("a picture")
+FOLDER = OutputKind("a folder", is_folder=True)
+TARGET = OutputKind("a target", rb'\{\s*"format"\s*:\s*"vocus-(target|verifier)"')
+CASCADE = OutputKind("a cascade", rb'(?s)<.*<opencv_storage>|\{\s*"format"\s*:\s*"vocus-agreement"')
+RESULTS = OutputKind(
+    "results",
+    rb'\{"source"|"?source\W+frame|\[\s*(\]|$|\{"image_id")|[^\n]*\n +(nothing found|\d+  .*score )'
+    rb"|(?!" + _STRUCTURED + b")",
+)
+
+
+def check_outputs(
+    paths: Iterable[PathLike], kind: OutputKind, *, force: bool, inputs: Iterable[PathLike] = ()
+) -> None:
+    """Refuse, before any work, outputs that would destroy something or cannot be written.
+
+    Every command passes its outputs through here. Only `force` replaces anything, and even then never
+    one of the `inputs`, a folder that holds one, or a file of another kind. `inputs` may be lazy: it is
+    read only if an output exists.
+    """
+    taken, folders = [], set()
+    for path in map(os.fspath, paths):
+        if not os.path.exists(path):
+            if (folder := os.path.dirname(os.path.abspath(path))) not in folders:
+                folders.add(folder)
+                _check_folder(path, folder)
+        elif os.path.isdir(path) != kind.is_folder:
+            is_now, wanted = ("file", "folder") if kind.is_folder else ("folder", "file")
+            raise FileError(f"{path} is a {is_now}. Name a {wanted} to write.")
+        elif os.listdir(path) if kind.is_folder else os.path.isfile(path) and os.path.getsize(path):
+            taken.append(path)  # an empty file, a pipe or a device holds nothing to lose
+    if not taken:
+        return
+    _refuse_inputs(taken, inputs, kind.is_folder)
+    for path in taken:
+        if kind.start and not re.match(kind.start, _beginning(path)):
+            raise FileError(f"{path} holds something other than {kind.name}. Choose another name.")
+    if not force:
+        raise ExistingOutputError(
+            f"{taken[0]} already exists. Choose another name, or add --force to replace it."
+        )
+
+
+def _check_folder(path: str, folder: str) -> None:
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        raise FileError(f"{path}: cannot write in {folder}. Choose another place.")
+
+
+def _refuse_inputs(outputs: list[str], inputs: Iterable[PathLike], are_folders: bool) -> None:
+    """Files are compared by inode, so that no link or other spelling hides an input."""
+    known = {_inode(output): output for output in outputs}
+    for given in filter(os.path.exists, inputs):
+        for place in (given, *(Path(os.path.realpath(given)).parents if are_folders else ())):
+            if output := known.get(_inode(place)):
+                relation = "is also an input" if place is given else f"holds the input {given}"
+                raise FileError(f"{output} {relation}, and would be lost. Choose another name.")
+
+
+def _inode(path: PathLike) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
+def _beginning(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(_SNIFFED_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
 
 
 def read_bytes(path: PathLike, *, limit: int, kind: str) -> bytes:
