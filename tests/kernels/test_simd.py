@@ -1,4 +1,10 @@
+import os
+import platform
+import subprocess
+import sys
+
 import numpy as np
+import pytest
 
 from vocus.kernels import simd
 from vocus.kernels.jit import kernel
@@ -41,3 +47,11 @@ def test_integer_operations_match_numpy():
     red, _, blue = pixels.T.astype(np.int32)
     assert out[:32].reshape(16, 2).T.tolist() == [((red - blue) >> 1).tolist(), (red * 3).tolist()]
     assert out[32:].view(np.float32).tolist() == (red - 100).tolist()
+
+
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="names x86 processors")
+@pytest.mark.parametrize(("name", "expected"), [("skylake-avx512", "16 32"), ("haswell", "8 16")])
+def test_the_registers_are_those_of_the_processor_compiled_for(name, expected):
+    program = "from vocus.kernels import simd; print(simd.REGISTER_LANES, simd.REGISTERS)"
+    env = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": ""}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True).strip() == expected

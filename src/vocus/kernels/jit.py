@@ -1,32 +1,18 @@
-"""The one decorator for compiled kernels."""
+"""The one decorator for kernels: functions that Numba compiles to machine code on their first call."""
 
-import sys
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from vocus.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Once glibc has seen a block this large freed, it keeps freed memory instead of returning it after
 # every image. The page faults of fresh buffers would double the time.
 np.empty(24 << 20, np.uint8)
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's disk cache, without setting up its whole compiler (0.3 s) only to load finished code."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
 
 
 @overload
@@ -54,29 +40,8 @@ def kernel(
             "no_cfunc_wrapper": True,
             "_nrt": allocates,
         }
-        # Numba names the cache entry after the function, and misses changes in other files.
-        function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
         compiled = numba.njit(**options)(function)
-        with suppress(RuntimeError):  # no cache folder is writable
-            compiled._cache = _Cache(function)
+        compiled._cache = KernelCache(compiled)
         return cast(Function, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
-
-
-@cache
-def _imports_digest(module: str) -> int:
-    """Checksum the files whose compiled code `module` imports, directly or not."""
-    seen, waiting = {module}, [module]
-    while waiting:
-        for value in list(vars(sys.modules[waiting.pop()]).values()):
-            owner = value.__name__ if isinstance(value, type(sys)) else getattr(value, "__module__", None)
-            if isinstance(owner, str) and owner not in seen and _holds_compiled_code(owner):
-                seen.add(owner)
-                waiting.append(owner)
-    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(seen - {module}))
-    return zlib.crc32(b"".join(sources))
-
-
-def _holds_compiled_code(module: str) -> bool:
-    return module.startswith("vocus.") and not {"kernel", "intrinsic"}.isdisjoint(vars(sys.modules[module]))

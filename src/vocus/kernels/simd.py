@@ -9,12 +9,30 @@ import operator
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
+
+def _vector_registers() -> tuple[int, int]:
+    """Ask LLVM which registers it would use, since a processor's name alone may imply them."""
+    triple, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    if not triple.startswith("x86"):
+        return 4, 32
+    machine = binding.Target.from_triple(triple).create_target_machine(processor, features, opt=0)
+    probe = "define <16 x float> @f(<16 x float> %x) { %y = fadd <16 x float> %x, %x ret <16 x float> %y }"
+    assembly = machine.emit_assembly(binding.parse_assembly(probe))
+    return (16, 32) if "zmm" in assembly else (8, 16) if "ymm" in assembly else (4, 16)
+
+
 LANES = 16  # float32 values in a cache line
+
+# The float32 values in one vector register, and the number of such registers, on the processor that Numba
+# compiles for: 16 and 32 with AVX-512, 8 and 16 with AVX2, 4 and 32 with NEON. A loop whose running values
+# don't fit in them spills to memory.
+REGISTER_LANES, REGISTERS = _vector_registers()
 
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)

@@ -1,0 +1,71 @@
+"""The disk cache of compiled kernels, which takes the place of Numba's own.
+
+Each kernel and signature has one file, named by its fingerprint and checked by a CRC. There is no index
+that two processes could fight over. A missing or damaged file only means compiling again, and a folder
+that can't be written, or a full disk, only means that the result is not kept.
+"""
+
+import os
+import pickle
+import uuid
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from numba.core import config, serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.sigutils import normalize_signature
+from numba.misc.appdirs import user_cache_dir
+
+from vocus.kernels.fingerprint import fingerprint
+
+
+def cache_folders() -> list[Path]:
+    """Where kernels are looked for. They are saved in the first of these that can be written."""
+    if config.CACHE_DIR:
+        return [Path(config.CACHE_DIR, "vocus")]
+    return [Path(__file__).with_name("__pycache__"), Path(user_cache_dir("vocus", appauthor=False))]
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    """Loads and saves the machine code of one kernel, when Numba's dispatcher asks."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        for path in self._paths(signature):
+            with suppress(OSError):
+                data = path.read_bytes()
+                if data[:4] == _checksum(path, data[4:]):
+                    # Finished code needs only the runtime. Setting up the whole compiler takes 0.3 s.
+                    rtsys.initialize(context)
+                    return CompileResult._rebuild(context, *pickle.loads(data[4:]))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # it holds addresses of this process, as of a large array
+            return
+        data = serialize.dumps(result._reduce())
+        for path in self._paths(signature):
+            partial = path.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial.write_bytes(_checksum(path, data) + data)
+                os.replace(partial, path)
+                return
+            except OSError:
+                with suppress(OSError):
+                    partial.unlink()
+
+    def _paths(self, signature: Any) -> list[Path]:
+        arguments = tuple(normalize_signature(signature)[0])
+        name = f"{self._kernel.py_func.__name__}-{fingerprint(self._kernel, arguments)}.kernel"
+        return [folder / name for folder in cache_folders()]
+
+
+def _checksum(path: Path, data: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(path.name.encode())).to_bytes(4, "little")
