@@ -1,9 +1,9 @@
-"""`vocus render`, and the options for scans that other commands share."""
+"""`vocus render`: write the pictures of scans, to look at or to label."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,92 +11,13 @@ from cyclopts import Parameter
 
 from vocus.cli.options import Force, check_output
 from vocus.cli.output import Status, complain, show
+from vocus.cli.scan_flags import ScanFlags as ScanFlags
 from vocus.errors import FileError
 from vocus.laser.options import ScanOptions
 
 if TYPE_CHECKING:
     from vocus.io.sources import Source
     from vocus.laser.scan import Scan
-
-_Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-
-
-@Parameter(name="*", group="Scans and depth images")
-@dataclass(frozen=True, kw_only=True)
-class ScanFlags:
-    """How to read and render scans.
-
-    Parameters
-    ----------
-    axes
-        Where x, y and z point: flu is forward, left, up; rdf is right, down, forward.
-    unit
-        m, cm, mm, ft, in, or the meters in one unit.
-    origin
-        The scanner's position X,Y,Z in the file's coordinates.
-    fields
-        Unusual field names, as in reflectance=signal,x=east.
-    columns
-        The columns of a .bin or text file, as in x,y,z,_,intensity.
-    station
-        Which scan of an E57 file to read, from 0.
-    min_range
-        Leave out points nearer than this many meters.
-    max_range
-        Leave out points farther than this many meters.
-    view
-        panorama (the default) or perspective.
-    resolution
-        Degrees per pixel. By default it follows the scan's density.
-    heading
-        The picture's middle, in degrees left of forward.
-    fov
-        The picture's width in degrees.
-    span
-        NEAR,FAR: the meters that are white and black in the range picture.
-    modes
-        Use only these of range,reflectance,color.
-    depth
-        Image files are depth images.
-    color
-        The color image of a depth image, or a folder with one of the same name.
-    reflectance
-        The reflectance image of a range image, or a folder with one of the same name.
-    camera
-        FX,FY,CX,CY of a depth image, in pixels.
-    elevation
-        TOP,BOTTOM of a panoramic range image, in degrees above the horizon.
-    min_points
-        3D boxes with fewer points are neither object nor background.
-    ignore_labels
-        Classes of 3D boxes that are neither object nor background, as in Van,Truck.
-    """
-
-    axes: str | None = None
-    unit: str | None = None
-    origin: _Numbers = None
-    fields: str | None = None
-    columns: str | None = None
-    station: int | None = None
-    min_range: float | None = None
-    max_range: float | None = None
-    view: str | None = None
-    resolution: float | None = None
-    heading: float | None = None
-    fov: float | None = None
-    span: str | None = None
-    modes: str | None = None
-    depth: bool = False
-    color: str | None = None
-    reflectance: str | None = None
-    camera: str | None = None
-    elevation: _Numbers = None
-    min_points: int = ScanOptions.min_points
-    ignore_labels: str | None = None
-
-    def options(self) -> ScanOptions:
-        """The checked options. `ScanOptions` reads the comma-separated lists."""
-        return ScanOptions(**{name: value for name, value in vars(self).items() if value is not None})
 
 
 def render(

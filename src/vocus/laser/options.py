@@ -28,46 +28,55 @@ _POSITIVE = ("resolution", "fov", "max_range")
 
 @dataclass(frozen=True, kw_only=True)
 class ScanOptions:
-    """What `read_scan` and `Scan` take as keywords. `None` means the format's default.
+    """How to read and render a scan. `None` means the format's default.
 
-    Attributes
+    Each field is also a keyword of `read_scan` and `Scan`, and a command-line option whose help is
+    the text below. Lists may be given as comma-separated text.
+
+    Parameters
     ----------
     axes
-        Where x, y and z point, from the letters f, b, l, r, u and d. "flu" is forward, left, up.
+        Where x, y and z point: flu is forward, left, up; rdf is right, down, forward; b is back.
     unit
-        "m", "cm", "mm", "ft", "in", or the meters in one unit.
+        m, cm, mm, ft, in, or the meters in one unit.
     origin
-        The scanner's position, in the points' own coordinates.
+        The scanner's position X,Y,Z in the file's coordinates.
     fields
-        The file's names for "x", "y", "z" and "reflectance", where they are unusual.
+        Unusual names of the fields x, y, z and reflectance, as in reflectance=signal,x=east.
     columns
-        Names for the columns of a .bin or text file, such as ("x", "y", "z", "intensity").
+        The columns of a .bin or text file, as in x,y,z,_,intensity.
     station
         Which scan of an E57 file to read, from 0.
-    min_range, max_range
-        Points nearer or farther than this, in meters, are left out.
+    min_range
+        Leave out points nearer than this many meters.
+    max_range
+        Leave out points farther than this many meters.
     view
-        "panorama" or "perspective".
+        panorama (the default) or perspective.
     resolution
-        Degrees per pixel.
-    heading, fov
-        The picture's middle in degrees left of forward, and its width in degrees.
+        Degrees per pixel. By default it follows the scan's density.
+    heading
+        The picture's middle, in degrees left of forward.
+    fov
+        The picture's width in degrees.
     span
-        The distances in meters that are white and black in the range picture.
+        NEAR,FAR: the meters that are white and black in the range picture.
     modes
-        Which of "range", "reflectance" and "color" to use.
+        Use only these of range,reflectance,color.
     depth
-        Whether image files are depth images. `camera`, `elevation`, `color` and `reflectance` imply it.
+        Images with one channel are depth images. The next four options imply it.
     camera
-        A depth image's fx, fy, cx and cy in pixels.
+        FX,FY,CX,CY of a depth image, in pixels.
     elevation
-        Degrees above the horizon at the top and bottom of a panoramic range image.
-    color, reflectance
-        The image that belongs to a depth image, or a folder that holds it under the same name.
+        TOP,BOTTOM of a panoramic range image, in degrees above the horizon.
+    color
+        The color image of a depth image, or a folder with one of the same name.
+    reflectance
+        The reflectance image of a range image, or a folder with one of the same name.
     min_points
-        A 3D box with fewer points is an ignore box.
+        3D boxes with fewer points are neither object nor background.
     ignore_labels
-        Classes of 3D boxes that are neither object nor background.
+        Classes of 3D boxes that are neither object nor background, as in Van,Truck.
     """
 
     axes: str | None = None
@@ -103,6 +112,11 @@ class ScanOptions:
     def meters_per_unit(self) -> float:
         """The unit as a number."""
         return UNITS[self.unit] if isinstance(self.unit, str) else self.unit or 1.0
+
+    @property
+    def implies_depth(self) -> bool:
+        """Whether these options say that images hold distances."""
+        return bool(self.depth or self.camera or self.elevation or self.color or self.reflectance)
 
     def with_defaults(self, **defaults: Any) -> ScanOptions:
         """Fill in the options that were not given."""

@@ -37,8 +37,8 @@ def is_scan(path: PathLike, options: ScanOptions | None = None) -> bool:
     suffix = Path(path).suffix.lower()
     if suffix in _CLOUDS or options is None:
         return suffix in _CLOUDS
-    as_depth = options.depth or options.camera or options.elevation or options.color or options.reflectance
-    return bool((as_depth and suffix in (*_DEPTH, ".npy")) or (options.columns and suffix in _TEXT))
+    is_depth = options.implies_depth and suffix in (*_DEPTH, ".npy")
+    return is_depth or bool(options.columns and suffix in _TEXT)
 
 
 def read_scan(path: PathLike, options: ScanOptions | None = None, **overrides: Any) -> Scan:
