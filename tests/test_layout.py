@@ -9,7 +9,7 @@ import vocus
 
 ROOT = Path(vocus.__file__).parent
 ORDER = ["", "kernels", "imaging", "core", "draw", "bottom_up", "top_down", "cascade", "attentive"]
-ORDER += ["finding", "tracking", "laser", "evaluation", "io", "labels", "batch", "demo", "ui", "cli"]
+ORDER += ["finding", "tracking", "laser", "evaluation", "io", "ros", "labels", "batch", "demo", "ui", "cli"]
 MODULES = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.py") if path.name != "__main__.py")
 
 
