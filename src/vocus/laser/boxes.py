@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vocus.core.examples import Example
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Mask
-from vocus.laser.camera import Camera
+from vocus.laser.projection import Camera
 from vocus.laser.scan import Scan
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))

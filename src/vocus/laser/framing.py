@@ -9,8 +9,8 @@ import numpy as np
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Floats, frozen
 from vocus.kernels.jit import kernel
-from vocus.laser.camera import Camera
 from vocus.laser.options import ScanOptions, option
+from vocus.laser.projection import Camera
 
 MAX_PIXELS = 1 << 26
 STRAYS = 3  # so many points may lie beyond each side of a panorama

@@ -9,7 +9,7 @@ from vocus.kernels import simd
 from vocus.kernels.arrays import Array
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
-from vocus.laser.camera import Camera
+from vocus.laser.projection import Camera
 from vocus.laser.zbuffer import NEARNESS_BITS, RIM, SAME_SURFACE, SHADE_BITS, ZBuffer
 
 _LINES, _GAPS = 6, 1000  # the spacing is measured in at least so many rows or columns, and gaps

@@ -7,7 +7,7 @@ import numpy as np
 from vocus.core.boxes import centers
 from vocus.core.regions import Regions
 from vocus.kernels.arrays import Array, Boxes, Floats
-from vocus.laser.camera import Camera
+from vocus.laser.projection import Camera
 
 _LEAST_HALF_SIDE = 4.0  # pixels around a focus that has no size
 _GAP = 1.05  # a jump in distance by this factor parts two objects

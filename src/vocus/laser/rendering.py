@@ -8,10 +8,10 @@ import numpy as np
 from vocus.core.scene import Scene
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Floats, Mask, Pixels
-from vocus.laser import doubts, framing, seam, shading
-from vocus.laser.camera import Camera
+from vocus.laser import framing, plausibility, seam, shading
 from vocus.laser.gaps import close_gaps
 from vocus.laser.options import ScanOptions, option
+from vocus.laser.projection import Camera
 from vocus.laser.zbuffer import NEARNESS_BITS, ZBuffer
 
 _LAYERED = 0.03  # with more points hidden, the scan was not taken from here, and surfaces overlap
@@ -70,7 +70,7 @@ def render_points(
     """Render (n, 3) points with optional (n,) reflectance and (n, 3) uint8 color."""
     scanner = Camera.at_scanner(options)
     rows, sample, seen, count = _sample_returns(points, scanner)
-    doubts.check_directions(scanner, sample, seen, options)
+    plausibility.check_directions(sample, seen, options)
     camera = framing.frame(scanner, sample, seen, count, options)
     channels = _Channels.chosen(reflectance, color, rows, options)
     buffers = _draw(points, channels, camera)
@@ -82,9 +82,9 @@ def render_points(
     steady = options.heading is not None or not seam.is_full_turn(camera)
     if not steady:
         camera = seam.cut_elsewhere(buffers, camera)
-    rendering, hidden = _develop(buffers, channels, camera, sample, options)
+    rendering = _to_pictures(buffers, channels, camera, sample, options)
     rendering.steady = steady
-    doubts.check_hidden(scanner, sample, hidden, options)
+    plausibility.check_hidden(points, sample, camera, buffers[0], options)
     return rendering
 
 
@@ -94,7 +94,7 @@ def render_through(
     """Render points with a given camera."""
     rows, sample, _, _ = _sample_returns(points, camera)
     channels = _Channels.chosen(reflectance, color, rows, options)
-    return _develop(_draw(points, channels, camera), channels, camera, sample, options)[0]
+    return _to_pictures(_draw(points, channels, camera), channels, camera, sample, options)
 
 
 def render_image(
@@ -125,18 +125,17 @@ def render_image(
     return _finish(buffer, planes, camera, span, options, calibrated)
 
 
-def _develop(
+def _to_pictures(
     buffers: list[ZBuffer], channels: _Channels, camera: Camera, sample: Array, options: ScanOptions
-) -> tuple[Rendering, float]:
-    """The pictures of drawn buffers, and the share of the sample's points that they hide."""
-    shown = camera.project(sample)
-    shown = shown.compress(camera.sees(shown), axis=1)
-    _close(buffers, camera, layered=buffers[0].hidden_share(shown) > _LAYERED)
+) -> Rendering:
+    """Close the gaps in z-buffers that hold all points, and turn them into pictures."""
+    shown = camera.project_visible(sample)
+    _close(buffers, camera, layered=np.count_nonzero(buffers[0].hides(shown)) > _LAYERED * shown.shape[1])
     planes = {} if channels.reflectance is None else {"reflectance": shading.shade_plane(buffers[0])}
     if channels.color is not None:
         planes["color"] = np.dstack([shading.shade_plane(buffer) for buffer in buffers[-3:]])
     span = options.span or shading.range_span(shown[2])
-    return _finish(buffers[0], planes, camera, span, options, True), buffers[0].hidden_share(shown)
+    return _finish(buffers[0], planes, camera, span, options, True)
 
 
 def _close(buffers: list[ZBuffer], camera: Camera, layered: bool) -> None:
@@ -163,7 +162,7 @@ def _sample_returns(points: Array, scanner: Camera) -> tuple[Array, Array, Float
     if not len(rows):
         raise InputError(
             f"the scan has no point with a return among its {len(points)}. "
-            f"Check {option('unit')}, {option('min_range')} and {option('max_range')}."
+            f"Check {option('origin')}, {option('unit')}, {option('min_range')} and {option('max_range')}."
         )
     if count < len(points):
         sample = points[rows]

@@ -14,11 +14,11 @@ from vocus.core.regions import Regions
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_pixels
 from vocus.kernels.arrays import Array, Pixels
-from vocus.laser.doubts import check_depths
+from vocus.laser.calibration import fit_pinhole, image_camera
 from vocus.laser.fields import color_bytes, split_fields
-from vocus.laser.images import fit_pinhole, image_camera
 from vocus.laser.locating import Locations, locate
 from vocus.laser.options import ScanOptions, merged, option
+from vocus.laser.plausibility import check_depths
 from vocus.laser.rendering import Rendering, render_image, render_points
 
 MAX_POINTS = 200_000_000

@@ -6,7 +6,7 @@ import numpy as np
 
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
-from vocus.laser.camera import Camera
+from vocus.laser.projection import Camera
 from vocus.laser.zbuffer import RIM, SAME_SURFACE, ZBuffer
 
 _CELLS_PER_TURN = 180

@@ -11,7 +11,7 @@ from vocus.core.examples import Example
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Boxes
 from vocus.laser.boxes import outlines
-from vocus.laser.camera import Camera
+from vocus.laser.projection import Camera
 from vocus.laser.rendering import Rendering, render_through
 from vocus.laser.scan import Scan
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vocus.kernels import simd
-from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.arrays import Array, Floats, Mask
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 
@@ -55,9 +55,9 @@ class ZBuffer:
         """Draw points, given as (3, n) x, y and nearness with (n,) uint8 shades."""
         self.missed += _keep_nearest(self.keys, *self.shape, projected, projected[2].view(np.uint32), shades)
 
-    def hidden_share(self, seen: Floats) -> float:
-        """The share of these projected points that lie well behind what their pixel shows."""
-        return _count_hidden(self.keys, seen) / max(seen.shape[1], 1)
+    def hides(self, seen: Floats) -> Mask:
+        """Which of these projected points lie well behind what their pixel shows."""
+        return _hidden(self.keys, seen)
 
     def hide_background(self, radius: int, spare: Array) -> None:
         """Cover far points that show between the points of a nearer surface."""
@@ -82,11 +82,12 @@ def _keep_nearest(keys: Array, height: int, width: int, projected: Floats, bits:
 
 
 @kernel
-def _count_hidden(keys: Array, seen: Floats) -> int:
-    nearness, count = keys.view(np.float32), 0
+def _hidden(keys: Array, seen: Floats) -> Mask:
+    nearness, hidden = keys.view(np.float32), np.empty(seen.shape[1], np.bool_)
     for index in range(seen.shape[1]):
-        count += nearness[RIM + int(seen[1, index]), int(seen[0, index])] > seen[2, index] * SAME_SURFACE
-    return count
+        shown = nearness[RIM + int(seen[1, index]), int(seen[0, index])]
+        hidden[index] = shown > seen[2, index] * SAME_SURFACE
+    return hidden
 
 
 @kernel(inline=True, allocates=False)

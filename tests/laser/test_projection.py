@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vocus.laser.camera import CHUNK, Camera
 from vocus.laser.options import ScanOptions
+from vocus.laser.projection import CHUNK, Camera
 
 
 def test_a_panorama_matches_the_plain_formulas():

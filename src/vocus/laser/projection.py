@@ -73,6 +73,11 @@ class Camera:
             out = buffer[: 3 * count].reshape(3, count)
             yield slice(start, start + count), self._project_into(out, values[start * stride :], stride)
 
+    def project_visible(self, points: Array) -> Floats:
+        """Like `project`, but only the points that lie in the picture."""
+        projected = self.project(points)
+        return projected.compress(self.sees(projected), axis=1)
+
     def sees(self, projected: Floats) -> Mask:
         """Which projected points lie in the picture."""
         x, y, nearness = projected

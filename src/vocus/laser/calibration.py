@@ -7,9 +7,9 @@ import numpy as np
 
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array
-from vocus.laser.camera import Camera
 from vocus.laser.framing import sample_indices
 from vocus.laser.options import ScanOptions, option
+from vocus.laser.projection import Camera
 
 _LEAST_POINTS = 16
 _PIXEL_TOLERANCE = 1.0
