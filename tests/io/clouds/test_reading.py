@@ -6,7 +6,7 @@ from vocus import Scan, VocusError, read_scan
 from vocus.demo.rooms import room
 from vocus.errors import FileError
 
-laspy, pye57, pypcd4 = (pytest.importorskip(name) for name in ("laspy", "pye57", "pypcd4"))
+laspy, lzf, pypcd4, trimesh = (pytest.importorskip(name) for name in ("laspy", "lzf", "pypcd4", "trimesh"))
 
 SCAN = room(0, step=1.5).scan
 TABLE = np.column_stack([SCAN.points, SCAN.reflectance]).astype(np.float64).round(3)
@@ -34,12 +34,56 @@ def write_las(path):
 
 
 def write_e57(path, poses=((0, 0, 0),), rotation=(1, 0, 0, 0), points=TABLE):
-    with pye57.E57(str(path), "w") as file:
+    with pytest.importorskip("pye57").E57(str(path), "w") as file:
         for pose in poses:
             fields = dict(
                 zip(("cartesianX", "cartesianY", "cartesianZ", "intensity"), points.T.copy(), strict=True)
             )
             file.write_scan_raw(fields, translation=np.array(pose, float), rotation=np.array(rotation, float))
+
+
+def write_pcd_header(path, header, body):
+    path.write_bytes(header.format(len(TABLE)).replace("|", "\n").encode("latin-1") + b"\n" + body)
+
+
+def padded_pcd(form):
+    """As PCL saves a ROS cloud: padding fields, one of them empty, and an array."""
+
+    def write(path):
+        header = "FIELDS x y z _ intensity _ bins|SIZE 4 4 4 1 4 1 4|TYPE F F F U F U F|COUNT 1 1 1 4 1 0 2"
+        table = np.insert(TABLE, [3, 4, 4], 0, axis=1).astype("<f4")
+        if form == "binary_compressed":
+            block = lzf.compress(raw := np.delete(table, 3, axis=1).T.tobytes())
+            body = np.array([len(block), len(raw)], "<u4").tobytes() + block
+        else:
+            body = table.tobytes() if form == "binary" else lines(np.insert(table, [3] * 3, 0, 1)).encode()
+        write_pcd_header(path, header + "|WIDTH {}|HEIGHT 1|DATA " + form, body)
+
+    return write
+
+
+def ply_with_lists(form):
+    """An element before the vertices, a list among their properties, and faces of mixed sizes."""
+
+    def write(path):
+        def row(*values):
+            kinds = ["u1" if isinstance(value, int) else ">f4" for value in values]
+            if form == "ascii":
+                return " ".join(map(str, values)).encode() + b"\r\n"
+            return b"".join(np.array(*pair).tobytes() for pair in zip(values, kinds, strict=True))
+
+        header = (
+            f"ply\nformat {form} 1.0\ncomment gr\xfc\xdf\n"
+            "element edge 0\nelement camera 1\nproperty float fov\n"
+            f"element vertex {len(TABLE)}\nproperty float x\nproperty float32 y\nproperty float z\n"
+            "property list uchar float views\nproperty float intensity\n"
+            "element face 2\nproperty list uchar uchar vertex_indices\nend_header\n"
+        )
+        points = (row(*point[:3], n % 3, *[0.5] * (n % 3), point[3]) for n, point in enumerate(TABLE))
+        faces = row(3, 0, 1, 2) + row(4, 0, 1, 2, 3)
+        path.write_bytes(header.replace("\n", "\r\n").encode("latin-1") + row(1.0) + b"".join(points) + faces)
+
+    return write
 
 
 def lines(table=TABLE, separator=" "):
@@ -58,6 +102,13 @@ WRITERS = {
         path.write_text(path.read_text().replace("\n", " \r\n")),
     ),
     "compressed.pcd": lambda path: write_pcd(path, "binary_compressed"),
+    "version5.pcd": lambda path: write_pcd_header(
+        path,
+        "# gr\xfc\xdf|VERSION .5|COLUMNS x y z intensity|POINTS {}|DATA ascii",
+        lines(separator="\t").encode(),
+    ),
+    **{f"padded-{form}.pcd": padded_pcd(form) for form in ("ascii", "binary", "binary_compressed")},
+    **{f"lists-{form}.ply": ply_with_lists(form) for form in ("ascii", "binary_big_endian")},
     "little.ply": write_ply,
     "big.ply": lambda path: write_ply(path, "binary_big_endian"),
     "ascii.ply": lambda path: write_ply(path, "ascii"),
@@ -137,6 +188,83 @@ def test_the_scanners_position_comes_from_a_viewpoint_or_a_pose(tmp_path):
     write_e57(tmp_path / "a.e57", [(4e5, 5e6, 9)], rotation=(0.5**0.5, 0.5**0.5, 0, 0), points=lying)
     assert_shows_the_room(read_scan(tmp_path / "a.pcd"))
     assert_shows_the_room(read_scan(tmp_path / "a.e57"))
+
+
+@pytest.mark.parametrize("order", ["wxyz", "xyzw", "zwyx"])
+def test_an_e57_pose_is_read_by_name(tmp_path, order):
+    pye57 = pytest.importorskip("pye57")
+    quaternion = np.random.default_rng(0).normal(size=4)
+    quaternion /= np.linalg.norm(quaternion)
+    rotation = trimesh.transformations.quaternion_matrix(quaternion)[:3, :3]
+    with pye57.E57(str(tmp_path / "a.e57"), "w") as file:
+        e57, image = pye57.libe57, file.image_file
+
+        def structure(children):
+            node = e57.StructureNode(image)
+            for name, child in children.items():
+                node.set(name, e57.FloatNode(image, child) if isinstance(child, float) else child)
+            return node
+
+        columns = {f"cartesian{a}": c.copy() for a, c in zip("XYZ", (TABLE[:, :3] @ rotation).T, strict=True)}
+        prototype = structure(dict.fromkeys(columns, 0.0))
+        points = e57.CompressedVectorNode(image, prototype, e57.VectorNode(image, True))
+        pose = {
+            "translation": structure({name: 1.0 + "xyz".index(name) for name in order if name != "w"}),
+            "rotation": structure({name: quaternion["wxyz".index(name)] for name in order}),
+        }
+        file.data3d.append(structure({"pose": structure(pose), "points": points}))
+        buffers = e57.VectorSourceDestBuffer()
+        for name, column in columns.items():
+            buffers.append(e57.SourceDestBuffer(image, name, column, len(column), True, True))
+        writer = points.writer(buffers)
+        writer.write(len(TABLE))
+        writer.close()
+    np.testing.assert_allclose(read_scan(tmp_path / "a.e57").points, TABLE[:, :3] + (1, 2, 3), atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "point_format"), [("a.las", 3), ("a.laz", 7)])
+def test_withheld_points_are_deleted(tmp_path, name, point_format):
+    cloud = laspy.create(point_format=point_format)
+    cloud.header.scales = [0.001] * 3
+    cloud.x, cloud.y, cloud.z = np.vstack([TABLE[:50] / 2, TABLE]).T[:3]
+    cloud.withheld = np.arange(50 + len(TABLE)) < 50
+    cloud.write(tmp_path / name, laz_backend=laspy.LazBackend.Lazrs)
+    np.testing.assert_allclose(read_scan(tmp_path / name).points, TABLE[:, :3], atol=1e-4)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary"])
+def test_a_colored_mesh_gives_its_vertices(tmp_path, encoding):
+    colors = np.random.default_rng(0).integers(0, 256, (len(TABLE), 3), np.uint8)
+    mesh = trimesh.Trimesh(TABLE[:, :3], [[0, 1, 2]], vertex_colors=colors, process=False)
+    mesh.export(tmp_path / "a.ply", encoding=encoding)
+    scan = read_scan(tmp_path / "a.ply")
+    np.testing.assert_allclose(scan.points, TABLE[:, :3], atol=1e-4)
+    assert np.array_equal(scan.color, colors)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary", "binary_compressed"])
+def test_packed_pcd_color_is_unpacked(tmp_path, encoding):
+    colors = np.where(TABLE[:, 3:] > 0.6, [255, 0, 0], [10, 20, 30])
+    packed = (colors @ [65536, 256, 1]).astype("<u4")
+    cloud = pypcd4.PointCloud.from_points([*TABLE.T[:3], packed], ["x", "y", "z", "rgb"], ["f4"] * 3 + ["u4"])
+    cloud.save(tmp_path / "a.pcd", pypcd4.Encoding(encoding))
+    assert np.array_equal(read_scan(tmp_path / "a.pcd").color, colors)
+
+
+@pytest.mark.parametrize("suffix", [".pcd", ".ply", ".las", ".npy"])
+def test_a_file_of_another_format_is_not_called_damaged(tmp_path, suffix):
+    (path := tmp_path / f"a{suffix}").write_text("<html>Sign in to download</html>\n" * 20)
+    with pytest.raises(FileError, match=f"(?i){suffix[1:]} file") as raised:
+        read_scan(path)
+    assert "damaged" not in str(raised.value).removeprefix(str(path))
+
+
+@pytest.mark.parametrize("magic", ["P5", "P2"])
+def test_pgm_depth_keeps_its_numbers_whatever_maximum_it_declares(tmp_path, magic):
+    depth = np.full((40, 50), 1500, ">u2")
+    body = depth.tobytes() if magic == "P5" else b"1500 " * depth.size
+    (tmp_path / "a.pgm").write_bytes(f"{magic}\n50 40\n4095\n".encode() + body)
+    np.testing.assert_allclose(read_scan(tmp_path / "a.pgm", fov=60).points[:, 2], 1.5, rtol=1e-6)
 
 
 def test_one_of_several_stations_must_be_chosen(tmp_path):

@@ -15,17 +15,17 @@ if TYPE_CHECKING:
 
 # Suffix: module and function. They load on first use, so that reading photos does not wait for them.
 _CLOUDS = {
-    ".pcd": "formats.read_pcd",
-    ".ply": "formats.read_ply",
-    ".las": "formats.read_las",
-    ".laz": "formats.read_las",
-    ".e57": "formats.read_e57",
-    ".bin": "columns.read_bin",
-    ".3d": "columns.read_3dtk",
-    ".xyz": "columns.read_text",
-    ".pts": "columns.read_text",
+    ".pcd": "pcd.read_pcd",
+    ".ply": "ply.read_ply",
+    ".las": "las.read_las",
+    ".laz": "las.read_las",
+    ".e57": "e57.read_e57",
+    ".bin": "tables.read_bin",
+    ".3d": "tables.read_3dtk",
+    ".xyz": "tables.read_text",
+    ".pts": "tables.read_text",
 }
-_TEXT = dict.fromkeys((".txt", ".csv", ".asc", ".xyzrgb", ".xyzi"), "columns.read_text")
+_TEXT = dict.fromkeys((".txt", ".csv", ".asc", ".xyzrgb", ".xyzi"), "tables.read_text")
 _DEPTH = dict.fromkeys((".png", ".tif", ".tiff", ".pgm", ".pfm"), "depth.read_depth")
 _READERS = _CLOUDS | _TEXT | _DEPTH | {".npy": "depth.read_array"}
 
@@ -64,14 +64,15 @@ def read_scan(path: PathLike, options: ScanOptions | None = None, **overrides: A
         raise FileError(f"{path}: cannot read the scan ({error.strerror}). Check the path.") from error
     try:
         scan: Scan = reader(file, options)
-    except (FileError, MissingExtraError):
+    except (FileError, MissingExtraError, MemoryError):
         raise
     except InputError as error:
         raise FileError(f"{path}: {error}") from error
-    except Exception as error:  # each library reports damage with types of its own
+    except Exception as error:  # each library has its own types, and does not tell damage from the unusual
         cause = next(iter(str(error).splitlines()), type(error).__name__)
         raise FileError(
-            f"{path}: the file is damaged or of another format ({cause}). Export it again."
+            f"{path}: cannot read it as a {file.suffix.lower()} file ({cause}). "
+            "Check that it is complete and of that format, or export it as another."
         ) from error
     try:
         scan.to_scene()

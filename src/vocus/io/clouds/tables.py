@@ -1,4 +1,4 @@
-"""Formats that are plain columns of numbers: raw floats and text."""
+"""Read scans that are plain tables of numbers: raw floats (KITTI, nuScenes) and text (XYZ, PTS, CSV)."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vocus.errors import InputError
-from vocus.io.clouds.formats import check_complete
+from vocus.io.clouds.records import check_complete
 from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import MAX_POINTS, Scan, check_count
