@@ -10,7 +10,7 @@ from itertools import cycle, takewhile
 
 import vocus
 from benchmarks.common import parser, print_table
-from vocus.batch.ordered import ordered_map
+from vocus.batch.ordered import Threads, ordered_map
 from vocus.demo.scenes import scenes
 from vocus.kernels.threads import thread_count
 
@@ -19,7 +19,7 @@ def on_threads(search, frames, count, seconds):
     """Frames per second."""
     start = time.perf_counter()
     in_time = takewhile(lambda _: time.perf_counter() - start < seconds, cycle(frames))
-    return sum(1 for _ in ordered_map(search, in_time, count)) / (time.perf_counter() - start)
+    return sum(1 for _ in ordered_map(Threads(search, count), in_time)) / (time.perf_counter() - start)
 
 
 def on_processes(search, frames, count, seconds):
@@ -40,7 +40,7 @@ def main():
     quick = parser(__doc__).parse_args().quick
     cores, seconds = thread_count(), 0.1 if quick else 0.8
     counts = sorted({n for n in (2, 4, 8, 16) if n < cores} | {cores})
-    target = vocus.learn(scenes(5, seed=100))
+    target = vocus.learn(scenes(5, seed=100), method="appearance")
     rows = []
     for height, width in [(480, 640)] if quick else [(480, 640), (1080, 1920), (2160, 3840)]:
         frames = [example.image for example in scenes(4, shape=(height, width))]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import chdir, contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -15,7 +15,6 @@ from PIL import Image
 
 import vocus
 from benchmarks.common import parser, print_table, race
-from vocus.batch.finders import Searching
 from vocus.batch.job import Job
 from vocus.cli.main import run
 from vocus.demo.scenes import scene, scenes
@@ -47,6 +46,16 @@ def seconds_of(*arguments, **environment):
     }  # as pip leaves it
     subprocess.run(command, env=os.environ | bytecode | environment, capture_output=True, check=True)
     return time.perf_counter() - start
+
+
+@contextmanager
+def working_in(folder):
+    before = os.getcwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
 
 
 @contextmanager
@@ -109,7 +118,7 @@ def start_up(quick):
 
 def bare_loop(path, target, spent):
     """Only decode and search, as the command does, and note the seconds of each."""
-    reduction = Job(Searching(target, foci=10, top_down=1, min_score=None, size=None)).reduction
+    reduction = Job(vocus.Finder(target)).reduction
     sources, searching, start = list(find_sources(path)), 0, time.perf_counter()
     for source in sources:
         for frame in read_frames(source, reduction=reduction, threads=1):
@@ -172,8 +181,8 @@ def main():
     options = parser(__doc__)
     options.add_argument("--only", choices=parts)
     arguments = options.parse_args()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        vocus.learn(scenes(5, seed=100, lookalikes=4)).save("ball.json")
+    with tempfile.TemporaryDirectory() as folder, working_in(folder):
+        vocus.learn(scenes(5, seed=100, lookalikes=4), method="appearance").save("ball.json")
         for name, part in parts.items():
             if arguments.only in (None, name):
                 part(arguments.quick)

@@ -4,7 +4,10 @@ from .attentive.detect import detect as detect
 from .attentive.loading import load_classifier as load_classifier
 from .attentive.verifier import Verifier as Verifier
 from .attentive.verifier_training import learn_verifier as learn_verifier
+from .batch.counting import count as count
+from .batch.matching import matches as matches
 from .batch.run import detect_all as detect_all
+from .batch.run import find_all as find_all
 from .batch.run import search_all as search_all
 from .cascade.model import Cascade as Cascade
 from .core.examples import Example as Example
@@ -13,6 +16,7 @@ from .core.scene import Scene as Scene
 from .core.settings import Settings as Settings
 from .errors import VocusError as VocusError
 from .evaluation.search import evaluate as evaluate
+from .finding.finder import Finder as Finder
 from .io.clouds import read_scan as read_scan
 from .io.images import read_image as read_image
 from .io.training_files import read_backgrounds as read_backgrounds

@@ -6,7 +6,6 @@ import socket
 import pytest
 
 import vocus
-from vocus.batch.finders import Searching
 from vocus.batch.run import Batch
 
 distributed = pytest.importorskip("distributed")
@@ -23,18 +22,19 @@ def cluster():
 def dying(marker, names, once):
     """A search that kills its process on the named files."""
 
-    class Dying(Searching):
-        def find(self, scene, name):
+    class Dying(vocus.Finder):
+        def find_in(self, scene, name):
             if os.path.basename(name) in names and not (once and os.path.exists(marker)):
                 open(marker, "w").close()
                 os._exit(9)
-            return super().find(scene, name)
+            return super().find_in(scene, name)
 
-    return Dying(None, foci=3, top_down=1, min_score=None, size=None)
+    return Dying(foci=3)
 
 
 def test_a_cluster_gives_the_local_results_and_pictures(cluster, photos, clip, ball, tmp_path, monkeypatch):
-    monkeypatch.setattr("vocus.batch.cluster._FRAMES_PER_TASK", 7)
+    monkeypatch.setattr("vocus.batch.parts._RANGE_FRAMES", (7, 7))
+    monkeypatch.setattr("vocus.batch.parts.seek_points", lambda source: range(1, 30))
     (photos / "2.png").write_bytes(b"damaged")
     runs = []
     for address in (None, cluster.scheduler_address):
@@ -66,7 +66,9 @@ def test_a_file_that_kills_every_worker_is_skipped(cluster, photos, tmp_path, mo
 
 def test_the_model_is_sent_once(cluster, photos, monkeypatch):
     sent = []
-    monkeypatch.setattr(Searching, "__getstate__", lambda self: sent.append(self) or vars(self))
+    monkeypatch.setattr(
+        vocus.Finder, "__getstate__", lambda self: sent.append(self) or vars(self), raising=False
+    )
     assert len(list(vocus.search_all(photos, cluster=cluster.scheduler_address))) == 6
     assert len(sent) == 1
 

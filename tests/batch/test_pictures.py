@@ -38,7 +38,7 @@ def test_no_picture_replaces_an_input_even_by_force(photos, through_link):
     before, folder = files_in(photos), photos
     if through_link:
         os.symlink(photos, folder := photos.with_name("link"))
-    with pytest.raises(FileError, match="is an input"):
+    with pytest.raises(FileError, match="also an input"):
         vocus.search_all(photos, draw=folder, force=True)
     assert files_in(photos) == before
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from vocus.batch.job import Part
+from vocus.batch.parts import Part
 from vocus.batch.pictures import Destination
 from vocus.batch.resuming import remaining
 from vocus.cli.main import run

@@ -72,8 +72,8 @@ def test_a_recording_becomes_an_annotated_video_with_its_timestamps(clip, ball, 
 
 
 def test_only_a_few_huge_images_are_in_memory_at_once(photos, monkeypatch):
-    monkeypatch.setattr("vocus.batch.job._HUGE_PIXELS", 100)
-    monkeypatch.setattr("vocus.batch.job._HUGE_BYTES", 100)
+    monkeypatch.setattr("vocus.batch.parts._HUGE_PIXELS", 100)
+    monkeypatch.setattr("vocus.batch.parts._HUGE_BYTES", 100)
     held, most = [], []
 
     def watch(crops):

@@ -35,6 +35,16 @@ def taught(desks, tmp_path_factory):
     folder = tmp_path_factory.mktemp("taught")
     save_examples(desks[3:], folder / "test")
     assert (
-        run(["learn", str(save_examples(desks[:3], folder / "teach")), "-o", str(folder / "ball.json")]) == 0
+        run(
+            [
+                "learn",
+                str(save_examples(desks[:3], folder / "teach")),
+                "-o",
+                str(folder / "ball.json"),
+                "--method",
+                "appearance",
+            ]
+        )
+        == 0
     )
     return folder

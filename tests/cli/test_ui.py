@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from vocus.cli.render import ScanFlags
+from vocus.cli.scan_flags import ScanFlags
 from vocus.cli.ui import _as_words
 
 httpx = pytest.importorskip("httpx")

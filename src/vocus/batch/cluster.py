@@ -1,44 +1,46 @@
-"""A batch on Dask distributed. Workers read the files, so all must see them at the same paths."""
+"""Runs a batch on a Dask cluster. Workers read the files, so all must see them at the same paths."""
 
 import logging
 import pickle
 import signal
 import uuid
 import warnings
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib.metadata import version
+from itertools import count, groupby
 from typing import Any
 
-from vocus.batch.job import Failure, Job, Outcome, Part
+from vocus.batch.job import Job
+from vocus.batch.ordered import Executor, Future, ordered_map
+from vocus.batch.parts import Failure, Outcome, Part, Task, bundles, ranges, sequences
 from vocus.batch.pictures import is_recording
 from vocus.errors import InputError, VocusError, needs_extra
-from vocus.io.sources import can_seek, estimated_frames
 
 with needs_extra("cluster", "running on a cluster"):
     import cloudpickle
     import distributed
 
 _FILES_PER_TASK = 32  # enough to hide the scheduler's few milliseconds
-_FRAMES_PER_TASK = 500  # enough to hide a seek to the last key frame
 _CONNECT_SECONDS = 10
-
-Task = list[Part]
 
 
 def run_on_cluster(
     job: Job, parts: Iterable[Part], cluster: Any, workers: int
 ) -> Generator[Outcome, None, None]:
     """Yield what `job.run` would. `cluster` is an address, a Dask client, or "local" for new `workers`."""
-    broken = None
     with _connected(cluster, workers) as client:
-        for outcome in _gathered(client, job, _tasks(parts)):
-            ends_source = isinstance(outcome, Failure) and outcome.frame is None
-            if not (ends_source and outcome.source == broken):  # each later range would say it again
-                yield outcome
-            broken = outcome.source if ends_source else None
+        try:
+            executor = _Cluster(client, job)
+            files = map(_refusing_live, parts)
+            with closing(
+                ordered_map(executor, sequences(files) if job.stage else executor.tasks(files))
+            ) as done:
+                for outcomes in done:
+                    yield from outcomes
+        except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
+            raise VocusError(f"lost the cluster ({error}). The results so far are kept.") from error
 
 
 @contextmanager
@@ -98,68 +100,50 @@ def local_cluster(workers: int) -> Any:
     )
 
 
-def _tasks(parts: Iterable[Part]) -> Iterator[Task]:
-    """Bundle files and split recordings. The first bundles are small, so a short batch spreads too."""
-    bundle: Task = []
-    sent = 0
-    for part in parts:
-        if part.source.live:
-            raise InputError(f"{part.source.name} is live, and a cluster reads only files. Run it locally.")
-        if is_recording(part.source):
-            yield from [bundle] if bundle else []
-            yield from ([piece] for piece in _ranges(part))
-            bundle = []
-            continue
-        bundle.append(part)
-        if len(bundle) >= min(_FILES_PER_TASK, 1 + sent // 4):
-            yield bundle
-            bundle, sent = [], sent + 1
-    yield from [bundle] if bundle else []
+def _refusing_live(part: Part) -> Part:
+    if part.source.live:
+        raise InputError(f"{part.source.name} is live, and a cluster reads only files. Run it locally.")
+    return part
 
 
-def _ranges(part: Part) -> list[Part]:
-    """The last range is open, since a header's count may be wrong. One video needs one writer."""
-    frames = (estimated_frames(part.source) or 0) if can_seek(part.source) and not part.filmed else 0
-    cuts = range(part.start + _FRAMES_PER_TASK, min(frames, part.stop or frames), _FRAMES_PER_TASK)
-    return [
-        part._replace(start=start, stop=stop)
-        for start, stop in zip([part.start, *cuts], [*cuts, part.stop], strict=True)
-    ]
-
-
-def _gathered(client: Any, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
-    """Keep every worker busy, with few tasks ahead of the results that were handed on."""
-    pending: deque[tuple[Task, Any]] = deque()
-    try:
+class _Cluster(Executor[Task, Iterable[Outcome]]):
+    def __init__(self, client: Any, job: Job) -> None:
+        self._client, self._splits_tasks = client, job.stage is None
         # As a task and not as scattered data, the job outlives the workers that hold it.
-        shared = client.submit(pickle.loads, cloudpickle.dumps(job), key=_new_key())
+        self._job = client.submit(pickle.loads, cloudpickle.dumps(job), key=_new_key())
+        self._submitted = count()
 
-        def submit(task: Task) -> Any:
-            return client.submit(partial(_work, task), shared, key=_new_key())
+    def tasks(self, parts: Iterable[Part]) -> Iterator[Task]:
+        """Bundle files and cut recordings. The first bundles are small, so a short batch spreads too."""
+        sent = count()
+        for recordings, group in groupby(parts, lambda part: is_recording(part.source)):
+            if recordings:
+                yield from ([piece] for part in group for piece in ranges(part, self._threads()))
+            else:
+                yield from bundles(group, lambda: min(_FILES_PER_TASK, 1 + next(sent) // 4))
 
-        for place, task in enumerate(tasks):
-            if place % 16 == 0:  # workers come and go
-                ahead = 3 * sum(client.nthreads().values()) + 4
-            pending.append((task, submit(task)))
-            while pending and (len(pending) > ahead or pending[0][1].done()):
-                yield from _outcomes(*pending.popleft(), submit)
-        while pending:
-            yield from _outcomes(*pending.popleft(), submit)
-    except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
-        raise VocusError(f"lost the cluster ({error}). The results so far are kept.") from error
+    def submit(self, item: Task) -> Future:
+        if next(self._submitted) % 16 == 0:  # workers come and go
+            self.ahead = 3 * self._threads() + 4
+        return self._client.submit(partial(_work, item), self._job, key=_new_key())
 
+    def result(self, item: Task, future: Future) -> Iterable[Outcome]:
+        """If a task killed worker after worker, only the part to blame is skipped."""
+        try:
+            return list(future.result())
+        except distributed.KilledWorker:  # Dask also blames the tasks that waited beside the culprit
+            pieces = [[part] for part in item] if self._splits_tasks else [item]
+            return [outcome for piece in pieces for outcome in self._retried(piece)]
 
-def _outcomes(task: Task, future: Any, submit: Callable[[Task], Any]) -> Iterator[Outcome]:
-    """A task's outcomes. If it killed worker after worker, only the part to blame is skipped."""
-    try:
-        yield from future.result()
-    except distributed.KilledWorker:
-        for part in task:
-            try:
-                yield from submit([part]).result()
-            except distributed.KilledWorker:
-                message = f"{part.source.name}: every worker that took it died. It may need more memory."
-                yield Failure(part.source.name, None, VocusError(message))
+    def _retried(self, task: Task) -> list[Outcome]:
+        try:
+            return list(self.submit(task).result())
+        except distributed.KilledWorker:
+            cause = "every worker that took it died. It may need more memory."
+            return [Failure(one.source.name, None, VocusError(f"{one.source.name}: {cause}")) for one in task]
+
+    def _threads(self) -> int:
+        return max(1, int(sum(self._client.nthreads().values())))
 
 
 def _new_key() -> str:

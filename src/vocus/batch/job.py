@@ -1,103 +1,101 @@
-"""From sources to results: the code that runs alike on one machine and on a cluster's workers."""
+"""The pipeline from sources to results, which runs alike in this process and in any worker.
+
+Frames are read in order, decoded and searched on several threads, and then put back in order for the
+steps that have state: an optional `Stage`, and the writing of annotated video.
+"""
 
 from __future__ import annotations
 
+import errno
 import math
 import os
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus.batch.finders import Finder
-from vocus.batch.ordered import ordered_map
-from vocus.batch.pictures import Destination, is_recording, save_maps
-from vocus.batch.scenes import prepared
+from vocus.batch.ordered import Threads, ordered_map
+from vocus.batch.parts import Failure, Outcome, Part, is_huge
+from vocus.batch.pictures import is_recording, save_maps
 from vocus.core.regions import Regions
-from vocus.core.settings import Settings
+from vocus.core.scene import Scene
 from vocus.draw import draw_regions
-from vocus.errors import VocusError, needs_extra
+from vocus.errors import FileError, VocusError, needs_extra
+from vocus.finding.finder import Finder
 from vocus.io.frames import Frame
-from vocus.io.images import image_shape, write_image
+from vocus.io.images import write_image
 from vocus.io.results import Places, Result
-from vocus.io.sources import Source, read_frames
-from vocus.kernels.arrays import Mask, Pixels
+from vocus.io.sources import read_frames
+from vocus.kernels.arrays import Pixels
+from vocus.kernels.threads import serial
 
 _LEAST_PIXELS = 640 * 480  # shrinking below this saves little, and would change results for nothing
-_HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read
-_HUGE_AT_ONCE = threading.Semaphore(4)  # one such image for each of many cores would exhaust the memory
+_HUGE_AT_ONCE = threading.Semaphore(4)  # one huge image for each of many cores would exhaust the memory
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # they would hit every other input too
 
 
-class Part(NamedTuple):
-    """The frames of a source from `start` to before `stop`. Those before `resumed` are only drawn."""
+class Stage:
+    """A step with state that sees the frames of one `Part.sequence` in order, such as a tracker.
 
-    source: Source
-    destination: Destination = Destination()
-    start: int = 0
-    stop: int | None = None
-    resumed: int = 0
+    Given the same frames it must give the same regions, because a resumed run repeats the sequence.
+    """
 
-    @property
-    def filmed(self) -> bool:
-        """Whether its frames are drawn into one video."""
-        return self.destination.drawing is not None and is_recording(self.source)
+    def update(self, frame: Frame, scene: Scene, found: Regions) -> Regions:
+        """The regions to report for this frame. `found` are the finder's."""
+        raise NotImplementedError
 
-
-class Failure(NamedTuple):
-    """A frame that was skipped or, without `frame`, a source that could not be read any further."""
-
-    source: str
-    frame: int | None
-    error: VocusError
-
-
-Outcome = Result | Failure
+    def draw(self, image: Pixels, regions: Regions) -> Pixels:
+        """The picture of the frame that `update` saw last."""
+        return draw_regions(image, regions)
 
 
 class _Work(NamedTuple):
-    part: Part
-    content: Frame | Failure
+    """One frame on its way: read, then searched, then with its outcome."""
 
-
-class _Done(NamedTuple):
     part: Part
-    outcome: Outcome
+    frame: Frame | None = None
+    scene: Scene | None = None
+    found: Regions = Regions()
+    outcome: Outcome | None = None
     drawing: Pixels | None = None  # a frame for the part's video
 
 
 @dataclass(frozen=True)
 class Job:
-    """What to do with every frame. It is picklable, and sent once to each worker of a cluster."""
+    """What to do with every frame. It is picklable, and sent once to each worker.
+
+    `stage` makes a new `Stage` for each sequence. With `finds=False` that stage does its own
+    searching, and the threads only decode frames and make their scenes.
+    """
 
     finder: Finder
-    mask: Mask | None = None
-    settings: Settings | None = None
     full_size: bool = False
+    stage: Callable[[], Stage] | None = None
+    finds: bool = True
 
     def run(self, parts: Iterable[Part], threads: int) -> Generator[Outcome, None, None]:
         """Yield each frame's outcome in order, once its pictures are written."""
+        executor = Threads(self._search, threads, lambda work: work.part.source.live)
         with (
-            closing(self._read(parts, threads)) as work,
-            closing(ordered_map(self._do, work, threads, lambda item: item.part.source.live)) as finished,
-            ExitStack() as filming,
+            closing(self._read(parts, threads)) as read,
+            closing(ordered_map(executor, read)) as searched,
+            closing(_filmed(self._staged(searched, threads))) as finished,
         ):
-            filmed, video = None, None
-            for part, outcome, drawing in finished:
-                if part is not filmed:
-                    filming.close()
-                    filmed, video = part, None
-                if drawing is not None and isinstance(outcome, Result):
-                    video = video or filming.enter_context(_video_writer(part))
-                    video.write(drawing, outcome.time)
+            for part, outcome in finished:
                 if outcome.frame is None or outcome.frame >= part.resumed:
                     yield outcome
 
+    def reduction(self, shape: tuple[int, int]) -> float:
+        """By what factor an image of this shape may be decoded smaller."""
+        return max(1, min(self.finder.reduction(shape), math.sqrt(shape[0] * shape[1] / _LEAST_PIXELS)))
+
     def _read(self, parts: Iterable[Part], threads: int) -> Generator[_Work, None, None]:
-        reduction = None if self.full_size or self.settings else lru_cache(16)(self.reduction)
+        reduction = None if self.full_size or self.stage else lru_cache(16)(self.reduction)
         for part in parts:
             frames = read_frames(
                 part.source, start=part.start, stop=part.stop, reduction=reduction, threads=threads
@@ -105,54 +103,96 @@ class Job:
             try:
                 with closing(frames):
                     yield from (_Work(part, frame) for frame in frames)
-            except VocusError as error:
-                yield _Work(part, Failure(part.source.name, None, error))
+            except Exception as error:
+                yield _Work(part, outcome=_failure(part, None, error))
 
-    def reduction(self, shape: tuple[int, int]) -> float:
-        """By what factor an image of this shape may be decoded smaller."""
-        return max(1, min(self.finder.reduction(shape), math.sqrt(shape[0] * shape[1] / _LEAST_PIXELS)))
-
-    def _do(self, work: _Work) -> _Done:
-        part, frame = work
-        if isinstance(frame, Failure):
-            return _Done(part, frame)
-        with _HUGE_AT_ONCE if is_huge(part.source) else nullcontext():
-            return self._examine(part, frame)
-
-    def _examine(self, part: Part, frame: Frame) -> _Done:
+    def _search(self, work: _Work) -> _Work:
+        """The parallel stage. Without an ordered one, it also finishes the frame."""
+        part, frame = work.part, work.frame
+        if frame is None:
+            return work
         try:
-            scene = prepared(frame.image, self.mask, self.settings)
-            found = self.finder.find(scene, _title(frame))
-            result = _result(frame, found)
-            maps = self.finder.maps(scene) if part.destination.maps else {}
-        except VocusError as error:
-            named = error if frame.source in str(error) else type(error)(f"{_title(frame)}: {error}")
-            return _Done(part, Failure(frame.source, frame.index, named))
-        # An output that cannot be written ends the run: it would fail for every other frame too.
+            with _HUGE_AT_ONCE if is_huge(part.source) else nullcontext():
+                scene = self.finder.scene(frame.image)
+                found = self.finder.find_in(scene, _title(part, frame.index)) if self.finds else work.found
+                if self.stage:
+                    return _Work(part, frame, scene, found)
+                return self._finish(part, frame, scene, found, self._draw)
+        except Exception as error:
+            return _Work(part, outcome=_failure(part, frame.index, error))
+
+    def _staged(self, searched: Iterator[_Work], threads: int) -> Iterator[_Work]:
+        """The ordered stage."""
+        if self.stage is None:
+            yield from searched
+            return
+        for _, sequence in groupby(searched, lambda work: work.part.sequence):
+            stage = self.stage()
+            for work in sequence:
+                part, frame, scene = work.part, work.frame, work.scene
+                if frame is not None and scene is not None:
+                    try:
+                        with serial() if threads == 1 else nullcontext():
+                            found = stage.update(frame, scene, work.found)
+                        work = self._finish(part, frame, scene, found, stage.draw)
+                    except Exception as error:
+                        work = _Work(part, outcome=_failure(part, frame.index, error))
+                yield work
+
+    def _finish(
+        self,
+        part: Part,
+        frame: Frame,
+        scene: Scene,
+        found: Regions,
+        draw: Callable[[Pixels, Regions], Pixels],
+    ) -> _Work:
+        result, drawing = _result(frame, found), None
         if part.destination.maps:
             subfolder = f"{frame.index:06}" if frame.index or is_recording(part.source) else ""
-            picture = draw_regions(scene.image, found, labels=self.finder.labels)
-            save_maps(os.path.join(part.destination.maps, subfolder), picture, maps)
+            folder = os.path.join(part.destination.maps, subfolder)
+            save_maps(folder, draw(scene.image, found), self.finder.maps(scene))
         if part.destination.drawing:
-            image = scene.image if frame.scale == (1, 1) else frame.full_image
-            picture = draw_regions(image, result.regions, labels=self.finder.labels)
-            if part.filmed:
-                return _Done(part, result, picture)
-            write_image(part.destination.page(frame.index), picture)
-        return _Done(part, result)
+            drawing = draw(scene.image if frame.scale == (1, 1) else frame.full_image, result.regions)
+            if not part.filmed:
+                write_image(part.destination.page(frame.index), drawing)
+        return _Work(part, outcome=result, drawing=drawing if part.filmed else None)
+
+    def _draw(self, image: Pixels, regions: Regions) -> Pixels:
+        return draw_regions(image, regions, labels=self.finder.labels)
 
 
-def is_huge(source: Source) -> bool:
-    """Whether it is an image of which only a few fit in memory."""
-    try:
-        may_be = source.kind == "image" and os.path.getsize(source.location) > _HUGE_BYTES
-        return may_be and math.prod(image_shape(source.location)) > _HUGE_PIXELS
-    except (OSError, VocusError):  # decoding will say what is wrong
-        return False
+def _filmed(finished: Iterator[_Work]) -> Generator[tuple[Part, Outcome], None, None]:
+    """Write each recording's drawings to its video. If that fails, the rest of the recording is skipped."""
+    for part, frames in groupby(finished, lambda work: work.part):
+        with ExitStack() as filming:
+            video = None
+            for _, _, _, _, outcome, drawing in frames:
+                if drawing is not None and isinstance(outcome, Result):
+                    try:
+                        video = video or filming.enter_context(_video_writer(part))
+                        video.write(drawing, outcome.time)
+                    except Exception as error:
+                        yield part, _failure(part, None, error)
+                        break
+                if outcome is not None:
+                    yield part, outcome
 
 
-def _title(frame: Frame) -> str:
-    return f"{frame.source}, frame {frame.index}" if frame.index else frame.source
+def _failure(part: Part, frame: int | None, error: Exception) -> Failure:
+    """Whatever one input raises only skips that input, under its name. A full disk ends the batch."""
+    if getattr(error.__cause__ or error, "errno", None) in _DISK_ERRORS:
+        raise error
+    name, title = part.source.name, _title(part, frame)
+    if not isinstance(error, VocusError):  # a stream's library errors may quote its address
+        detail = f": {error}" if str(error) and not part.source.live else ""
+        cause = "there is not enough memory for it" if isinstance(error, MemoryError) else None
+        return Failure(name, frame, FileError(f"{title}: {cause or type(error).__name__ + detail}."))
+    return Failure(name, frame, error if name in str(error) else type(error)(f"{title}: {error}"))
+
+
+def _title(part: Part, frame: int | None) -> str:
+    return f"{part.source.name}, frame {frame}" if frame else part.source.name
 
 
 def _result(frame: Frame, found: Regions) -> Result:

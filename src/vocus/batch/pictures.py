@@ -1,19 +1,18 @@
-"""Where the drawings and maps of each source go, so that none replaces another or an input."""
+"""Names the drawings and maps of each source, so that no two sources share one, and writes the maps."""
 
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from vocus.core.files import PathLike, write_atomically
+from vocus.core.files import FOLDER, PICTURE, PathLike, check_outputs, write_atomically
 from vocus.draw import draw_sheet
 from vocus.draw.overlays import heat_levels
-from vocus.errors import FileError
 from vocus.io.images import write_image
 from vocus.io.sources import Source
 from vocus.kernels.arrays import Floats, Pixels
@@ -26,16 +25,22 @@ class Destination:
     drawing: str | None = None  # a picture, or a video for a recording
     maps: str | None = None  # a folder
 
+    @property
+    def main(self) -> str | None:
+        """The path that stands for all of them in a journal."""
+        return self.drawing or self.maps
+
     def page(self, frame: int) -> str:
         """The picture of one page of an image file."""
         return f"{self.drawing}.pages/{frame:06}.jpg" if frame else str(self.drawing)
 
     def paths(self) -> list[str]:
         """Every file or folder that may be written."""
-        return [
-            *([self.drawing, f"{self.drawing}.pages"] if self.drawing else ()),
-            *filter(None, [self.maps]),
-        ]
+        return [*filter(None, [self.drawing]), *self.folders()]
+
+    def folders(self) -> list[str]:
+        """Those of the paths that are folders."""
+        return list(filter(None, [self.drawing and f"{self.drawing}.pages", self.maps]))
 
 
 def is_recording(source: Source) -> bool:
@@ -44,33 +49,27 @@ def is_recording(source: Source) -> bool:
 
 
 def plan_destinations(
-    inputs: Sequence[PathLike],
-    sources: Sequence[Source],
-    *,
-    draw: PathLike | None,
-    maps: PathLike | None,
-    force: bool,
-    keep: Iterable[PathLike] = (),
+    inputs: Sequence[PathLike], sources: Sequence[Source], *, draw: PathLike | None, maps: PathLike | None
 ) -> list[Destination]:
-    """Name each source's outputs after its path below the inputs' common folder.
-
-    It refuses, before any work, to replace a source, a file in `keep` or, without `force`, anything.
-    """
-    root = _common_folder(inputs)
+    """Name each source's outputs after its path below the inputs' common folder."""
+    root = common_folder(inputs)
     taken: set[str] = set()
     plan = []
     for source in sources:
-        options = (_destination(source, name, draw, maps) for name in _names(source, root))
+        options = (_destination(source, name, draw, maps) for name in output_names(source, root))
         plan.append(next(one for one in options if taken.isdisjoint(map(str.casefold, one.paths()))))
         taken.update(map(str.casefold, plan[-1].paths()))
-    existing = [path for destination in plan for path in destination.paths() if os.path.exists(path)]
-    if existing:
-        _refuse_inputs(existing, [*(source.location for source in sources), *keep])
-        if not force:
-            raise FileError(
-                f"{existing[0]} already exists. Choose another folder, or add --force to replace it."
-            )
     return plan
+
+
+def check_destinations(
+    plan: Sequence[Destination], inputs: Sequence[PathLike], replaceable: Container[Destination]
+) -> None:
+    """Refuse, before any work, to replace one of the `inputs`, or anything that is not `replaceable`."""
+    for force in (True, False):
+        some = [one for one in plan if (one in replaceable) == force]
+        check_outputs([one.drawing for one in some if one.drawing], PICTURE, force=force, inputs=inputs)
+        check_outputs([path for one in some for path in one.folders()], FOLDER, force=force, inputs=inputs)
 
 
 def save_maps(folder: str, picture: Pixels, maps: Mapping[str, Floats]) -> None:
@@ -83,7 +82,7 @@ def save_maps(folder: str, picture: Pixels, maps: Mapping[str, Floats]) -> None:
     write_atomically(Path(folder, "maps.npz"), archive.getvalue())
 
 
-def _common_folder(inputs: Sequence[PathLike]) -> str:
+def common_folder(inputs: Sequence[PathLike]) -> str:
     """The deepest folder that holds all inputs, whether they are files, folders or patterns."""
     paths = [Path(os.path.abspath(os.path.expanduser(given))) for given in inputs]
     folders = [next((part for part in (path, *path.parents) if os.path.isdir(part)), path) for path in paths]
@@ -91,7 +90,7 @@ def _common_folder(inputs: Sequence[PathLike]) -> str:
     return os.path.commonpath(on_one_drive or ["."])
 
 
-def _names(source: Source, root: str) -> Iterator[str]:
+def output_names(source: Source, root: str) -> Iterator[str]:
     """The best name for a source's outputs, and then numbered ones."""
     path = Path(source.location)
     if source.live:
@@ -112,16 +111,3 @@ def _destination(source: Source, name: str, draw: PathLike | None, maps: PathLik
         None if draw is None else os.path.abspath(Path(draw, drawing)),
         None if maps is None else os.path.abspath(Path(maps, f"{name}.maps")),
     )
-
-
-def _refuse_inputs(outputs: list[str], inputs: list[PathLike]) -> None:
-    resolved = {Path(os.path.realpath(output)) for output in outputs}
-    files = {_identity(output) for output in outputs}
-    for given in filter(os.path.exists, inputs):
-        if _identity(given) in files or not resolved.isdisjoint(Path(os.path.realpath(given)).parents):
-            raise FileError(f"{given} is an input, and a picture would replace it. Choose another folder.")
-
-
-def _identity(path: PathLike) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino

@@ -1,31 +1,35 @@
-"""What `search` and `detect` share: their input and output options, and the loop over results."""
+"""What the commands that work through sources share: their options, and the loop over results."""
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import logging
 import os
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group
 
-from vocus.cli.options import AttentionFlags, Count, Force, Threads, check_output
+from vocus.cli.options import AttentionFlags, Count, Force, Threads
 from vocus.cli.output import Status, counted, printable, progress_bar, say
+from vocus.cli.parameter import Parameter
+from vocus.core.files import RESULTS, ExistingOutputError, check_outputs
+from vocus.core.progress import Progress, silent
+from vocus.core.text import one_line
 from vocus.errors import FileError, InputError, VocusError
 
 if TYPE_CHECKING:
-    from vocus.batch.finders import Finder
-    from vocus.batch.run import Batch
+    from vocus.batch.job import Stage
+    from vocus.batch.run import Results
+    from vocus.cli.scan_flags import ScanFlags
+    from vocus.finding.finder import Finder
     from vocus.io.journal import ResultStream
     from vocus.io.results import Format, Result
-    from vocus.laser.options import ScanOptions
 
 Source = Annotated[
     str,
@@ -94,12 +98,12 @@ class OutputFlags:
             )
         if self.output is not None:
             _refuse_media(self.output)
-            check_output(self.output, force=True, inputs=inputs)
-            _refuse_labels_and_models(self.output)
-            if self.output.is_file() and self.output.stat().st_size and not (self.force or self.resume):
+            try:
+                check_outputs([self.output], RESULTS, force=self.force or self.resume, inputs=inputs)
+            except ExistingOutputError:
                 raise FileError(
                     f"{self.output} already exists. Add --resume to continue it, or --force to replace it."
-                )
+                ) from None
 
 
 @Parameter(name="*", group=Group("Batch", sort_key=5))
@@ -126,99 +130,145 @@ class BatchFlags:
     cluster: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
 
 
-def run_batch(
-    sources: list[str],
-    finder: Finder,
-    *,
-    models: Sequence[str | Path],
-    options: object,
-    attention: AttentionFlags,
-    output: OutputFlags,
-    reading: BatchFlags,
-    scan: ScanOptions | None,
-) -> Status:
-    """Run `finder` over the sources. A resumed run must have the same `models` and `options`."""
-    from vocus.batch.finders import Searching
-    from vocus.batch.resuming import remaining
-    from vocus.batch.run import Batch
-    from vocus.kernels.threads import set_threads
+class BatchCommand:
+    """One run of a finder over sources, as a command sets it up. `models` are the files that it loaded."""
 
-    read = [*models, *filter(None, [attention.mask, output.ids_from])]
-    output.check([*sources, *read])
-    set_threads(reading.threads)
-    logging.getLogger("distributed.client").disabled = True  # its tracebacks precede the plain message
-    tally = _Tally()
-    continues = output.resume and output.output is not None and output.output.exists()
-    batch = Batch(
-        **vars(reading),
-        **attention.scene_options(),
-        scan=scan,
-        fork=isinstance(finder, Searching),  # a classifier's PyTorch would not survive it
-        draw=output.draw,
-        maps=output.maps,
-        force=output.force or continues,
-        keep=[*read, *filter(None, [output.output])],
-        on_error=tally.skip,
-    )
-    parts = batch.plan(sources)
-    finding = (
-        options,
-        attention.search_options(),
-        attention.as_published,
-        *attention.setting,
-        reading.topic,
-        reading.full_size,
-        scan,
-    )
-    writing = (
-        output.format_name(),
-        *(folder and folder.resolve().name for folder in (output.draw, output.maps)),
-    )
-    with (
-        _opened(output, _format(output, finder), _digest(read, (finding, writing))) as stream,
-        progress_bar(output.output is not None or not sys.stdout.isatty()) as progress,
-        closing(batch.results(finder, remaining(parts, stream))) as results,
-    ):
-        total, earlier = _total(batch, sources), stream.count
-        try:
+    def __init__(
+        self,
+        sources: Sequence[str],
+        finder: Finder,
+        models: Sequence[str | Path],
+        attention: AttentionFlags,
+        output: OutputFlags | None,
+        reading: BatchFlags | None,
+        scan: ScanFlags | None,
+        *,
+        keep: Sequence[Path] = (),
+    ) -> None:
+        from vocus.batch.run import Batch
+        from vocus.kernels.threads import set_threads
+
+        self.sources, self.finder, self._attention = sources, finder, attention
+        self.output = output = output or OutputFlags()
+        reading = reading or BatchFlags()
+        self._read = [*models, *filter(None, [attention.mask, output.ids_from])]
+        output.check([*sources, *self._read])
+        set_threads(reading.threads)
+        logging.getLogger("distributed.client").disabled = True  # its tracebacks precede the plain message
+        self._done = self._skipped = self._earlier = 0
+        self._noun, self._start = "image", time.perf_counter()
+        self.batch = Batch(
+            **vars(reading),
+            scan=scan.options() if scan else None,
+            fork=not finder.has_classifier,  # a classifier's PyTorch would not survive it
+            draw=output.draw,
+            maps=output.maps,
+            force=output.force,
+            keep=[*self._read, *keep, *filter(None, [output.output])],
+            on_error=self.skip,
+        )
+
+    def write_results(
+        self,
+        options: object,
+        format: Format | None = None,
+        *,
+        stage: Callable[[], Stage] | None = None,
+        finds: bool = True,
+        on_earlier: Callable[[str], object] | None = None,
+    ) -> Status:
+        """Write each result as it comes. A resumed run must have the same models and `options`.
+
+        `stage` and `finds` are those of `Job`. `on_earlier` gets the text of each result that is resumed.
+        """
+        from vocus.batch.resuming import drop_stale_results, remaining
+
+        with self.opened(format or self.format(), options) as stream:
+            parts = self.batch.plan(self.sources, stream.has_drawn)
+            drop_stale_results(stream, self.batch.sources(self.sources))
+            for text in stream.earlier_texts() if on_earlier else ():
+                on_earlier(text)  # type: ignore[misc]
+            self._earlier = stream.count
+            parts = remaining(parts, stream, staged=stage is not None)
+            results = self.batch.results(self.finder, parts, stage, finds=finds)
+            try:
+                with self.watching(results, quiet=self.output.output is None and sys.stdout.isatty()) as each:
+                    for result in each:
+                        stream.write(result)
+            except KeyboardInterrupt:
+                if self.output.output is not None and self._done:
+                    say(f"The results so far are in {self.output.output}. To continue, add --resume.")
+                raise
+        return self.report()
+
+    @contextmanager
+    def watching(self, results: Results, *, quiet: bool = False) -> Iterator[Iterator[Result]]:
+        """The same results, counted on a progress bar. They are closed at the end of the block."""
+
+        def each(progress: Progress) -> Iterator[Result]:
+            total = (self.batch.count_frames(self.sources) or 0) if progress is not silent else 0
             for result in results:
-                stream.write(result)
-                tally.add(result)
-                progress("searching", earlier + tally.done, total)
-        except KeyboardInterrupt:
-            if output.output is not None and tally.done:
-                say(f"The results so far are in {output.output}. To continue, add --resume.")
-            raise
-    return tally.report(output, earlier)
+                yield result
+                self._done += 1
+                self._noun = "frame" if result.frame else self._noun
+                progress("searching", self._earlier + self._done, total)
 
-
-class _Tally:
-    def __init__(self) -> None:
-        self.done = self.skipped = 0
-        self.noun = "image"
-        self.start = time.perf_counter()
-
-    def add(self, result: Result) -> None:
-        self.done += 1
-        if result.frame:
-            self.noun = "frame"
+        with progress_bar(not quiet) as progress, closing(results):
+            yield each(progress)
 
     def skip(self, error: VocusError) -> None:
-        self.skipped += 1
-        say(f"Skipped {error}", "yellow")
+        """Report an input that is left out."""
+        self._skipped += 1
+        say(f"Skipped {one_line(error)}", "yellow")
 
-    def report(self, output: OutputFlags, earlier: int) -> Status:
+    def report(self) -> Status:
+        """Say how much was done, and where it is."""
+        output, done, skipped, earlier = self.output, self._done, self._skipped, self._earlier
         places = dict.fromkeys(str(path) for path in (output.output, output.draw, output.maps) if path)
-        if self.done + self.skipped > 1 or (places and not self.skipped):
-            line = f"{counted(self.done, self.noun)} in {time.perf_counter() - self.start:.1f} s"
+        if done + skipped > 1 or (places and not skipped):
+            line = f"{counted(done, self._noun)} in {time.perf_counter() - self._start:.1f} s"
             line += f", after {earlier:,} in earlier runs" if earlier else ""
-            line += f"; {self.skipped:,} skipped" if self.skipped else ""
-            say(
-                f"{line}. See {' and '.join(places)}" if places and self.done + earlier else f"{line}.", "dim"
-            )
-        if self.skipped:
-            return Status.SOME_SKIPPED if self.done + earlier else Status.FAILED
+            line += f"; {skipped:,} skipped" if skipped else ""
+            say(f"{line}. See {' and '.join(places)}" if places and done + earlier else f"{line}.", "dim")
+        if skipped:
+            return Status.SOME_SKIPPED if done + earlier else Status.FAILED
         return Status.DONE
+
+    def format(self, columns: Sequence[str] = ()) -> Format:
+        """The format that the flags ask for. `columns` are optional ones that a stage adds."""
+        from vocus.io.results import Csv, JsonLines, Readable
+
+        name, labels, ids = self.output.format_name(), self.finder.labels, self.output.ids_from
+        if name != "coco":
+            return {"text": Readable(), "jsonl": JsonLines(), "csv": Csv([*self.finder.columns, *columns])}[
+                name
+            ]
+        from vocus.io.coco_results import Coco, CocoWithIds
+
+        return Coco(labels) if ids is None else CocoWithIds(labels, ids)
+
+    def opened(self, format: Format, options: object) -> AbstractContextManager[ResultStream]:
+        """The file of results, or standard output."""
+        from vocus.io.journal import results_file, stream_results
+
+        output = self.output
+        if output.output is not None:
+            return results_file(output.output, format, options=self._digest(options), resume=output.resume)
+        exact = output.format_name() != "text" and not sys.stdout.isatty()
+        return stream_results(
+            lambda text: print(text if exact else _for_eyes(text), end="", flush=True), format
+        )
+
+    def _digest(self, options: object) -> str:
+        """Changes whenever the results would. Journals hold it, so what goes into it must not change."""
+        attention, batch = self._attention, self.batch
+        finding = (options, attention.search_options(), attention.as_published, *attention.setting)
+        folders = (folder and folder.resolve().name for folder in (self.output.draw, self.output.maps))
+        parts = ((*finding, batch.topic, batch.full_size, batch.scan), (self.output.format_name(), *folders))
+        digest = hashlib.sha256(repr(parts).encode())
+        for name in self._read:  # a name that is no file stands for itself
+            digest.update(Path(name).read_bytes() if os.path.isfile(name) else os.fsencode(name))
+        return digest.hexdigest()
 
 
 def _refuse_media(path: Path) -> None:
@@ -231,48 +281,5 @@ def _refuse_media(path: Path) -> None:
         )
 
 
-def _refuse_labels_and_models(path: Path) -> None:
-    """They must survive a slip of -o for -t, even with --force. No file of results begins as they do."""
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(64).removeprefix(codecs.BOM_UTF8).lstrip()
-        if start.startswith((b"{", b"<")) and not start.startswith(b'{"source"'[: len(start)]):
-            raise FileError(
-                f"{path} holds something other than results. Choose another --output; "
-                "a target is given with --target."
-            )
-
-
-def _total(batch: Batch, sources: list[str]) -> int:
-    return (batch.count_frames(sources) or 0) if sys.stderr.isatty() else 0
-
-
-def _format(output: OutputFlags, finder: Finder) -> Format:
-    from vocus.io.results import Csv, JsonLines, Readable
-
-    if output.format_name() != "coco":
-        return {"text": Readable, "jsonl": JsonLines, "csv": Csv}[output.format_name()]()
-    from vocus.io.coco_results import Coco, CocoWithIds
-
-    return Coco(finder.labels) if output.ids_from is None else CocoWithIds(finder.labels, output.ids_from)
-
-
-def _opened(output: OutputFlags, format: Format, digest: str) -> AbstractContextManager[ResultStream]:
-    from vocus.io.journal import results_file, stream_results
-
-    if output.output is not None:
-        return results_file(output.output, format, options=digest, resume=output.resume)
-    exact = output.format_name() != "text" and not sys.stdout.isatty()
-    return stream_results(lambda text: print(text if exact else _for_eyes(text), end="", flush=True), format)
-
-
 def _for_eyes(text: str) -> str:
     return printable(text.replace("\r\n", "\n"))
-
-
-def _digest(files: Sequence[str | Path], options: Any) -> str:
-    """Changes whenever the results would. A name that is no file stands for itself."""
-    digest = hashlib.sha256(repr(options).encode())
-    for name in files:
-        digest.update(Path(name).read_bytes() if os.path.isfile(name) else os.fsencode(name))
-    return digest.hexdigest()

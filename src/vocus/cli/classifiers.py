@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import Group
 
 from vocus.cli.options import ATTENTION, Count, numbers
+from vocus.cli.parameter import Parameter
 from vocus.errors import InputError
 
 Classifiers = Annotated[

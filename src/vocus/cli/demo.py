@@ -5,12 +5,12 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from vocus.cli.options import Force
 from vocus.cli.output import say, show, show_table
-from vocus.errors import FileError
+from vocus.cli.parameter import Parameter
+from vocus.core.files import FOLDER, check_outputs
 
 _TAUGHT, _SEARCHED = 5, 12
 
@@ -59,14 +59,10 @@ def demo(
 
 
 def _free_folder(asked: Path | None, force: bool) -> Path:
-    def free(folder: Path) -> bool:
-        return not folder.exists() or (folder.is_dir() and (force or not any(folder.iterdir())))
-
-    if asked is None:
-        return next(filter(free, (Path("vocus-demo" if n == 1 else f"vocus-demo-{n}") for n in count(1))))
-    if not free(asked):
-        raise FileError(f"{asked} is not an empty folder. Choose another, or add --force to write in it.")
-    return asked
+    names = (Path("vocus-demo" if n == 1 else f"vocus-demo-{n}") for n in count(1))
+    folder = asked or next(name for name in names if not name.exists() or (force and name.is_dir()))
+    check_outputs([folder], FOLDER, force=force)
+    return folder
 
 
 def _show_next_steps(folder: Path) -> None:

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
-from vocus.cli.batches import BatchFlags, OutputFlags, Source, run_batch
+from vocus.cli.batches import BatchCommand, BatchFlags, OutputFlags, Source
 from vocus.cli.classifiers import ClassifierFlags, Classifiers, PlaceFlags, paired
 from vocus.cli.options import AttentionFlags, Count
 from vocus.cli.output import Status
-from vocus.cli.render import ScanFlags
+from vocus.cli.parameter import Parameter
+from vocus.cli.scan_flags import ScanFlags
 
 
 def detect(
@@ -42,18 +41,10 @@ def detect(
     exhaustive
         Use no attention, and examine the whole image.
     """
-    from vocus.batch.finders import Detecting
+    from vocus.finding.finder import Finder
 
     attention, settings = attention or AttentionFlags(), settings or ClassifierFlags()
     options = {"foci": foci, "exhaustive": exhaustive, **vars(places or PlaceFlags())}
-    finder = Detecting(paired(classifier, target, settings), None, **options, **attention.search_options())
-    return run_batch(
-        list(sources),
-        finder,
-        models=[*classifier, *target],
-        options=("detect", options, settings),
-        attention=attention,
-        output=output or OutputFlags(),
-        reading=reading or BatchFlags(),
-        scan=scan.options() if scan else None,
-    )
+    finder = Finder(None, paired(classifier, target, settings), **options, **attention.finder_options())
+    command = BatchCommand(sources, finder, [*classifier, *target], attention, output, reading, scan)
+    return command.write_results(("detect", options, settings))

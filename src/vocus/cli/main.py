@@ -3,7 +3,9 @@
 import gc
 import io
 import os
+import signal
 import sys
+import time
 import warnings
 from collections.abc import Callable, Sequence
 
@@ -12,12 +14,15 @@ from cyclopts import App, CycloptsError, Parameter
 from vocus.cli.output import Status, announce_compiling, complain, say, warn
 from vocus.errors import VocusError
 
+_TIDYING_SECONDS = 2.0
+
 # The command NAME is the function NAME in cli/NAME.py, which is imported only when it is used.
 COMMANDS = {
     "demo": "See it work on generated scenes. Start here.",
     "ui": "Teach a target in the browser, by drawing boxes.",
     "learn": "Learn a target from a few images with boxes.",
     "search": "Find targets, or whatever stands out, in images, video and scans.",
+    "count": "Count a target's objects in each image or frame.",
     "evaluate": "Measure a target or a classifier on labelled images.",
     "train": "Train a cascade from images with boxes.",
     "detect": "Run classifiers where attention points.",
@@ -64,6 +69,9 @@ def run(arguments: Sequence[str], started: Callable[[], None] = lambda: None) ->
     except VocusError as error:
         complain(str(error))
         return Status.FAILED
+    except MemoryError:
+        complain("there is not enough memory. Close other programs, or use fewer --threads.")
+        return Status.FAILED
     except KeyboardInterrupt:
         say("Interrupted.")
         return Status.INTERRUPTED
@@ -85,6 +93,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace", newline="\n")
     # Searching Numba's modules for garbage, as they load and again at the exit, would add a third.
     gc.disable()
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+        signal.signal(signal.SIGINT, _Interrupts())
     status = run(sys.argv[1:], started=collect_from_now_on)
     try:
         sys.stdout.flush()
@@ -92,6 +102,20 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     sys.exit(status)
+
+
+class _Interrupts:
+    """The first Ctrl-C ends the command tidily. Once that has had its time, another ends the process."""
+
+    def __init__(self) -> None:
+        self._first: float | None = None
+
+    def __call__(self, *_: object) -> None:
+        if self._first is None:
+            self._first = time.monotonic()
+            raise KeyboardInterrupt
+        if time.monotonic() - self._first > _TIDYING_SECONDS:
+            os._exit(Status.INTERRUPTED)
 
 
 def _shown_default(value: object) -> str | None:

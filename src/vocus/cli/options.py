@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import Group
 from cyclopts.validators import Number
 
+from vocus.cli.parameter import Parameter
 from vocus.errors import FileError, InputError
 
 Force = Annotated[bool, Parameter(alias="-f", help="Replace results that are already there.")]
@@ -69,7 +70,7 @@ class AttentionFlags:
     as_published
         Compute attention exactly as the papers do.
     setting
-        Change a level, radius or threshold of attention, as in level=1 or radii=2,5,11. Repeatable.
+        Change a level, radius or threshold of bottom-up attention, as in level=1. Repeatable.
     """
 
     min_score: Annotated[str | None, Parameter(metavar="NUMBER|auto")] = None
@@ -78,6 +79,14 @@ class AttentionFlags:
     mask: Path | None = None
     as_published: bool = False
     setting: SettingChanges = ()
+
+    def thresholded(self) -> "AttentionFlags":
+        """The same flags, with the target's own threshold unless another was given."""
+        return replace(self, min_score=self.min_score or "auto")
+
+    def finder_options(self) -> dict[str, Any]:
+        """The arguments for a `Finder`."""
+        return self.search_options() | self.scene_options()
 
     def search_options(self) -> dict[str, Any]:
         """The arguments for a search."""

@@ -14,6 +14,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from vocus.core.progress import Progress, silent
+from vocus.core.text import one_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -45,7 +46,7 @@ def say(message: str, style: str = "") -> None:
 
 def warn(message: str) -> None:
     """Report something that the command works around."""
-    say(f"Warning: {message}", "yellow")
+    say(f"Warning: {one_line(message)}", "yellow")
 
 
 def complain(message: str) -> None:
@@ -74,7 +75,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stder
     for place, name in enumerate(header):
         table.add_column(printable(name), justify="right" if place else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(printable, row))
+        table.add_row(*(printable(one_line(cell)) for cell in row))
     console = _console(stderr)
     with console.capture() as captured:  # rich would end the process itself on a closed pipe
         console.print(table)

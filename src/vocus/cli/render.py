@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
-
-from vocus.cli.options import Force, check_output
+from vocus.cli.options import Force
 from vocus.cli.output import Status, complain, show
+from vocus.cli.parameter import Parameter
 from vocus.cli.scan_flags import ScanFlags as ScanFlags
+from vocus.core.files import PICTURE, check_outputs
 from vocus.errors import FileError
 from vocus.laser.options import ScanOptions
 
@@ -46,7 +46,14 @@ def render(
     options = scan.options() if scan else ScanOptions()
     names: set[str] = set()
     done = failed = 0
-    for source in find_sources(scans, topic=topic, scan=options, skip=[output]):
+    sources = list(find_sources(scans, topic=topic, scan=options, skip=[output]))
+    folder = output.resolve()
+    at_risk = [
+        one.location
+        for one in sources
+        if one.kind == "scan" and Path(one.location).resolve().parent == folder
+    ]
+    for source in sources:
         named = any(Path(given).absolute() == Path(source.location) for given in scans)
         if source.kind not in ("scan", "bag", "missing"):
             if not named:
@@ -54,7 +61,7 @@ def render(
             source = replace(source, kind="scan")
         try:
             for name, frame in _named_scans(source, names):
-                _write_planes(frame, output, name, source, force)
+                _write_planes(frame, output, name, source, force, at_risk)
                 done += 1
         except FileError as error:
             complain(str(error))
@@ -79,16 +86,16 @@ def _named_scans(source: Source, taken: set[str]) -> Iterator[tuple[str, Scan]]:
         yield f"{name}.{frame.index:06d}" if source.kind == "bag" else name, frame.image
 
 
-def _write_planes(scan: Scan, folder: Path, name: str, source: Source, force: bool) -> None:
+def _write_planes(
+    scan: Scan, folder: Path, name: str, source: Source, force: bool, inputs: list[str]
+) -> None:
     from vocus.io.clouds import write_rendering
     from vocus.io.images import write_image
 
     options = source.scan or ScanOptions()
     planes = {folder / f"{name}.{mode}.png": plane for mode, plane in scan.to_scene().planes.items()}
-    for path in planes:
-        check_output(
-            path, force=force, inputs=filter(None, [source.location, options.color, options.reflectance])
-        )
+    read = filter(None, [source.location, options.color, options.reflectance, *inputs])
+    check_outputs(planes, PICTURE, force=force, inputs=read)
     for path, plane in planes.items():
         if source.kind == "bag":
             write_image(path, plane)

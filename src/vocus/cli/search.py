@@ -1,20 +1,31 @@
 """`vocus search`."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group
 
-from vocus.cli.batches import BatchFlags, OutputFlags, Source, run_batch
+from vocus.cli.batches import BatchCommand, BatchFlags, OutputFlags, Source
 from vocus.cli.options import AttentionFlags, Count
-from vocus.cli.output import Status
-from vocus.cli.render import ScanFlags
+from vocus.cli.output import Status, counted, printable, say
+from vocus.cli.parameter import Parameter
+from vocus.cli.scan_flags import ScanFlags
+from vocus.core.files import FOLDER, check_outputs, write_atomically
+from vocus.core.text import one_line
+from vocus.errors import InputError
+
+_MATCHES = Group("Matches", sort_key=3)
 
 
 def search(
     *sources: Source,
     target: Annotated[tuple[Path, ...], Parameter(alias="-t", metavar="FILE")] = (),
     foci: Annotated[Count | None, Parameter(alias="-n")] = None,
+    matches: Annotated[bool, Parameter(group=_MATCHES)] = False,
+    copy_to: Annotated[Path | None, Parameter(metavar="DIR", group=_MATCHES)] = None,
+    null: Annotated[bool, Parameter(group=_MATCHES)] = False,
     attention: AttentionFlags | None = None,
     output: OutputFlags | None = None,
     reading: BatchFlags | None = None,
@@ -25,6 +36,7 @@ def search(
     Examples:
       vocus search photo.jpg --draw found
       vocus search photos/ -t ball.json --min-score auto -o balls.csv
+      vocus search photos/ -t ball.json --matches --copy-to with-ball
       vocus search match.mp4 -t ball.json -t goal.json --foci 1 --json
 
     Parameters
@@ -33,21 +45,59 @@ def search(
         A file from 'vocus learn'. Repeat it for several. Without one, it finds what stands out.
     foci
         How many places to give for each target: 10, or with --min-score all that reach it.
+    matches
+        List only the sources that hold the object, best first, one to a line.
+    copy_to
+        Also copy the matches to this folder. Nothing is replaced or moved.
+    null
+        End each match with a NUL and not a newline, for xargs -0.
     """
-    from vocus.batch.finders import Searching
+    from vocus.finding.finder import Finder
     from vocus.top_down.model import Target
+    from vocus.top_down.options import SearchOptions
 
-    attention = attention or AttentionFlags()
+    attention, matches = attention or AttentionFlags(), matches or copy_to is not None
+    if matches:
+        _check_matching(bool(target or attention.min_score), output or OutputFlags(), copy_to)
+        attention = attention.thresholded()
+    elif null:
+        raise InputError("--null is for the list of matches. Add --matches.")
     if foci is None and attention.min_score is None:
-        foci = 10
-    finder = Searching([Target.load(path) for path in target], foci=foci, **attention.search_options())
-    return run_batch(
-        list(sources),
-        finder,
-        models=target,
-        options=("search", foci),
-        attention=attention,
-        output=output or OutputFlags(),
-        reading=reading or BatchFlags(),
-        scan=scan.options() if scan else None,
-    )
+        foci = SearchOptions.foci
+    finder = Finder([Target.load(path) for path in target], foci=foci, **attention.finder_options())
+    keep = [] if copy_to is None else [copy_to]
+    command = BatchCommand(sources, finder, target, attention, output, reading, scan, keep=keep)
+    return _list_matches(command, copy_to, null) if matches else command.write_results(("search", foci))
+
+
+def _check_matching(has_threshold: bool, output: OutputFlags, copy_to: Path | None) -> None:
+    if not has_threshold:
+        raise InputError("--matches lists the sources that hold an object. Name it with --target.")
+    if output.resume:
+        raise InputError("--matches sorts all sources at the end, so it cannot resume. Leave out --resume.")
+    check_outputs(filter(None, [copy_to]), FOLDER, force=True)  # nothing in it is replaced
+
+
+def _list_matches(command: BatchCommand, copy_to: Path | None, null: bool) -> Status:
+    from vocus.batch.matching import best_first, copy_sources
+
+    batch, format = command.batch, command.format()
+    with command.watching(batch.results(command.finder, batch.plan(command.sources))) as results:
+        found = best_first(results)
+    line = counted(len(found), "match", "matches")
+    if copy_to is not None:  # before the list, whose reader may close the pipe
+        line += f"; {copy_sources(found, command.sources, copy_to, batch):,} copied to {copy_to}"
+    if command.output.format_name() == "text":
+        text = "".join(f"{one.source}\0" if null else f"{one_line(one.source)}\n" for one in found)
+    else:
+        texts = (format.text(result, number, number == 1) for number, result in enumerate(found, 1))
+        text = format.header + "".join(texts) + format.footer
+    if command.output.output is not None:
+        write_atomically(command.output.output, text.encode(errors="surrogateescape"))
+    else:  # a pipe gets each name's very bytes, also where they are not UTF-8
+        sys.stdout.buffer.write(
+            os.fsencode(printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
+        )
+        sys.stdout.flush()
+    say(f"{line}.", "dim")
+    return command.report()

@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group
 
-from vocus.cli.options import Force, Images, Json, Threads, check_output, numbers
+from vocus.cli.options import Force, Images, Json, Threads, numbers
 from vocus.cli.output import counted, progress_bar, say, show, show_json
+from vocus.cli.parameter import Parameter
 from vocus.cli.reading import labelled, unboxed
-from vocus.cli.render import ScanFlags
+from vocus.cli.scan_flags import ScanFlags
+from vocus.core.files import CASCADE, check_outputs
 from vocus.errors import InputError
 
 if TYPE_CHECKING:
@@ -126,7 +128,7 @@ def train(
     """
     import vocus
 
-    check_output(output, force=force, inputs=[examples, *backgrounds])
+    check_outputs([output], CASCADE, force=force, inputs=[examples, *backgrounds])
     vocus.set_threads(threads)
     shape, reading = _window(window), scan.options() if scan else None
     given, shape = _read_examples(examples, label, images, shape, reading)

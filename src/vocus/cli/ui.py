@@ -7,11 +7,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from vocus.cli.output import counted, say, show, warn
-from vocus.cli.render import ScanFlags
+from vocus.cli.parameter import Parameter
+from vocus.cli.scan_flags import ScanFlags
 from vocus.errors import needs_extra
 
 

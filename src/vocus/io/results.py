@@ -1,19 +1,25 @@
 """The result of one frame, and its text as JSON Lines, CSV or lines to read."""
 
+from __future__ import annotations
+
 import csv
 import io
 import json
 import math
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vocus.core.regions import Regions
+from vocus.core.text import one_line
 from vocus.kernels.arrays import Array
 
 _FORMULA_AFTER_SEPARATOR = re.compile(r'([;\t\r\n])(?=[ "]*[=+\-@])')
+_CSV_COLUMNS = "source,frame,time,label,score,x1,y1,x2,y2,peak_x,peak_y,x,y,z,distance,points,unexamined"
+_OPTIONAL_CSV_COLUMNS = {"id": "id", "angle": "angle", "velocity": "vx,vy,vz"}
 
 
 class Places(NamedTuple):
@@ -59,11 +65,20 @@ def regions_as_json(regions: Regions, places: Places | None = None) -> list[dict
         {"xyxy": box, "peak": peak, "score": score, "label": label} for box, peak, score, label in columns
     ]
     for record, position, distance, points in zip(records, *places, strict=True) if places else ():
-        known = math.isfinite(distance)
-        record["position"] = np.round(position.astype(float), 4).tolist() if known else None
-        record["distance"] = round(float(distance), 4) if known else None
-        record["points"] = int(points)
+        record |= {"position": _rounded(position), "distance": _rounded(distance), "points": int(points)}
+    if regions.id is not None:
+        for record, number in zip(records, regions.id.tolist(), strict=True):
+            record["id"] = number if number >= 0 else None
+    for name in ("angle", "position", "velocity"):
+        if (column := getattr(regions, name)) is not None:
+            for record, value in zip(records, column, strict=True):
+                record[name] = _rounded(value)
     return records
+
+
+def _rounded(values: Any) -> Any:
+    """A number or a vector, or None for NaN, which JSON lacks."""
+    return np.round(np.asarray(values, float), 4).tolist() if np.isfinite(values).all() else None
 
 
 class Format:
@@ -74,6 +89,10 @@ class Format:
     def text(self, result: Result, number: int, first: bool) -> str:
         """The text of the result with this `number`, from 1. `first`: no text came before it."""
         raise NotImplementedError
+
+    def continuing(self, first_line: bytes) -> Format:
+        """The format in which to continue a file that begins with this line."""
+        return self
 
 
 class JsonLines(Format):
@@ -87,21 +106,18 @@ class Readable(Format):
     """A heading per frame and a line per region."""
 
     def text(self, result: Result, number: int, first: bool) -> str:
-        heading = result.source
+        heading = one_line(result.source)
         if result.frame or result.time is not None:
             heading += f"  frame {result.frame}" + ("" if result.time is None else f"  {result.time:.3f} s")
         lines, ranks = [heading], dict[str, int]()
         records = regions_as_json(result.regions, result.places)
-        widest = max((len(record["label"]) + 2 for record in records if record["label"]), default=0)
-        for record in records:
-            rank = ranks[record["label"]] = ranks.get(record["label"], 0) + 1
+        labels = [one_line(record["label"]) for record in records]
+        widest = max((len(label) + 2 for label in labels if label), default=0)
+        for record, label in zip(records, labels, strict=True):
+            rank = ranks[label] = ranks.get(label, 0) + 1
             peak, box = (",".join(f"{value:.0f}" for value in record[key]) for key in ("peak", "xyxy"))
-            line = (
-                f"{rank:4}  {record['label']:{widest}}score {record['score']:<7.3f} at {peak:<10} box {box}"
-            )
-            lines.append(
-                f"{line:<{58 + widest}} {record['distance']:.2f} m away" if record.get("distance") else line
-            )
+            line = f"{rank:4}  {label:{widest}}score {record['score']:<7.3f} at {peak:<10} box {box}"
+            lines.append(f"{line:<{58 + widest}} {', '.join(_remarks(record))}".rstrip())
         if not records:
             lines.append("      nothing found")
         if result.unexamined:
@@ -109,26 +125,58 @@ class Readable(Format):
         return "\n".join(lines) + "\n"
 
 
-class Csv(Format):
-    """One row per region. A frame without regions has one row, whose region cells are empty."""
+def _remarks(record: dict[str, Any]) -> Iterable[str]:
+    if record.get("id") is not None:
+        yield f"id {record['id']}"
+    if record.get("angle") is not None:
+        yield f"turned {record['angle']:.0f}°"
+    if record.get("distance"):
+        yield f"{record['distance']:.2f} m away"
+    elif record.get("position"):
+        yield f"position {','.join(f'{value:.2f}' for value in record['position'])} m"
+    if record.get("velocity"):
+        yield f"{math.hypot(*record['velocity']):.2f} m/s"
 
-    header = "source,frame,time,label,score,x1,y1,x2,y2,peak_x,peak_y,x,y,z,distance,points,unexamined\r\n"
+
+class Csv(Format):
+    """One row per region. A frame without regions has one row, whose region cells are empty.
+
+    `columns` are the optional columns of `Regions` that the results have. They come last.
+    """
+
+    def __init__(self, columns: Sequence[str] = ()) -> None:
+        self._optional = [name for name in _OPTIONAL_CSV_COLUMNS if name in columns]
+        self.header = (
+            ",".join([_CSV_COLUMNS, *(_OPTIONAL_CSV_COLUMNS[name] for name in self._optional)]) + "\r\n"
+        )
+
+    def continuing(self, first_line: bytes) -> Format:
+        return Csv() if first_line == Csv().header.encode() else self
 
     def text(self, result: Result, number: int, first: bool) -> str:
         record = result.as_dict()
-        frame = [_as_text(result.source), result.frame, record.get("time")]
-        rows = [
-            [
-                *(_as_text(region["label"]), region["score"], *region["xyxy"], *region["peak"]),
-                *(*(region.get("position") or [None] * 3), region.get("distance"), region.get("points")),
-            ]
-            for region in record["regions"]
-        ]
-        buffer = io.StringIO()
-        csv.writer(buffer).writerows(
-            [*frame, *row, record.get("unexamined")] for row in rows or [[None] * 13]
-        )
-        return buffer.getvalue()
+        rows = []
+        for region in record["regions"] or [{}]:
+            row = [result.source, result.frame, record.get("time"), region.get("label"), region.get("score")]
+            for name in ("xyxy", "peak", "position", "distance", "points"):
+                row += _cells(region, name)
+            optional = (cell for name in self._optional for cell in _cells(region, name))
+            rows.append([*row, record.get("unexamined"), *optional])
+        return csv_text(rows)
+
+
+def _cells(region: dict[str, Any], name: str) -> list[Any]:
+    width = {"xyxy": 4, "peak": 2, "position": 3, "velocity": 3}.get(name)
+    return region.get(name) or [None] * width if width else [region.get(name)]
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows as CSV, in which no text is a formula."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return buffer.getvalue()
 
 
 def _as_text(cell: str) -> str:

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 import vocus
-from vocus.batch.finders import Searching
 from vocus.batch.run import Batch
 
 pytestmark = [
@@ -14,18 +13,18 @@ pytestmark = [
 ]
 
 
-class Watched(Searching):
+class Watched(vocus.Finder):
     """Notes the processes that search, and can end those that are workers."""
 
     def __init__(self, folder, fatal=""):
-        super().__init__(None, foci=3, top_down=1, min_score=None, size=None)
+        super().__init__(foci=3)
         self.folder, self.fatal, self.parent = folder, fatal, os.getpid()
 
-    def find(self, scene, name):
+    def find_in(self, scene, name):
         (self.folder / f"{os.getpid()}.pid").touch()
         if os.path.basename(name) == self.fatal and os.getpid() != self.parent:
             os._exit(9)
-        return super().find(scene, name)
+        return super().find_in(scene, name)
 
 
 @pytest.mark.parametrize("fatal", ["", "4.png"])

@@ -1,0 +1,155 @@
+"""Spreads whole tasks over this machine's cores: bundles of files, ranges of a video, or sequences.
+
+Threads wait for Python's lock between short kernels, so forked processes do this where they may.
+"""
+
+import mmap
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Generator, Iterable, Iterator
+from concurrent import futures
+from contextlib import closing
+from itertools import chain, groupby, islice, takewhile
+from typing import NamedTuple
+
+from vocus.batch.job import Job
+from vocus.batch.ordered import Executor, Future, ordered_map
+from vocus.batch.parts import Outcome, Part, bundles, is_huge, ranges, sequences
+
+_FIRST_FILES = 16  # done before forking: they load the kernels for all, and a short batch needs no fork
+_BUNDLE_SECONDS = 0.03  # long beside a message between processes, short beside a user's patience
+_MOST_FILES = 64
+_LEAST_RANGES = 4  # with fewer, threads that share one decoder are as fast
+
+Outcomes = Generator[Outcome, None, None]
+
+
+class _Task(NamedTuple):
+    parts: Iterable[Part]
+    here: bool = False  # whether it stays in this process, which spreads its frames over threads
+
+
+class _Worker(NamedTuple):
+    job: Job
+    stop: mmap.mmap  # one byte that forked processes share, and that no killed one can leave locked
+
+    def __call__(self, parts: list[Part]) -> tuple[list[Outcome], float]:
+        """The outcomes, and the seconds for each part."""
+        start = time.perf_counter()
+        with closing(self.job.run(parts, threads=1)) as outcomes:
+            done = list(takewhile(lambda _: not self.stop[0], outcomes))
+        return done, (time.perf_counter() - start) / len(parts)
+
+
+def run_locally(job: Job, parts: Iterable[Part], workers: int, *, fork: bool) -> Outcomes:
+    """Yield what `job.run` would, on `workers` cores."""
+    if workers == 1 or not (fork or job.stage):
+        yield from job.run(parts, workers)
+        return
+    cores = _Cores(job, workers, fork)
+    tasks = _sequence_tasks(parts) if job.stage else cores.file_tasks(parts)
+    with closing(ordered_map(cores, tasks)) as finished:
+        for outcomes in finished:
+            yield from outcomes
+
+
+def _sequence_tasks(parts: Iterable[Part]) -> Iterator[_Task]:
+    """Sequences run side by side. A lone or live one stays here, and so gives its results as they come."""
+    waiting = sequences(parts)
+    first = list(islice(waiting, 2))
+    return (_Task(task, len(first) == 1 or task[0].source.live) for task in chain(first, waiting))
+
+
+class _Cores(Executor[_Task, Iterable[Outcome]]):
+    def __init__(self, job: Job, workers: int, fork: bool) -> None:
+        self._job, self._workers, self._fork = job, workers, fork
+        self._worker = _Worker(job, mmap.mmap(-1, 1))
+        self._pool: futures.Executor | None = None
+        self._lifeline: tuple[int, ...] = ()  # a pipe: when its writing end closes, the processes end
+        self._size = 1
+        self.ahead = 2 * workers
+
+    def file_tasks(self, parts: Iterable[Part]) -> Iterator[_Task]:
+        """Bundle image files and cut long videos. Everything else stays in this process."""
+        first_files = _FIRST_FILES
+        for kind, group in groupby(map(self._classified, parts), lambda pair: pair[0]):
+            pieces = (piece for _, some in group for piece in some)
+            if kind == "here":
+                yield _Task(pieces, here=True)
+            elif kind == "files":
+                head = list(islice(pieces, first_files))
+                first_files -= len(head)
+                yield from [_Task(head, here=True)] if head else []
+                yield from map(_Task, bundles(pieces, lambda: self._size))
+            else:
+                for piece in pieces:
+                    if first_files:  # one frame loads the kernels
+                        yield _Task([piece._replace(stop=piece.start + 1)], here=True)
+                        piece, first_files = piece._replace(start=piece.start + 1), 0
+                    yield _Task([piece])
+
+    def submit(self, item: _Task) -> Future | None:
+        if item.here:
+            return None
+        try:
+            self._pool = self._pool or self._start()
+            return self._pool.submit(_work if self._fork else self._worker, list(item.parts))
+        except (futures.BrokenExecutor, OSError):  # a worker was killed, or none could be started
+            return None
+
+    def run_here(self, item: _Task) -> Iterable[Outcome]:
+        return self._job.run(item.parts, self._workers)
+
+    def result(self, item: _Task, future: Future) -> Iterable[Outcome]:
+        outcomes: list[Outcome]
+        try:
+            outcomes, seconds = future.result()
+        except futures.BrokenExecutor:
+            return self.run_here(item)
+        self._size = int(min(_MOST_FILES, 2 * self._size, 1 + _BUNDLE_SECONDS / seconds))
+        return outcomes
+
+    def close(self) -> None:
+        self._worker.stop[0] = 1  # each worker finishes its frame, and so leaves no half-written file
+        try:
+            if self._pool is not None:
+                self._pool.shutdown(cancel_futures=True)
+        finally:  # after a second Ctrl-C, Python's exit would wait for the processes for ever
+            for end in self._lifeline:
+                os.close(end)
+
+    def _classified(self, part: Part) -> tuple[str, list[Part]]:
+        if part.source.kind == "image":
+            return "here" if is_huge(part.source) else "files", [part]
+        pieces = ranges(part, self._workers)
+        return ("ranges", pieces) if len(pieces) >= _LEAST_RANGES else ("here", [part])
+
+    def _start(self) -> futures.Executor:
+        if not self._fork:
+            return futures.ThreadPoolExecutor(self._workers, thread_name_prefix="vocus-batch")
+        self._lifeline = self._lifeline or os.pipe()
+        forking = multiprocessing.get_context("fork")
+        return futures.ProcessPoolExecutor(self._workers, forking, _begin, (self._worker, *self._lifeline))
+
+
+_worker: _Worker  # in a forked process
+
+
+def _begin(worker: _Worker, reading_end: int, writing_end: int) -> None:
+    global _worker
+    _worker = worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    os.close(writing_end)
+    threading.Thread(target=_end_with_parent, args=(reading_end,), daemon=True).start()
+
+
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os._exit(1)
+
+
+def _work(parts: list[Part]) -> tuple[list[Outcome], float]:
+    return _worker(parts)

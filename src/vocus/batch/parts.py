@@ -1,0 +1,98 @@
+"""The units of a batch: the part of a source to work on, what comes of it, and how parts make tasks."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from vocus.batch.pictures import Destination, is_recording
+from vocus.errors import VocusError
+from vocus.io.images import image_shape
+from vocus.io.results import Result
+from vocus.io.sources import Source, can_seek, estimated_frames
+
+_HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read
+_RANGE_FRAMES = (30, 500)  # enough to hide a seek, and few enough to hold their results
+_RANGES_PER_WORKER = 16  # so that the workers end at about the same time
+
+
+class Part(NamedTuple):
+    """The frames of a source from `start` to before `stop`.
+
+    Those before `resumed` have their results already. They are worked on again without giving any,
+    to draw a whole video or to bring an ordered stage back to its state.
+    """
+
+    source: Source
+    destination: Destination = Destination()
+    start: int = 0
+    stop: int | None = None
+    resumed: int = 0
+
+    @property
+    def filmed(self) -> bool:
+        """Whether its frames are drawn into one video."""
+        return self.destination.drawing is not None and is_recording(self.source)
+
+    @property
+    def sequence(self) -> str:
+        """What parts that follow each other in time share: a recording, or a folder of single frames."""
+        location = self.source.location
+        return location if is_recording(self.source) else os.path.dirname(location)
+
+
+class Failure(NamedTuple):
+    """A frame that was skipped or, without `frame`, a source that could not be read any further."""
+
+    source: str
+    frame: int | None
+    error: VocusError
+
+
+Outcome = Result | Failure
+Task = list[Part]  # what one worker does in one go
+
+
+def bundles(parts: Iterable[Part], size: Callable[[], int]) -> Iterator[Task]:
+    """Group small files, so that one message to a worker serves several."""
+    waiting = iter(parts)
+    return iter(lambda: list(islice(waiting, size())), [])
+
+
+def ranges(part: Part, workers: int) -> list[Part]:
+    """Cut a recording at its seek points. A drawn one stays whole, since a video has one writer.
+
+    The last range is open, because a header's count of frames may be wrong.
+    """
+    points = () if part.filmed else seek_points(part.source)
+    if not points:
+        return [part]
+    end = min(estimated_frames(part.source) or points[-1], part.stop or math.inf)
+    least, most = _RANGE_FRAMES
+    length = min(max((end - part.start) / (_RANGES_PER_WORKER * workers), least), most)
+    starts = [part.start]
+    for point in points:
+        if starts[-1] + length <= point < end:
+            starts.append(point)
+    stops = [*starts[1:], part.stop]
+    return [part._replace(start=start, stop=stop) for start, stop in zip(starts, stops, strict=True)]
+
+
+def seek_points(source: Source) -> range:
+    """Where a range may begin."""
+    return range(250, (estimated_frames(source) or 0) if can_seek(source) else 0, 250)
+
+
+def sequences(parts: Iterable[Part]) -> Iterator[Task]:
+    """Group the parts that one ordered stage must see."""
+    return (list(group) for _, group in groupby(parts, lambda part: part.sequence))
+
+
+def is_huge(source: Source) -> bool:
+    """Whether it is an image of which only a few fit in memory."""
+    try:
+        may_be = source.kind == "image" and os.path.getsize(source.location) > _HUGE_BYTES
+        return may_be and math.prod(image_shape(source.location)) > _HUGE_PIXELS
+    except (OSError, VocusError):  # decoding will say what is wrong
+        return False

@@ -1,0 +1,1 @@
+"""The finder: a target or a classifier together with its options."""
