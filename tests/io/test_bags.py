@@ -1,76 +1,12 @@
-import io
-
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
 import vocus
 from tests.io.media import number_in, numbered, photo
+from tests.io.recorder import Recorder, depth_with_a_box, encoded
 from vocus.errors import FileError
 from vocus.io.sources import estimated_frames, find_sources, read_frames
-
-pytest.importorskip("rosbags")
-
-from mcap.writer import Writer as McapWriter
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
-
-
-class Recorder:
-    """Builds messages, and writes them as one kind of bag."""
-
-    def __init__(self, kind, folder):
-        self.kind, self.is_ros1, self.folder = kind, kind.startswith("ros1"), folder
-        self.store = get_typestore(Stores.ROS1_NOETIC if self.is_ros1 else Stores.ROS2_HUMBLE)
-
-    def message(self, kind, second=100, **fields):
-        types = self.store.types
-        stamp = types["builtin_interfaces/msg/Time"](second, 500_000_000)
-        header = types["std_msgs/msg/Header"](*[0] * self.is_ros1, stamp, "sensor")
-        fields["data"] = np.frombuffer(fields["data"], np.uint8)
-        return types[f"sensor_msgs/msg/{kind}"](header=header, **fields)
-
-    def image(self, values, encoding, *, second=100, padding=0, height=None):
-        rows = np.pad(
-            np.frombuffer(values.tobytes(), np.uint8).reshape(len(values), -1), ((0, 0), (0, padding))
-        )
-        size = {"height": height or len(values), "width": values.shape[1], "step": rows.shape[1]}
-        big = int(values.dtype.byteorder == ">")
-        return self.message("Image", second, encoding=encoding, is_bigendian=big, data=rows.tobytes(), **size)
-
-    def write(self, topics):
-        encode = self.store.serialize_ros1 if self.is_ros1 else self.store.serialize_cdr
-        records = {
-            topic: (messages[0].__msgtype__, [bytes(encode(one, one.__msgtype__)) for one in messages])
-            for topic, messages in topics.items()
-        }
-        return self._write_mcap(records) if self.kind == "ros1 mcap" else self._write_rosbag(records)
-
-    def _write_mcap(self, records):
-        with open(self.folder / "run.mcap", "wb") as stream:
-            writer = McapWriter(stream)
-            writer.start("ros1")
-            for topic, (kind, messages) in records.items():
-                schema = writer.register_schema(kind.replace("/msg", ""), "ros1msg", b"")
-                channel = writer.register_channel(topic, "ros1", schema)
-                for time, data in enumerate(messages):
-                    writer.add_message(channel, time, data, time)
-            writer.finish()
-        return self.folder / "run.mcap"
-
-    def _write_rosbag(self, records):
-        path = self.folder / ("run.bag" if self.is_ros1 else "run")
-        plugin = rosbag2.StoragePlugin.MCAP if "mcap" in self.kind else rosbag2.StoragePlugin.SQLITE3
-        writer = (
-            rosbag1.Writer(path) if self.is_ros1 else rosbag2.Writer(path, version=9, storage_plugin=plugin)
-        )
-        with writer:
-            for topic, (kind, messages) in records.items():
-                connection = writer.add_connection(topic, kind, typestore=self.store)
-                for time, data in enumerate(messages):
-                    writer.write(connection, time + 1, data)
-        return next(path.glob("run*")) if self.kind.endswith("file") else path
 
 
 @pytest.fixture
@@ -78,15 +14,9 @@ def recorder(tmp_path):
     return Recorder("ros1", tmp_path)
 
 
-def frames_of(path, topic=None, **options):
-    (source,) = find_sources(path, topic=topic)
+def frames_of(path, topic=None, scan=None, **options):
+    (source,) = find_sources(path, topic=topic, scan=scan)
     return list(read_frames(source, **options))
-
-
-def encoded(values, kind):
-    stream = io.BytesIO()
-    Image.fromarray(values).save(stream, kind)
-    return stream.getvalue()
 
 
 @pytest.mark.parametrize("kind", ["ros1", "ros1 mcap", "ros2", "ros2 file", "ros2 mcap", "ros2 mcap file"])
@@ -116,6 +46,8 @@ YUYV, I420 = cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV_YUYV), cv2.cvtColor(RGB, cv2.CO
         ("bgr8", RGB[..., ::-1], RGB),
         ("8UC3", RGB[..., ::-1], RGB),
         ("bgra8", cv2.cvtColor(RGB, cv2.COLOR_RGB2BGRA), RGB),
+        ("rgba8", np.dstack([RGB, np.zeros_like(RGB[..., 0])]), RGB),
+        ("bgra8", np.dstack([RGB[..., ::-1], RGB[..., 0]]), RGB),
         ("rgb16", RGB.astype(np.uint16) * 257, RGB),
         ("mono8", RGB[..., 0], RGB[..., 0]),
         ("mono16", (RGB[..., 0].astype(np.uint16) * 16).astype(">u2"), RGB[..., 0]),
@@ -157,13 +89,7 @@ def test_a_point_cloud_gives_the_scan_of_its_points(recorder):
     points = np.zeros((50, 50), layout)
     points["z"], points["y"] = np.mgrid[-1:1:50j, -1:1:50j]
     points["x"] = 4 - (points["y"] > 0.3)
-    field = recorder.store.types["sensor_msgs/msg/PointField"]
-    fields = [field(name, offset, 7, 1) for name, offset in zip("xyz", layout["offsets"], strict=True)]
-    size = {"height": 50, "width": 50, "point_step": 20, "row_step": 0}
-    cloud = recorder.message(
-        "PointCloud2", fields=fields, is_bigendian=False, is_dense=True, data=points.tobytes(), **size
-    )
-    (frame,) = frames_of(recorder.write({"/points": [cloud]}))
+    (frame,) = frames_of(recorder.write({"/points": [recorder.cloud(points)]}))
     np.testing.assert_array_equal(
         frame.image.to_scene().image, vocus.Scan.from_fields(points).to_scene().image
     )
@@ -185,6 +111,114 @@ def test_a_bag_that_was_cut_off_is_reported(tmp_path, kind):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(FileError, match="cannot read the bag"):
         frames_of(path)
+
+
+def test_a_message_that_cannot_be_deserialized_spoils_only_its_own_frame(recorder):
+    topics = {"/a": [recorder.image(RGB, "rgb8")] * 2}
+    bad, good = frames_of(recorder.write(topics, lambda _, number, data: data if number else data[:30]))
+    with pytest.raises(FileError, match=r"frame 0: .*does not fit the standard"):
+        _ = bad.image
+    np.testing.assert_array_equal(good.image, RGB)
+
+
+@pytest.mark.parametrize(
+    ("form", "given"),  # as OpenCV's encoder gets the pixels
+    [
+        ("rgb8; jpeg compressed rgb8", [230, 20, 90]),
+        ("rgb8; jpeg compressed bgr8", [90, 20, 230]),
+        ("bgr8; png compressed rgb8", [230, 20, 90]),
+        ("bgra8; png compressed bgra8", [90, 20, 230, 0]),
+        ("rgba8; png compressed rgba8", [230, 20, 90, 0]),
+        ("jpeg", [90, 20, 230]),
+    ],
+)
+def test_compressed_colors_follow_the_format(recorder, form, given):
+    pixels = np.full((16, 16, len(given)), given, np.uint8)
+    data = cv2.imencode(".png" if "png" in form else ".jpg", pixels)[1].tobytes()
+    (frame,) = frames_of(
+        recorder.write({"/a": [recorder.message("CompressedImage", format=form, data=data)]})
+    )
+    np.testing.assert_allclose(frame.image[8, 8], [230, 20, 90], atol=3)
+
+
+@pytest.mark.parametrize("kind", ["ros2 file", "ros2 mcap file"])
+def test_a_lone_file_may_be_compressed_by_message_or_whole(tmp_path, kind):
+    import zstandard
+
+    recorder = Recorder(kind, tmp_path)
+    path = recorder.write({"/a": [recorder.image(RGB, "rgb8")]}, lambda *at: zstandard.compress(at[2]))
+    (packed := tmp_path / f"{path.name}.zstd").write_bytes(zstandard.compress(path.read_bytes()))
+    for file in (path, packed):
+        np.testing.assert_array_equal(frames_of(file)[0].image, RGB)
+
+
+BOX = [100, 50, 120, 70]
+DEPTH, SENSOR = depth_with_a_box(), "/device_0/sensor_0"
+
+
+def position_in(path, topic, scan=None):
+    return frames_of(path, topic, scan)[0].image.locate(BOX).position[0]
+
+
+@pytest.mark.parametrize("unit_in_message", [True, False])
+def test_a_realsense_recording_gives_its_unit_and_camera(recorder, unit_in_message):
+    depth, color, infrared = (f"{SENSOR}/{name}/image/data" for name in ("Depth_0", "Color_0", "Infrared_1"))
+    topics = {
+        depth: [recorder.image(DEPTH * 4, "mono16")],
+        color: [recorder.image(RGB, "rgb8")],
+        infrared: [recorder.image(DEPTH, "16UC1")],
+        f"{SENSOR}/Color_0/info/camera_info": [recorder.camera_info(300, frame="", rectified=False)],
+        f"{SENSOR}/Depth_0/info/camera_info": [recorder.camera_info(100, frame="", rectified=False)],
+    }
+    units = {depth: 0.00025, color: 0, infrared: 0} if unit_in_message else {}
+    if not unit_in_message:
+        topics[f"{SENSOR}/option/Depth Units/value"] = [recorder.store.types["std_msgs/msg/Float32"](0.00025)]
+    path = recorder.write(
+        topics, lambda topic, _, data: data + np.float32(units[topic]).tobytes() if topic in units else data
+    )
+    np.testing.assert_allclose(position_in(path, depth), [0.45, 0, 1.5], atol=1e-4)
+    np.testing.assert_array_equal(frames_of(path, color)[0].image, RGB)
+    assert frames_of(path, infrared)[0].shape == DEPTH.shape
+
+
+@pytest.mark.parametrize(
+    ("topic", "options", "is_depth"),
+    [
+        ("/camera/depth/image_raw", {}, True),
+        ("/camera/aligned_depth_to_color/image_raw", {}, True),
+        ("/depth_camera/image_raw", {}, False),
+        ("/depth/ir/image_raw", {}, False),
+        ("/thermal", {}, False),
+        ("/tof", {"depth": True}, True),
+        ("/tof", {"camera": (100, 100, 80, 60)}, True),
+    ],
+)
+def test_mono16_is_depth_by_its_topic_or_the_options(recorder, topic, options, is_depth):
+    path = recorder.write({topic: [recorder.image(DEPTH, "mono16")]})
+    (frame,) = frames_of(path, scan=vocus.ScanOptions(**options))
+    assert isinstance(frame.image, vocus.Scan) == is_depth
+
+
+@pytest.mark.parametrize("kind", ["ros1", "ros1 mcap", "ros2", "ros2 mcap file"])
+def test_depth_takes_its_own_camera_info_unless_a_camera_is_given(tmp_path, kind):
+    recorder = Recorder(kind, tmp_path)
+    packed = recorder.message(
+        "CompressedImage", format="16UC1; compressedDepth png", data=bytes(12) + encoded(DEPTH, "PNG")
+    )
+    path = recorder.write(
+        {
+            "/camera/depth/image/compressedDepth": [packed],
+            "/camera/tof/image": [recorder.image(DEPTH, "16UC1")],
+            "/camera/camera_info": [recorder.camera_info(300, frame="color")],
+            "/camera/depth/camera_info": [recorder.camera_info(100)],
+            "/other/camera_info": [recorder.camera_info(400)],
+        }
+    )
+    topic = "/camera/depth/image/compressedDepth"
+    np.testing.assert_allclose(position_in(path, topic), [0.45, 0, 1.5], atol=1e-4)
+    given = vocus.ScanOptions(camera=(200, 200, 79.5, 59.5))
+    np.testing.assert_allclose(position_in(path, topic, given), [0.225, 0, 1.5], atol=1e-4)
+    assert not frames_of(path, "/camera/tof/image")[0].image.has_geometry
 
 
 def test_sample_bags(data):

@@ -1,32 +1,25 @@
-"""ROS 1, ROS 2 and MCAP recordings to frames, one topic at a time."""
+"""Read one topic of a ROS recording as frames, with what the rest of the recording says about it."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
-
-from mcap.reader import make_reader
-from rosbags import rosbag1, rosbag2
+from pathlib import PurePosixPath
+from typing import Any
 
 from vocus.errors import FileError, InputError
-from vocus.io.folders import suffix_of
-from vocus.io.frames import Frame, Reduction
-from vocus.io.messages import KINDS, decode_message, deserialize
+from vocus.io.bag_files import Bag, Topic, open_bag
+from vocus.io.frames import Decoded, Frame, Reduction
+from vocus.io.messages import RawImage, decode_message, pinhole, raw_image
 from vocus.laser.options import ScanOptions
 
-
-class _Topic(NamedTuple):
-    kind: str  # as in "sensor_msgs/msg/Image"
-    encoding: str  # "ros1" or "cdr"
-    messages: int
-
-
-class _Bag(NamedTuple):
-    topics: dict[str, _Topic]
-    read: Callable[[str], Iterator[tuple[int, bytes]]]  # a topic's messages: nanoseconds and bytes
+_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_CLOUD, _CAMERA_INFO = "sensor_msgs/msg/PointCloud2", "sensor_msgs/msg/CameraInfo"
+# Parts of a topic's name that say what its images hold. The last such part decides.
+_DEPTH_NAME = re.compile(r"(aligned_)?depth(?!_?(cam|sensor))")
+_PICTURE_NAME = re.compile(r"(ir|infra|infrared|amplitude|confidence|intensity)(_|\d|$)")
+_TRIED = 10  # messages, in case the first are bad
 
 
 def bag_frames(
@@ -38,27 +31,30 @@ def bag_frames(
     scan: ScanOptions | None = None,
 ) -> Iterator[Frame]:
     """Yield a topic's messages from number `start` on. Times are the sensor's stamps, in seconds."""
-    with _opened(name, path) as bag:
+    with open_bag(name, path) as bag:
         topic = _chosen(bag.topics, topic)
-        kind, encoding, _ = bag.topics[topic]
-        for index, (recorded, data) in islice(enumerate(bag.read(topic)), start, None):
-            message = deserialize(data, kind, encoding)
-            stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
-            decode = partial(decode_message, message, f"{name}, frame {index}", reduction, scan)
+        known = _known_about(bag, topic, scan or ScanOptions()) | {"reduction": reduction}
+        for index, (recorded, data) in islice(enumerate(bag.read(topic, 0)), start, None):
+            try:
+                message = bag.topics[topic].deserialize(data)
+                stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+            except InputError as error:  # it spoils only its own frame
+                message, stamp = error, 0
+            decode = partial(_decode, message, f"{name}, frame {index}", known)
             yield Frame(name, index, stamp or recorded / 1e9, decode)
 
 
 def count_messages(name: str, path: str, topic: str | None = None) -> int:
     """How many frames `bag_frames` gives."""
-    with _opened(name, path) as bag:
+    with open_bag(name, path) as bag:
         return bag.topics[_chosen(bag.topics, topic)].messages
 
 
-def _chosen(topics: dict[str, _Topic], wanted: str | None) -> str:
+def _chosen(topics: dict[str, Topic], wanted: str | None) -> str:
     usable = {
         name: topic
         for name, topic in sorted(topics.items())
-        if topic.kind in KINDS and topic.encoding in ("ros1", "cdr") and topic.messages
+        if topic.kind in (*_IMAGES, _CLOUD) and topic.encoding in ("ros1", "cdr") and topic.messages
     }
     if not usable:
         raise InputError("the bag holds no ROS Image, CompressedImage or PointCloud2 messages.")
@@ -70,59 +66,71 @@ def _chosen(topics: dict[str, _Topic], wanted: str | None) -> str:
     raise InputError(f"{cause}. Choose one with --topic: {', '.join(choices)}.")
 
 
-@contextmanager
-def _opened(name: str, path: str) -> Iterator[_Bag]:
-    """Open a bag, and turn every failure in the block into a FileError."""
-    open_bag: Callable[[str], AbstractContextManager[_Bag]]
-    open_bag = _mcap if suffix_of(path) == ".mcap" and Path(path).is_file() else _rosbag
+def _decode(message: Any, name: str, known: dict[str, Any]) -> Decoded:
     try:
-        with open_bag(path) as bag:
-            yield bag
+        if isinstance(message, InputError):
+            raise message
+        return decode_message(message, name, **known)
     except InputError as error:
         raise FileError(f"{name}: {error}") from error
-    except Exception as error:  # two readers, SQLite and three decompressors each have their own
-        raise FileError(
-            f"{name}: cannot read the bag ({str(error).rstrip('.') or type(error).__name__}). If the "
-            "recording was cut off, repair it with 'rosbag reindex', 'ros2 bag reindex' or 'mcap recover'."
-        ) from error
 
 
-@contextmanager
-def _rosbag(path: str) -> Iterator[_Bag]:
-    is_ros1 = suffix_of(path) == ".bag" and not Path(path).is_dir()
-    with (rosbag1.Reader if is_ros1 else rosbag2.Reader)(Path(path)) as reader:
+def _known_about(bag: Bag, topic: str, options: ScanOptions) -> dict[str, Any]:
+    """The arguments of `decode_message` that hold for a whole topic, wherever reading starts."""
+    message, raw = _first_image(bag, topic, 0) if bag.topics[topic].kind in _IMAGES else (None, None)
+    if raw is None or raw.values.itemsize == 1:
+        return {"options": options}
+    unit = getattr(message, "depth_units", 0)  # only RealSense's depth has one
+    if not (raw.may_be_depth and (options.implies_depth or unit > 0 or _named_as_depth(topic, raw.is_depth))):
+        return {"options": options, "depth": False}
+    return {
+        "options": options.with_defaults(unit=unit if unit > 0 else _realsense_unit(bag, topic)),
+        "depth": True,
+        "camera_info": _camera_info(bag, topic, message.header.frame_id, raw),
+    }
 
-        def read(topic: str) -> Iterator[tuple[int, bytes]]:
-            connections = [connection for connection in reader.connections if connection.topic == topic]
-            return ((time, data) for _, time, data in reader.messages(connections))
 
-        encoding = "ros1" if is_ros1 else "cdr"
-        topics = reader.topics.items()
-        yield _Bag({name: _Topic(info.msgtype or "", encoding, info.msgcount) for name, info in topics}, read)
+def _messages(bag: Bag, topic: str, start: int = 0) -> Iterator[Any]:
+    """The readable ones among a topic's first messages from this time on."""
+    for _, data in islice(bag.read(topic, start), _TRIED):
+        with suppress(InputError):
+            yield bag.topics[topic].deserialize(data)
 
 
-@contextmanager
-def _mcap(path: str) -> Iterator[_Bag]:
-    with open(path, "rb") as stream:
-        reader = make_reader(stream)
-        summary = reader.get_summary()
-        counts: Counter[tuple[str, str, str]] = Counter()
-        if summary and summary.statistics and summary.channels and summary.schemas:
-            for number, count in summary.statistics.channel_message_counts.items():
-                channel = summary.channels[number]
-                if schema := summary.schemas.get(channel.schema_id):
-                    counts[channel.topic, schema.name, channel.message_encoding] += count
-        else:
-            everything = reader.iter_messages(log_time_order=False)
-            counts.update((to.topic, kind.name, to.message_encoding) for kind, to, _ in everything if kind)
+def _first_image(bag: Bag, topic: str, start: int) -> tuple[Any, RawImage | None]:
+    for message in _messages(bag, topic, start):
+        with suppress(InputError, FileError):  # its own frame will report it
+            return message, raw_image(message, topic)
+    return None, None
 
-        def read(topic: str) -> Iterator[tuple[int, bytes]]:
-            # Without an index, sorting by time would hold the whole file in memory.
-            found = reader.iter_messages([topic], log_time_order=bool(summary and summary.chunk_indexes))
-            return ((message.log_time, message.data) for _, _, message in found)
 
-        topics = {
-            topic: _Topic(kind if "/msg/" in kind else kind.replace("/", "/msg/"), encoding, count)
-            for (topic, kind, encoding), count in counts.items()
-        }
-        yield _Bag(topics, read)
+def _named_as_depth(topic: str, default: bool) -> bool:
+    """Drivers differ on encodings: RealSense records depth as mono16, and infrared as 16UC1."""
+    for part in reversed(topic.lower().split("/")):
+        if _PICTURE_NAME.match(part) or _DEPTH_NAME.match(part):
+            return part.startswith(("depth", "aligned"))
+    return default
+
+
+def _realsense_unit(bag: Bag, topic: str) -> float | None:
+    """The meters in one step of depth, which older RealSense recordings give only as a sensor's option."""
+    sensor = "/".join(topic.split("/")[:3])
+    names = {f"{sensor}/option/Depth{gap}Units/value" for gap in " _"} & bag.topics.keys()
+    return next((float(one.data) for name in names for one in _messages(bag, name) if one.data > 0), None)
+
+
+def _camera_info(bag: Bag, topic: str, frame: str, raw: RawImage) -> Any:
+    """The calibration in the topic's nearest namespace that has one for its frame and proportions."""
+    namespaces = {
+        name: PurePosixPath("/", name.replace("/info/", "/")).parent  # RealSense adds /info
+        for name, held in bag.topics.items()
+        if held.kind == _CAMERA_INFO
+    }
+    above = PurePosixPath("/", topic).parents
+    for name in (name for folder in above for name in namespaces if namespaces[name] == folder):
+        for info in _messages(bag, name):
+            if info.header.frame_id.lstrip("/") in ("", frame.lstrip("/")):
+                with suppress(InputError):
+                    pinhole(info, raw.values.shape)
+                    return info
+    return None

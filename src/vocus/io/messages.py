@@ -1,20 +1,20 @@
-"""ROS Image, CompressedImage and PointCloud2 messages to pixels and Scans."""
+"""Decode ROS Image, CompressedImage and PointCloud2 messages to pixels and Scans.
+
+Only the messages' attributes are used, so they may come from rclpy, rospy or a bag library.
+Both `vocus.ros` and the bag reader decode through this module.
+"""
 
 import re
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.typesys import Stores, get_typestore
 
-from vocus.errors import FileError, InputError
+from vocus.errors import InputError
 from vocus.imaging.pixels import converted
-from vocus.io.frames import Decoded, Reduction
+from vocus.io.frames import Decoded, Reduction, Shape
 from vocus.io.images import decode_image, stored_values
 from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions
-
-KINDS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/PointCloud2")
 
 _DEPTH_ENCODINGS = ("16uc1", "32fc1")  # millimeters and meters, by ROS's convention
 _PACKED_YUV = {"yuv422": "uyvy", "uyvy": "uyvy", "yuv422_yuy2": "yuyv", "yuyv": "yuyv"}
@@ -22,34 +22,80 @@ _NAMED = re.compile(r"(mono|rgba?|bgra?|bayer_[rgb]{4})(8|16)")
 _GENERIC = re.compile(r"(8|16|32|64)([usf])c([134])")
 _FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 _DEPTH_HEADER = 12  # bytes before the PNG: a format number and two floats
+_PNG, _PNG_GRAY_16, _PNG_RGBA_8 = b"\x89PNG", b"\x10\x00", b"\x08\x06"  # bytes 24 and 25: bits and color type
+_SAME_PROPORTIONS = 0.02
 
 
-def deserialize(data: bytes, kind: str, encoding: str) -> Any:
-    """Read a message by the standard definitions. A bag's own would be compiled to code, and run."""
-    store = _typestore(encoding)
-    return store.deserialize_ros1(data, kind) if encoding == "ros1" else store.deserialize_cdr(data, kind)
+class RawImage(NamedTuple):
+    """An image message's numbers as the camera gave them, and their layout as `as_pixels` names it."""
+
+    values: Array
+    layout: str
+    is_depth: bool  # by its encoding
+
+    @property
+    def may_be_depth(self) -> bool:
+        """Whether it has one channel of more than 8 bits."""
+        return self.values.ndim == 2 and self.values.itemsize > 1 and not self.layout.startswith("bayer")
 
 
-def decode_message(message: Any, name: str, reduction: Reduction | None, scan: ScanOptions | None) -> Decoded:
-    """Pixels, or a Scan for a point cloud or a depth image. `name` goes into errors."""
-    try:
-        if hasattr(message, "fields"):
-            return Decoded(_scan_type().from_fields(_points(message), scan))
-        if hasattr(message, "format"):
-            return _compressed(message, name, reduction, scan)
-        values, layout = _image_values(message)
-        if message.encoding.lower() in _DEPTH_ENCODINGS:
-            return Decoded(_scan_type().from_depth(values, options=scan))
-        return Decoded(converted(values, layout))
-    except InputError as error:
-        raise FileError(f"{name}: {error}") from error
-    except (ValueError, TypeError) as error:
-        raise FileError(f"{name}: the message's data do not fit its stated size ({error}).") from error
+def decode_message(
+    message: Any,
+    name: str,
+    options: ScanOptions,
+    *,
+    depth: bool | None = None,
+    camera_info: Any = None,
+    color: Any = None,
+    scale: Any = None,
+    reduction: Reduction | None = None,
+) -> Decoded:
+    """Pixels, or a Scan for a point cloud or a depth image. `name` goes into a decoder's errors.
+
+    `depth` says whether an image that may be depth is; by default its encoding and `options` do.
+    `camera_info` and the aligned `color` pixels complete a depth image. `scale` maps deep pixels to bytes.
+    """
+    if hasattr(message, "fields"):
+        return Decoded(_scan_type().from_fields(_points(message), options))
+    raw = raw_image(message, name)
+    if raw is None:
+        return decode_image(bytes(message.data), reduction, name)
+    if not (raw.may_be_depth and (raw.is_depth or options.implies_depth if depth is None else depth)):
+        return Decoded(converted(raw.values, raw.layout))
+    if camera_info is not None and not (options.fov or options.elevation or options.camera):
+        options = options.with_defaults(camera=pinhole(camera_info, raw.values.shape))
+    return Decoded(_scan_type().from_depth(raw.values, color, options))
 
 
-@cache
-def _typestore(encoding: str) -> Any:
-    return get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_HUMBLE)
+def raw_image(message: Any, name: str) -> RawImage | None:
+    """The numbers of an Image or CompressedImage, or None for one that is an ordinary picture file."""
+    raw = _decompressed(message, name) if hasattr(message, "format") else _uncompressed(message)
+    if raw is not None and raw.values.shape[2:] == (4,):  # cameras leave anything in the alpha channel
+        return raw._replace(values=raw.values[..., :3])
+    return raw
+
+
+def pinhole(info: Any, shape: tuple[int, ...]) -> tuple[float, float, float, float]:
+    """fx, fy, cx and cy from a CameraInfo, for a rectified image of this shape, binned or not."""
+    if not hasattr(info, "roi"):
+        raise InputError(f"camera_info must be a CameraInfo, not {type(info).__name__}. Or set camera=.")
+    projection, intrinsic = (info.p, info.k) if hasattr(info, "k") else (info.P, info.K)  # ROS 2 or 1
+    matrix = np.reshape(projection, (3, 4)) if projection[0] else np.reshape(intrinsic, (3, 3))
+    if not (matrix[0, 0] > 0 and matrix[1, 1] > 0):
+        raise InputError("the CameraInfo has no focal length. Calibrate the camera.")
+    width, height = info.roi.width or info.width or shape[1], info.roi.height or info.height or shape[0]
+    across, down = shape[1] / width, shape[0] / height
+    if abs(across / down * max(info.binning_x, 1) / max(info.binning_y, 1) - 1) > _SAME_PROPORTIONS:
+        raise InputError(
+            f"the CameraInfo is for {width}×{height} pixels, but the depth image has {shape[1]}×{shape[0]}. "
+            "Use the one that belongs to the depth topic."
+        )
+    return (
+        float(matrix[0, 0] * across),
+        float(matrix[1, 1] * down),
+        float((matrix[0, 2] - info.roi.x_offset + 0.5) * across - 0.5),
+        float((matrix[1, 2] - info.roi.y_offset + 0.5) * down - 0.5),
+    )
 
 
 def _scan_type() -> Any:
@@ -58,8 +104,7 @@ def _scan_type() -> Any:
     return Scan
 
 
-def _image_values(message: Any) -> tuple[Array, str]:
-    """The stored numbers, without the padding of rows, and their layout."""
+def _uncompressed(message: Any) -> RawImage:
     encoding, rows = message.encoding.lower(), message.height
     if named := _NAMED.fullmatch(encoding):
         family = named[1]
@@ -73,44 +118,63 @@ def _image_values(message: Any) -> tuple[Array, str]:
     elif encoding in ("nv12", "nv21"):
         kind, channels, layout, rows = "u1", 1, encoding, rows * 3 // 2
     else:
-        raise InputError(f"the encoding {message.encoding!r} is not supported. Record it as rgb8 or mono16.")
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    # Some drivers get `step` wrong; the size of the data does not lie.
-    pixel = channels * dtype.itemsize
-    step = message.width * pixel if len(message.data) == rows * message.width * pixel else message.step
-    if step < message.width * pixel:
-        raise ValueError(f"{len(message.data)} bytes for {message.width}×{message.height} {encoding}")
-    shape, strides = (rows, message.width, channels), (step, pixel, dtype.itemsize)
-    values = np.ndarray(shape, dtype, message.data, strides=strides).astype(kind, copy=False)
-    return values[..., 0] if channels == 1 else values, layout
+        raise InputError(f"the encoding {message.encoding!r} is not supported. Use rgb8 or mono16.")
+    item = (">" if message.is_bigendian else "<") + kind
+    values = _grid(message.data, (rows, message.width), message.step, (item, (channels,)))
+    values = values.astype(kind, copy=False)
+    return RawImage(values[..., 0] if channels == 1 else values, layout, encoding in _DEPTH_ENCODINGS)
 
 
-def _compressed(message: Any, name: str, reduction: Reduction | None, scan: ScanOptions | None) -> Decoded:
-    data, words = message.data.tobytes(), message.format.lower()
-    if "compresseddepth" in words or words.startswith("16uc1; png"):
-        depth = stored_values(data[_DEPTH_HEADER if "compresseddepth" in words else 0 :], name)
-        if words.startswith("32fc1"):  # stored as quantized inverse depth
+def _decompressed(message: Any, name: str) -> RawImage | None:
+    """image_transport's format reads "ENCODING; CODEC compressed [STORED ENCODING]"."""
+    data, words = memoryview(message.data), message.format.lower()
+    encoding = words.partition(";")[0].strip()
+    if codec := re.search("rvl|h26[45]|hevc|av1|vp[89]|zstd", words):
+        raise InputError(f"images compressed with {codec[0]} are not supported. Use JPEG or PNG.")
+    if "compresseddepth" in words:
+        has_header = data[:4] != _PNG  # some drivers leave it out
+        depth = stored_values(bytes(data[_DEPTH_HEADER * has_header :]), name)
+        if encoding == "32fc1" and has_header:  # stored as quantized inverse depth
             gain, offset = np.frombuffer(data, "<f4", 2, 4)
             depth = np.divide(gain, depth - offset, out=np.zeros(depth.shape, np.float32), where=depth > 0)
-        return Decoded(_scan_type().from_depth(depth, options=scan))
-    if mosaic := re.match(r"bayer_[rgb]{4}", words):
-        pixels = decode_image(data, None, name).image
-        return Decoded(converted(pixels, mosaic[0]) if pixels.ndim == 2 else pixels)
-    return decode_image(data, reduction, name)
+        return RawImage(depth, "rgb", True)
+    # OpenCV's encoders take blue first, so a file made from RGB holds red and blue swapped.
+    layout = "bgr" if "compressed rgb" in words else "rgb"
+    mosaic = re.match(r"bayer_[rgb]{4}", encoding)
+    is_unusual_png = data[:4] == _PNG and bytes(data[24:26]) in (_PNG_GRAY_16, _PNG_RGBA_8)
+    if is_unusual_png or "tiff" in words:
+        values = stored_values(bytes(data), name)
+    elif mosaic or layout == "bgr":
+        values = decode_image(bytes(data), None, name).image
+    else:
+        return None
+    return RawImage(
+        values, mosaic[0] if mosaic and values.ndim == 2 else layout, encoding in _DEPTH_ENCODINGS
+    )
 
 
 def _points(message: Any) -> Array:
     """A structured (height, width) array over the message's bytes."""
     order = ">" if message.is_bigendian else "<"
-    fields = {field.name: field for field in message.fields if field.datatype in _FIELD_TYPES}
+    fields = {one.name: one for one in message.fields if one.datatype in _FIELD_TYPES and one.name != "_"}
     layout = {
         "names": list(fields),
         "formats": [order + _FIELD_TYPES[field.datatype] for field in fields.values()],
         "offsets": [field.offset for field in fields.values()],
         "itemsize": message.point_step,
     }
-    row = message.width * message.point_step
-    if len(message.data) != message.height * row:  # some drivers leave `row_step` unset, so trust it last
-        row = max(row, message.row_step)
-    dtype = np.dtype(layout)  # type: ignore[call-overload]
-    return np.ndarray((message.height, message.width), dtype, message.data, strides=(row, message.point_step))
+    return _grid(message.data, (message.height, message.width), message.row_step, layout)
+
+
+def _grid(data: Any, shape: Shape, step: int, item: Any) -> Array:
+    """A view of a message's bytes as rows of items, without the padding at the ends of rows."""
+    try:
+        dtype = np.dtype(item)
+        row = shape[1] * dtype.itemsize
+        if len(data) != shape[0] * row:  # some drivers get the step wrong, so the data's size goes first
+            row = max(row, step)
+        if len(data) < (shape[0] - 1) * row + shape[1] * dtype.itemsize:
+            raise ValueError(f"{len(data):,} bytes for {shape[1]}×{shape[0]}")
+        return np.ndarray(shape, dtype, data, strides=(row, dtype.itemsize))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the message's data do not fit its stated size ({error}).") from error

@@ -84,7 +84,7 @@ def _box_axes(camera: Camera, yaw: float) -> Array:
 
 
 def _inside(points: Array, box: Array, axes: Array, camera: Camera) -> Mask:
-    half = box[3:6] / 2 + _TOLERANCE / np.linalg.norm(camera.matrix[0])
+    half = box[3:6] / 2 + _TOLERANCE / camera.meters_per_unit
     inside: Mask = abs(points[:, 0] - box[0]) <= np.linalg.norm(half)  # cheap, and leaves few
     inside[inside] = (abs((points[inside] - box[:3]) @ axes.T) <= half).all(1)
     return inside

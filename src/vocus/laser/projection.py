@@ -53,6 +53,11 @@ class Camera:
         origin = np.array(options.origin or (0.0, 0.0, 0.0))
         return cls(origin, axes * options.meters_per_unit, -axes[1], limits)
 
+    @property
+    def meters_per_unit(self) -> float:
+        """The length of one unit of the points' coordinates."""
+        return float(np.linalg.norm(self.matrix[0]))
+
     def turned(self, right: float, down: float = 0.0) -> Camera:
         """Look to the right and then down, by these radians."""
         cos, sin = math.cos(right), math.sin(right)

@@ -1,0 +1,63 @@
+"""Sensor messages to what `search`, `detect` and trackers take."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vocus.core.scene import Scene
+from vocus.errors import FileError, InputError
+from vocus.io.messages import decode_message
+from vocus.laser.options import ScanOptions, merged
+
+if TYPE_CHECKING:
+    from vocus.laser.scan import Scan
+
+
+def from_message(
+    message: Any,
+    camera_info: Any = None,
+    *,
+    color: Any = None,
+    depth: bool | None = None,
+    options: ScanOptions | None = None,
+    **overrides: Any,
+) -> Scene | Scan:
+    """A `Scene` for an Image or CompressedImage, and a `Scan` for a PointCloud2 or a depth image.
+
+    Parameters
+    ----------
+    message
+        From ROS 2 or ROS 1. Its data are not copied where they can be used as they are.
+    camera_info
+        The CameraInfo of a depth image, which gives positions in the camera's optical frame.
+    color
+        The color image that is aligned with a depth image, as a message or as pixels.
+    depth
+        Whether an image with one channel of 16 bits or more holds distances. By default 16UC1 and
+        32FC1 do, and so does mono16 if it comes with `color` or an option for depth images.
+    options, **overrides
+        How to render a scan: `ScanOptions`, or its fields as keywords.
+    """
+    options = merged(options, overrides)
+    if color is not None:
+        color = _decoded(color, options, depth=False) if hasattr(color, "header") else color
+        depth = True if depth is None else depth
+    image = _decoded(message, options, depth=depth, camera_info=camera_info, color=color)
+    if color is not None and (isinstance(image, np.ndarray) or hasattr(message, "fields")):
+        raise InputError("color belongs to a depth image, and this message is none. Leave it out.")
+    return Scene(image) if isinstance(image, np.ndarray) else image
+
+
+def _decoded(message: Any, options: ScanOptions, **known: Any) -> Any:
+    if not (
+        hasattr(message, "data") and any(hasattr(message, key) for key in ("encoding", "format", "fields"))
+    ):
+        raise InputError(
+            f"message must be an Image, CompressedImage or PointCloud2, not {type(message).__name__}."
+        )
+    try:
+        return decode_message(message, "the message", options, **known).image
+    except FileError as error:  # to the caller, it is an argument and no file
+        raise InputError(str(error)) from error
