@@ -125,7 +125,7 @@ def cascade_figures(train, test, target, **training):
 
 def cascade_rows(train, test, seeds, **training):
     """Means over seeds. A recall that not every seed reaches has no figure."""
-    target = vocus.learn(teaching(train))
+    target = vocus.learn(teaching(train), method="appearance")
     for views in (0, 4):
         runs = [
             cascade_figures(train, test, target, views=views, seed=seed, **training) for seed in range(seeds)

@@ -75,12 +75,14 @@ def large_scan_row(points):
 def main():
     arguments = parser(__doc__).parse_args()
     vocus.set_threads(1)
-    chair = vocus.learn([room(seed).example() for seed in range(2 if arguments.quick else 5)])
+    chair = vocus.learn(
+        [room(seed).example() for seed in range(2 if arguments.quick else 5)], method="appearance"
+    )
     scans = [("Generated room", full_turn(room(9, crates=3).scan), chair)]
     if arguments.data and not arguments.quick:
         from benchmarks.laser_kitti import read_cars, teaching
 
-        car = vocus.learn(teaching(read_cars(arguments.data)[0]))
+        car = vocus.learn(teaching(read_cars(arguments.data)[0]), method="appearance")
         kitti = vocus.read_scan(arguments.data / "laser/kitti/scans/000060.laz")
         nuscenes = np.fromfile(arguments.data / "laser/files/nuscenes_LIDAR_TOP.pcd.bin", "<f4").reshape(
             -1, 5

@@ -11,7 +11,7 @@ from vocus.demo.rooms import room
 rooms = [room(seed, crates=2) for seed in range(5)]
 # A 3D box is its center x y z, its length, width and height, and its yaw.
 examples = [vocus.example_from_3d_boxes(one.scan, one.chairs, label="chair") for one in rooms]
-target = vocus.learn(examples)
+target = vocus.learn(examples, method="appearance")
 
 scan = room(seed=20, crates=2).scan
 found = vocus.search(scan, target, foci=1)

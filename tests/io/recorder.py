@@ -124,7 +124,7 @@ def encoded(values, kind):
 
 
 def depth_with_a_box():
-    """Millimeters: a wall at 3 m, and at 1.5 m a box of 20×20 pixels whose middle is 30 right of the center."""
+    """Millimeters: a wall at 3 m, and at 1.5 m a box of 20×20 pixels, 30 right of the center."""
     depth = np.full((120, 160), 3000, np.uint16)
     depth[50:70, 100:120] = 1500
     return depth

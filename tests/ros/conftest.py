@@ -1,5 +1,6 @@
 import pytest
 
+RESULTS = "std_msgs/Header header; ObjectHypothesisWithPose[] results"
 # The fields of vision_msgs 4.1, in the order in which they are serialized.
 VISION_MSGS = {
     "Point2D": "float64 x; float64 y",
@@ -8,8 +9,8 @@ VISION_MSGS = {
     "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
     "ObjectHypothesis": "string class_id; float64 score",
     "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
-    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; string id",
-    "Detection3D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id",
+    "Detection2D": f"{RESULTS}; BoundingBox2D bbox; string id",
+    "Detection3D": f"{RESULTS}; BoundingBox3D bbox; string id",
     "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
     "Detection3DArray": "std_msgs/Header header; Detection3D[] detections",
 }

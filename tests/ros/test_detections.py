@@ -99,8 +99,9 @@ def test_what_is_missing_is_named(header, monkeypatch):
         ros.to_detections_2d(Regions(), "camera")
 
 
-def test_the_example_node_answers_each_message_under_its_header(ros2, installed, monkeypatch, tmp_path):
-    vocus.learn(scenes(3), method="appearance").save(tmp_path / "ball.json")
+@pytest.fixture
+def node(ros2, installed, monkeypatch, tmp_path):
+    """Runs the example on a stand-in for rclpy: what it publishes and logs for these messages."""
     callbacks, published, rclpy = {}, [], MagicMock()
 
     class Node:
@@ -108,7 +109,7 @@ def test_the_example_node_answers_each_message_under_its_header(ros2, installed,
             self.get_logger = rclpy.get_logger
 
         def declare_parameter(self, name, default):
-            return SimpleNamespace(value=str(tmp_path / "ball.json"))
+            return SimpleNamespace(value=str(tmp_path / "target.json"))
 
         def create_publisher(self, kind, topic, qos):
             return SimpleNamespace(publish=lambda message: published.append(ros2.received(message)))
@@ -122,19 +123,31 @@ def test_the_example_node_answers_each_message_under_its_header(ros2, installed,
         "rclpy.node": SimpleNamespace(Node=Node),
     }.items():
         monkeypatch.setitem(sys.modules, name, module)
-    runpy.run_path(str(Path(__file__).parents[2] / "examples/ros_node.py"), run_name="__main__")
-    shown, points = scene(50), room(0, step=1.5).scan.points.astype("<f4")
-    image, cloud = (
-        ros2.image(shown.image, "rgb8", second=7),
-        unstructured_to_structured(points, names=list("xyz")),
-    )
-    callbacks["image"](ros2.received(image))
-    callbacks["points"](ros2.received(ros2.cloud(cloud[:0])))
-    callbacks["points"](ros2.received(ros2.cloud(cloud)))
-    assert [(one.__msgtype__[-16:], one.header.stamp.sec) for one in published] == [
-        ("Detection2DArray", 7),
-        ("Detection3DArray", 100),
-    ]
-    center = published[0].detections[0].bbox.center.position
+
+    def run(examples, topic, messages):
+        vocus.learn(examples, method="appearance").save(tmp_path / "target.json")
+        runpy.run_path(str(Path(__file__).parents[2] / "examples/ros_node.py"), run_name="__main__")
+        for message in messages:
+            callbacks[topic](ros2.received(message))
+        return published, [call.args[0] for call in rclpy.get_logger().warning.call_args_list]
+
+    return run
+
+
+def test_the_example_node_boxes_an_object_under_the_images_header(ros2, node):
+    shown = scene(50)
+    image = ros2.image(shown.image, "rgb8", second=7)
+    (answer,), _ = node(scenes(3), "image", [image])
+    assert answer.header == image.header
+    center = answer.detections[0].bbox.center.position
     assert [center.x, center.y] == pytest.approx(shown.boxes[0].reshape(2, 2).mean(0), abs=5)
-    assert "no point" in rclpy.get_logger().warning.call_args.args[0]
+
+
+def test_the_example_node_places_an_object_and_outlives_an_empty_cloud(ros2, node):
+    made = room(20)
+    table = np.column_stack([made.scan.points, made.scan.reflectance]).astype("<f4")
+    cloud = unstructured_to_structured(table, names=["x", "y", "z", "intensity"])
+    messages = [ros2.cloud(cloud[:0]), ros2.cloud(cloud)]
+    (answer,), (warning,) = node([room(seed).example() for seed in range(5)], "points", messages)
+    assert "no point" in warning
+    assert xyz(answer.detections[0].bbox.center.position) == pytest.approx(made.chairs[0, :3], abs=0.4)

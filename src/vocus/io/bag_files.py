@@ -126,7 +126,7 @@ def _mcap(path: str) -> Iterator[Bag]:
         def read(topic: str, start: int) -> Iterator[tuple[int, bytes]]:
             # Without an index, sorting by time would hold the whole file in memory.
             found = reader.iter_messages(
-                [topic], start, log_time_order=bool(summary and summary.chunk_indexes)
+                [topic], starting_at=start, log_time_order=bool(summary and summary.chunk_indexes)
             )
             return ((message.log_time, message.data) for _, _, message in found)
 

@@ -1,4 +1,4 @@
-"""Examples from 3D boxes."""
+"""Turn labelled 3D boxes into 2D examples, by projecting the points in each box into the scan's picture."""
 
 from collections.abc import Callable
 from itertools import product

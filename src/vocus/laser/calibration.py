@@ -1,4 +1,7 @@
-"""The cameras of ready images: depth images, panoramic range images and organized clouds."""
+"""Find the camera of a scan that is a picture already: a depth image, a range image or an organized cloud.
+
+For images it follows from the options. For a cloud, a pinhole model is fitted by least squares.
+"""
 
 import math
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Choose a picture's direction, extent and resolution from a sample of the points."""
+"""Choose a picture's direction, extent and resolution from a sample of the points.
+
+The picture covers the directions that have points, at a resolution that follows their density.
+"""
 
 import math
 from dataclasses import replace
@@ -13,7 +16,7 @@ from vocus.laser.options import ScanOptions, option
 from vocus.laser.projection import Camera
 
 MAX_PIXELS = 1 << 26
-STRAYS = 3  # so many points may lie beyond each side of a panorama
+STRAYS = 3  # outliers that may be left outside each side of a panorama
 
 _SAMPLE = 2048
 _USUAL_PIXELS = 1 << 24  # at most, unless a resolution is given
@@ -182,7 +185,10 @@ def _points_per_cell_area(positions: Floats, low: Array, high: Array) -> float:
 
 
 def _focal_for(density: float, sides: Array) -> float:
-    """Pixels per radian, such that a full turn has 2^k or 1.5 × 2^k columns."""
+    """Pixels per radian for this density of points.
+
+    A full turn gets 2^k or 1.5 × 2^k columns, so that the scans of one sensor get the same resolution.
+    """
     usual, finest = math.sqrt(density * _PIXELS_PER_POINT), math.sqrt(density * _MOST_PIXELS_PER_POINT)
     focal = min(max(usual, _WANTED_ROWS / float(sides[1])), finest)
     rung = round(2 * math.log2(focal * math.tau) + 0.35)  # in doubt, the finer one

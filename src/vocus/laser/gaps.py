@@ -1,4 +1,8 @@
-"""Close the gaps between a scan's points, and leave open the places without a return."""
+"""Fill the empty pixels between a scan's points, by linear interpolation along rows and columns.
+
+Only gaps about as wide as the spacing of the points are filled, so that places without a return,
+such as the sky, stay empty. Interpolation never blends two surfaces at different distances.
+"""
 
 import math
 from typing import Any
@@ -116,7 +120,7 @@ def _first_point(keys: Array, start: int, step: int, reach: int) -> tuple[Any, A
 
 @kernel(inline=True, allocates=False)
 def _between(first: Any, second: Any, share: Any) -> Any:
-    """A blend of two keys on one surface. Across a depth edge, the closer pixel's key: no ghost surface."""
+    """A blend of two keys on one surface. Across a depth edge, a copy of the one fewer pixels away."""
     near = simd.reinterpret(first & NEARNESS_BITS, np.float32)
     other = simd.reinterpret(second & NEARNESS_BITS, np.float32)
     shade, other_shade = (

@@ -1,4 +1,8 @@
-"""From regions of the picture back to points."""
+"""Find the 3D points and position of the object in each 2D region of a scan's picture.
+
+The points that project into a box are clustered by distance, and the cluster around the region's
+peak is the object. The rest is foreground or background.
+"""
 
 from dataclasses import dataclass
 
@@ -77,7 +81,7 @@ def _object_in(box: Array, peak: Array, projected: Floats, camera: Camera) -> Ar
     x, y, nearness = projected[:, inside].astype(np.float64)
     distance, sides = 1 / nearness, box[2:] - box[:2]
     weights = np.exp(-(((x - peak[0]) / sides[0]) ** 2 + ((y - peak[1]) / sides[1]) ** 2) / (2 * _SPREAD**2))
-    # An object hides its background, and may be open like a chair: the nearer third decides.
+    # Background shows through an open object such as a chair, so take the first tercile, not the median.
     anchor = min(int(np.searchsorted(weights.cumsum(), weights.sum() / 3)), len(inside) - 1)
     depth = distance[anchor] * (sides / camera.focal).max()  # as deep as it is wide or high
     layer = np.concatenate([[0], np.cumsum(distance[1:] > distance[:-1] * _GAP)])

@@ -1,4 +1,7 @@
-"""How to read and render a scan. Imports nothing slow, since `vocus --help` lists these."""
+"""The options for reading and rendering a scan, declared once for the API and the command line.
+
+Imports nothing slow, since every command's help lists them.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Between points and pixels, for a panorama or a perspective view."""
+"""Project points to pixels and back, with a spherical (panorama) or a pinhole (perspective) camera.
+
+Projections carry inverse distance, called nearness: a larger value is nearer, and 0 is no point.
+"""
 
 from __future__ import annotations
 

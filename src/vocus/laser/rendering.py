@@ -1,4 +1,8 @@
-"""Points or a depth image to a Scene (Attentive Classification, section 6.1)."""
+"""Render points or a depth image to aligned range, reflectance and color pictures.
+
+Points are projected into a z-buffer, the gaps between them are filled, and distances become gray
+levels (Attentive Classification, section 6.1).
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,13 +18,14 @@ from vocus.laser.options import ScanOptions, option
 from vocus.laser.projection import Camera
 from vocus.laser.zbuffer import NEARNESS_BITS, ZBuffer
 
-_LAYERED = 0.03  # with more points hidden, the scan was not taken from here, and surfaces overlap
+_LAYERED = 0.03  # with a larger share of hidden points, surfaces overlap and need a wider filter
 
 
 class Rendering(Scene):
     """A scan's pictures, with the camera that took them. Pixels without a return are black and masked.
 
-    `steady` is false for a full turn without a `heading`, whose cut moves to avoid objects.
+    `steady` says that scans of one sensor share their pixels' directions. It is false for a full turn
+    without a `heading`, whose seam moves to avoid objects.
     """
 
     steady = True

@@ -23,6 +23,7 @@ from vocus.laser.rendering import Rendering, render_image, render_points
 
 MAX_POINTS = 200_000_000
 
+# Options under which a depth image cannot keep its pixels.
 _REFRAMING = frozenset({"origin", "axes", "view", "resolution", "heading"})
 
 

@@ -1,4 +1,8 @@
-"""Move the cut of a full turn off the object that stands behind the scanner."""
+"""Place the seam of a 360° panorama where it cuts no object in two.
+
+The seam starts behind the scanner. Near it, objects are found as runs of pixels that are nearer
+than both of their neighbors, and the picture is rolled to the column that the fewest of them touch.
+"""
 
 import math
 

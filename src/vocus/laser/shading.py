@@ -1,4 +1,7 @@
-"""Gray levels for range and reflectance. 0 is kept for pixels without a return."""
+"""Map range and reflectance to gray levels, keeping 0 for pixels without a return.
+
+Range is logarithmic. Reflectance is compressed as x / (x + median), as in Reinhard's tone mapping.
+"""
 
 import math
 from typing import NamedTuple

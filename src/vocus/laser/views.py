@@ -1,4 +1,7 @@
-"""Virtual views: the same scan from places near the scanner, as further examples (section 6.1)."""
+"""Data augmentation for scans: render the same points from places near the scanner, and move the boxes.
+
+These are the virtual views of Attentive Classification, section 6.1.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,6 +1,7 @@
-"""The nearest point of each pixel.
+"""A z-buffer: it keeps the nearest of the points that fall on each pixel.
 
-A pixel is one uint32 key: the upper 24 bits of its nearness as a float32, then a byte of shade.
+A pixel is one uint32 key: the upper 24 bits of its nearness (1 / distance) as a float32, then a
+byte of shade (reflectance or one color channel).
 The larger key is the nearer point and brings its shade along, and 0 is a pixel without a point.
 Rows end in a margin of zeros, so that kernels can read to the side without a test.
 """
