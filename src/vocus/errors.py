@@ -1,7 +1,9 @@
-"""Errors that name the file or argument, the cause and the remedy."""
+"""Errors that name the file or argument, the cause and the remedy, and the checks of numeric arguments."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
 
 
 class VocusError(Exception):
@@ -34,3 +36,18 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
             f"{purpose} needs the '{extra}' extra ({error}). "
             f'Install it from the vocus folder with: pip install ".[{extra}]"'
         ) from error
+
+
+def number(name: str, value: Any, least: float, most: float) -> float:
+    """`value` as a float, if it lies from `least` to `most`."""
+    if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:
+        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """`value` as an int, if it lies from `least` to `most`."""
+    if not isinstance(value, Integral) or int(value) < least or (most is not None and int(value) > most):
+        limits = f", {least} or more" if most is None else f" from {least} to {most}"
+        raise InputError(f"{name} must be a whole number{limits}, not {value!r}.")
+    return int(value)

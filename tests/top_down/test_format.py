@@ -8,6 +8,7 @@ import vocus
 from vocus.core.stored import SIZE_LIMIT
 from vocus.demo.scenes import scenes
 from vocus.errors import FileError
+from vocus.top_down.training import ExpectedQuality
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def test_a_file_saved_again_by_a_windows_editor_still_loads(target):
 
 def test_a_target_is_immutable(target):
     with pytest.raises(dataclasses.FrozenInstanceError):
-        target.label = "other"
+        target.labels = ("other",)
     assert hash(target) == hash(vocus.Target.from_json(target.to_json()))
 
 
@@ -37,12 +38,22 @@ def test_a_target_prints_its_weights_and_steps(target):
     assert lines[-len(target.steps)][:2] == ["1", target.steps[0].image]
 
 
+def test_the_expected_quality_and_advice_are_stored_and_shown(target):
+    told = dataclasses.replace(target, quality=ExpectedQuality(0.5, 0.9, 0.25, 0.39), advice=("Add <more>.",))
+    assert vocus.Target.from_json(told.to_json()) == told
+    assert "0.50  0.90       0.25    0.39" in str(told)
+    assert str(told).endswith("Add <more>.")
+    assert "Add &lt;more&gt;." in told._repr_html_()
+
+
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
         (["format"], "other", "not a target file"),
-        (["version"], 2, "version 2"),
-        (["label"], 3, "label"),
+        (["version"], 3, "version 3"),
+        (["labels"], [3], "labels"),
+        (["labels"], ["a", "b"], "one for each class"),
+        (["method", "features"], "other-2", "(?<!damaged .)the target was learned on the features 'other-2'"),
         (["method", "name"], "magic", "magic"),
         (["method", "weights"], [1.0], "1 weights for 13 maps"),
         (["method", "weights"], [0.0] * 13, "weights must lie"),

@@ -8,7 +8,7 @@ import vocus
 from vocus.bottom_up import maps
 from vocus.core.metrics import hit_number
 from vocus.demo.scenes import scenes
-from vocus.top_down.paper import weights
+from vocus.top_down.paper import learner
 
 learn = partial(vocus.learn, method="paper")
 EXAMPLES = scenes(12, shape=(240, 320), size=(24, 36), clutter=20)
@@ -62,7 +62,7 @@ def test_each_images_features_are_computed_once(monkeypatch):
 
 def test_maps_that_do_not_fit_in_memory_give_the_same_target(monkeypatch):
     expected = learn(EXAMPLES)
-    monkeypatch.setattr(weights, "_KEPT_BYTES", 2**20)
+    monkeypatch.setattr(learner, "_KEPT_BYTES", 2**20)
     assert learn(EXAMPLES) == expected
 
 
@@ -93,6 +93,8 @@ def test_a_blank_example_teaches_nothing(box):
         (EXAMPLES, {"start": 99}, "start=99"),
         (EXAMPLES, {"start": 0, "select": False}, "turned off"),
         (EXAMPLES, {"rotate": True}, "cannot rotate"),
+        (EXAMPLES, {"model": "weights"}, "no pretrained network"),
+        ([vocus.Example(BLANK, [[0, 0, 9, 9]] * 3, label=["a", "b", ""])], {}, "some boxes have no label"),
     ],
 )
 def test_bad_input_names_its_cause(examples, options, cause):
@@ -107,7 +109,9 @@ def test_boxes_given_as_shares_of_the_image_are_refused(method):
 
 
 def test_numpy_and_truthy_arguments_give_a_target_that_loads_again():
-    target = vocus.learn(EXAMPLES[0], seed=np.int64(3), mirror=0)
-    assert vocus.Target.from_json(target.to_json()) == vocus.learn(EXAMPLES[0], seed=3, mirror=False)
+    target = vocus.learn(EXAMPLES[0], method="appearance", seed=np.int64(3), mirror=0)
+    assert vocus.Target.from_json(target.to_json()) == vocus.learn(
+        EXAMPLES[0], method="appearance", seed=3, mirror=False
+    )
     with pytest.raises(vocus.VocusError, match="seed must be a whole number"):
-        vocus.learn(EXAMPLES[0], seed=None)
+        vocus.learn(EXAMPLES[0], method="appearance", seed=None)

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ import vocus
 from vocus.bottom_up import maps
 from vocus.core.boxes import contains
 from vocus.demo.popouts import Bar, draw_bars
-from vocus.top_down.method import Fit
+from vocus.top_down.method import Method
 from vocus.top_down.search import reduction
 
 RED, BLUE, DULL = (
@@ -34,46 +33,31 @@ def is_on(bar, found):
     return contains(np.array([bar.box()]), found.peak[:1]).any()
 
 
-class Marks(NamedTuple):
-    """A method that knows its answers: {(x, y) of a peak: (its height, its fit)}, on cells of 10 px."""
+class Marks(Method, frozen=True):
+    """A method of two classes that knows its answers, and has no map of its own."""
 
-    peaks: dict
-    fits_boxes = True
+    FEATURES = "none"
 
-    def guide(self, scene, size):
-        return self
-
-    @property
-    def map(self):
-        values = np.zeros((30, 40), np.float32)
-        for (x, y), (height, _) in self.peaks.items():
-            values[y // 10, x // 10] = height
-        return values
-
-    def fit(self, x, y):
-        return self.peaks[x, y][1]
+    def find(self, scene, options, labels):
+        boxes = [(290, 190, 420, 310), (20, 20, 100, 100), (200, 100, 220, 120)]
+        names = [labels[1], labels[0], labels[0]]
+        return vocus.Regions(boxes, [(355, 250), (56, 57), (210, 110)], [3, 2, 1], names, angle=[10, 20, 30])
 
 
-MARKS = vocus.Target(
-    Marks(
-        {
-            (55, 55): (9, Fit(2.0, (20, 20, 100, 100), (56, 57))),
-            (85, 85): (8, Fit(9.0, (70, 70, 99, 99))),  # in the first box
-            (125, 55): (7, Fit(8.0, (30, 20, 110, 100), (70, 60))),  # leads back into it
-            (305, 205): (6, Fit(3.0, (290, 190, 420, 310))),
-            (205, 105): (5, Fit(-1.0)),
-        }
-    ),
-    "mark",
-)
+MARKS = vocus.Target(Marks(features="none"), ("mark", "other"))
 
 
-def test_fitted_boxes_give_one_focus_each_sorted_by_score():
-    found = vocus.search(IMAGE, MARKS)
-    assert found.score.tolist() == [3, 2, -1]
-    assert found.xyxy.tolist() == [[290, 190, 420, 310], [20, 20, 100, 100], [200, 100, 210, 110]]
-    assert found.peak.tolist() == [[305, 205], [56, 57], [205, 105]]
-    assert set(found.label) == {"mark"}
+def test_a_methods_regions_are_clipped_and_keep_their_columns():
+    found = vocus.search(IMAGE, MARKS, foci=2)
+    assert found.xyxy.tolist() == [[290, 190, 400, 300], [20, 20, 100, 100]]
+    assert (found.label.tolist(), found.angle.tolist()) == (["other", "mark"], [10, 20])
+
+
+def test_a_blend_keeps_the_boxes_labels_and_angles_of_a_method_without_a_map():
+    own, blended = (vocus.search(IMAGE, MARKS, top_down=share, min_score=1.5) for share in (1, 0.9))
+    assert blended == own.replace(score=blended.score)
+    assert 1 >= blended.score[0] >= 0.9 > blended.score[1]
+    assert vocus.saliency(IMAGE, MARKS)[250, 355] > 0.95
 
 
 def test_each_region_belongs_to_its_focus():
@@ -85,7 +69,7 @@ def test_each_region_belongs_to_its_focus():
 
 
 def test_min_score_is_the_methods_own():
-    assert vocus.search(IMAGE, MARKS, foci=None, min_score=0).score.tolist() == [3, 2]
+    assert vocus.search(IMAGE, MARKS, foci=None, min_score=2).score.tolist() == [3, 2]
     assert not len(vocus.search(IMAGE, MARKS, min_score=4))
     every = vocus.search(IMAGE)
     assert vocus.search(IMAGE, foci=None, min_score=every.score[1]) == every[:2]
@@ -99,7 +83,7 @@ def test_pure_top_down_search_computes_no_bottom_up_maps(monkeypatch):
 def test_a_mask_holds_for_any_method():
     mask = np.ones((300, 400), bool)
     mask[150:] = mask[57, 56] = False
-    assert vocus.search(vocus.Scene(IMAGE, mask=mask), MARKS).peak.tolist() == [[55, 55], [205, 105]]
+    assert vocus.search(vocus.Scene(IMAGE, mask=mask), MARKS).peak.tolist() == [[210, 110]]
 
 
 def test_the_top_down_factor_lets_something_salient_capture_attention():
@@ -221,4 +205,4 @@ def test_search_works_where_no_cache_can_be_written(tmp_path):
         [sys.executable, "-c", program], env=os.environ | places, capture_output=True, text=True, check=False
     )
     assert (result.stdout.strip(), result.stderr) == (f"{package / '__init__.py'} 50.5 30.5", "")
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.kernel"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from vocus.bottom_up.contrast import PROTOTYPES, add_contrast, color_nearness
 from vocus.bottom_up.orientation import add_orientations, inhibit_across
-from vocus.core.settings import Settings
+from vocus.bottom_up.settings import Settings
 from vocus.imaging.color import rgb_to_gray_a_b
 from vocus.imaging.planes import empty_planes
 from vocus.imaging.pyramid import block_means, double, halve, visible_block_means

@@ -5,10 +5,11 @@ tournament tree over chunks of cells finds the next seed without another pass ov
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from vocus.core.settings import Settings
+from vocus.bottom_up.settings import Settings
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats, frozen
 from vocus.kernels.jit import kernel
@@ -20,27 +21,27 @@ _BOXED = -1.0  # a value, where a fitted box was inhibited
 
 
 class Fixations:
-    """The foci of a map that spans a scene of this (height, width), one after another."""
+    """The foci of a map that spans a scene of this (height, width), in turn. `taken` counts them."""
 
     def __init__(self, saliency: Floats, shape: tuple[int, int], settings: Settings) -> None:
         self._rows, self._columns = saliency.shape
         self._cell_x, self._cell_y = shape[1] / self._columns, shape[0] / self._rows
         self._shape, self._settings = shape, settings
         self._work, self._tree, self._queue = _prepare(frozen(saliency), settings.peaks_only)
-        self._rank = self._seed = 0
+        self.taken = self._seed = 0
 
     def take(self, count: int, least: float = 0.0) -> Array:
         """Up to `count` foci from `least` up, as rows of x1 y1 x2 y2 x y value. Each is inhibited."""
         found = np.empty((min(count, self._rows * self._columns), 7))
         taken = _take(
             *(self._work, self._tree, self._queue, self._rows, self._columns),
-            *(self._settings.region_threshold, self._settings.margin, float(least), self._rank, found),
+            *(self._settings.region_threshold, self._settings.margin, float(least), self.taken, found),
         )
-        self._rank += taken
+        self.taken += taken
         return _in_pixels(found[:taken], self._rows, self._columns, *self._shape)
 
     def next_seed(self) -> tuple[float, float, float] | None:
-        """The x, y and value of the highest cell left. Follow with `take(1)`, `claim` or `skip`."""
+        """The x, y and value of the highest cell left. Follow with `take(1)` or `claim`."""
         cell = _best_seed(self._work[_SEEDS], self._tree)
         if cell < 0:
             return None
@@ -49,22 +50,22 @@ class Fixations:
         x, y = (column - 0.5) * self._shape[1] / self._columns, (row - 0.5) * self._shape[0] / self._rows
         return x, y, self._work.item(_SEEDS, cell)
 
-    def skip(self) -> None:
-        """Pass over the seed."""
-        self._work[_SEEDS, self._seed] = 0
-
-    def claim(self, box: tuple[float, float, float, float], peak: tuple[float, float]) -> bool:
+    def claim(self, box: Sequence[float], peak: Sequence[float]) -> bool:
         """Inhibit the seed and the box fitted to it. False if `peak` lies in an earlier box."""
-        self.skip()
+        self._work[_SEEDS, self._seed] = 0
         column = min(max(int(peak[0] / self._cell_x), 0), self._columns - 1)
         row = min(max(int(peak[1] / self._cell_y), 0), self._rows - 1)
         if self._work.item(_VALUES, (row + 1) * (self._columns + 2) + column + 1) == _BOXED:
             return False
-        self._rank += 1
+        self.inhibit(box)
+        return True
+
+    def inhibit(self, box: Sequence[float]) -> None:
+        """Make this box the next focus's region."""
+        self.taken += 1
         left, right = _cells(box[0], box[2], self._cell_x, self._columns)
         top, bottom = _cells(box[1], box[3], self._cell_y, self._rows)
-        _inhibit_box(self._work, self._columns + 2, left, top, right, bottom, self._rank)
-        return True
+        _inhibit_box(self._work, self._columns + 2, left, top, right, bottom, self.taken)
 
     def ranks(self) -> Array:
         """For each cell, which focus (from 1) has it in its region, or 0."""

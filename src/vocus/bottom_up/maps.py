@@ -7,7 +7,7 @@ import numpy as np
 
 from vocus.bottom_up.features import GRAY_FEATURES, fill_features, finest_planes, grid_of
 from vocus.bottom_up.fusion import FAINT, fill_conspicuities, uniqueness, weighted_sum
-from vocus.core.settings import Settings
+from vocus.bottom_up.settings import Settings
 from vocus.imaging.planes import as_planes, empty_planes
 from vocus.imaging.resample import at_cell_centers
 from vocus.kernels.arrays import Floats, Mask, Pixels, frozen

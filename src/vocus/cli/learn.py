@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, check_output, numbers
+from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, numbers
 from vocus.cli.output import counted, progress_bar, say, show
 from vocus.cli.reading import labelled, unboxed, with_scene_options
-from vocus.cli.render import ScanFlags
-from vocus.core.files import read_bytes
-from vocus.errors import FileError, InputError
+from vocus.cli.scan_flags import ScanFlags
+from vocus.core.files import TARGET, check_outputs
+from vocus.errors import InputError
 
 if TYPE_CHECKING:
     from vocus.core.examples import Example
@@ -31,11 +31,14 @@ def learn(
     output: Annotated[Path, Parameter(alias="-o")],
     box: Annotated[tuple[str, ...], Parameter(metavar="X1,Y1,X2,Y2", allow_leading_hyphen=True)] = (),
     crops: bool = False,
-    label: str | None = None,
+    label: tuple[str, ...] = (),
+    all_labels: bool = False,
     images: Images = None,
     background: Annotated[tuple[str, ...], Parameter(metavar="IMAGES")] = (),
     force: Force = False,
     method: Annotated[Literal["appearance", "paper"] | None, _METHOD] = None,
+    partial: Annotated[bool, _METHOD] = False,
+    model: Annotated[str | None, _METHOD, Parameter(metavar="FOLDER")] = None,
     rotate: Annotated[bool, _METHOD] = False,
     no_mirror: Annotated[bool, _METHOD] = False,
     select: Annotated[bool | None, _METHOD, Parameter(negative="--no-select")] = None,
@@ -45,7 +48,7 @@ def learn(
     as_published: Annotated[bool, _METHOD] = False,
     setting: Annotated[SettingChanges, _METHOD] = (),
     verifier: Annotated[Path | None, _VERIFIER] = None,
-    model: Annotated[str, _VERIFIER] = "facebook/dinov2-small",
+    verifier_model: Annotated[str | None, _VERIFIER, Parameter(metavar="NAME")] = None,
     device: Annotated[str | None, _VERIFIER] = None,
     scan: ScanFlags | None = None,
 ) -> None:
@@ -59,7 +62,8 @@ def learn(
     Parameters
     ----------
     examples
-        A file or folder of labels (COCO, VOC, YOLO, CVAT, LabelMe, VIA, CSV), or images with --box.
+        A file or folder of labels (COCO, VOC, YOLO, CVAT, LabelMe, VIA, Label Studio, MOT, CSV),
+       , or images with --box.
     output
         The target file to write, such as ball.json.
     box
@@ -67,11 +71,18 @@ def learn(
     crops
         Each image shows the object and little else.
     label
-        The class to learn, where the labels have several. With --box or --crops, the object's name.
+        The class to learn, where the labels have several. Repeat it for one target of several classes.
+        With --box or --crops, the object's name.
+    all_labels
+        Learn every class in the labels, as one target.
     background
         Images, or a folder of them, without the object. They teach what to pass over.
     method
         'appearance', the default, learns shape and color and fits boxes. 'paper' learns 13 weights.
+    partial
+        Only some of the objects have a box, as in a crowd.
+    model
+        A folder with the pretrained network's weights, so that nothing is downloaded.
     rotate
         The object may turn in the image, as seen from the air.
     no_mirror
@@ -90,27 +101,42 @@ def learn(
         For the paper method: change a level, radius or threshold, as in radii=2,5,11. Repeatable.
     verifier
         Also write a verifier to this file: a slower second opinion, for 'vocus detect --classifier'.
-    model
-        The pretrained model whose features the verifier uses.
+    verifier_model
+        The pretrained model whose features the verifier uses; facebook/dinov2-small by default.
+        Without it, --model names that model when there is a --verifier.
     device
         cpu, cuda or mps. By default a GPU, if there is one.
     """
     import vocus
+    from vocus.top_down.learn import DEFAULT_METHOD
 
+    if all_labels and (label or box or crops):
+        raise InputError(
+            "--all-labels learns every class in a file of labels. Leave out --label, --box and --crops."
+        )
+    if len(label) > 1 and (box or crops):
+        raise InputError(
+            "--box and --crops show one class, so give one --label. Several classes need a file of labels."
+        )
+    if verifier is not None and verifier_model is None:
+        model, verifier_model = None, model
     if as_published and method == "appearance":
         raise InputError("--as-published is the paper method. Leave out --method appearance.")
     if setting and not (as_published or method == "paper"):
         raise InputError("--setting changes the maps of the paper method. Add --method paper.")
     if verifier is not None and os.path.realpath(verifier) == os.path.realpath(output):
         raise InputError("--verifier and --output name one file. Give each its own.")
-    for path in filter(None, [output, verifier]):
-        check_output(path, force=force, inputs=[*examples, *background, *filter(None, [mask])])
-        _check_replaceable(path)
+    check_outputs(
+        filter(None, [output, verifier]),
+        TARGET,
+        force=force,
+        inputs=[*examples, *background, *filter(None, [mask])],
+    )
     options = scan.options() if scan else None
     given = (
-        _boxed(examples, box, label or output.stem, options)
+        _boxed(examples, box, label[0] if label else output.stem, options)
         if box or crops
-        else labelled(examples, label, options, images=images)
+        else labelled(examples, label, options, images=images, all_labels=all_labels)
     )
     given += unboxed(background, given, options)
     given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published, setting=setting))
@@ -118,18 +144,21 @@ def learn(
     with progress_bar() as progress:
         target = vocus.learn(
             given,
-            method="paper" if as_published else method or "appearance",
+            method="paper" if as_published else method or DEFAULT_METHOD,
             select=select,
             start=int(start) if start and by_number else start,
             seed=seed,
             rotate=rotate,
             mirror=not no_mirror,
+            partial=partial,
+            model=model,
             progress=progress,
         )
         if verifier is not None:
-            vocus.learn_verifier(
-                given, target, model=model, device=device, seed=seed, progress=progress
-            ).save(verifier)
+            named = {} if verifier_model is None else {"model": verifier_model}
+            vocus.learn_verifier(given, target, **named, device=device, seed=seed, progress=progress).save(
+                verifier
+            )
     target.save(output)
     show(target)
     boxes = counted(sum(len(one.boxes) for one in given), "box", "boxes")
@@ -137,16 +166,6 @@ def learn(
     say(f"  vocus search IMAGES --target {shlex.quote(str(output))} --draw found", "bold")
     if verifier is not None:
         say(f"  vocus detect IMAGES --classifier {shlex.quote(str(verifier))} --draw verified", "bold")
-
-
-def _check_replaceable(path: Path) -> None:
-    """A label file or photo among the examples' folders must survive a slip, even with --force."""
-    from vocus.core.stored import SIZE_LIMIT, format_name
-
-    if path.is_file() and path.stat().st_size:
-        earlier = format_name(read_bytes(path, limit=SIZE_LIMIT, kind="target file"))
-        if earlier not in ("vocus-target", "vocus-verifier"):
-            raise FileError(f"{path} holds something other than a target. Choose another name.")
 
 
 def _boxed(
@@ -174,7 +193,7 @@ def _boxed(
 def _example(source: Source, boxes: list[tuple[float, ...]], label: str) -> Example:
     from vocus.core.examples import Example
 
-    return Example(partial(_first_image, source), boxes, name=source.name, label=label)
+    return Example(functools.partial(_first_image, source), boxes, name=source.name, label=label)
 
 
 def _first_image(source: Source) -> object:

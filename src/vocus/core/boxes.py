@@ -25,6 +25,15 @@ def contains(boxes: Boxes, points: Array) -> Mask:
     return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(2))
 
 
+def in_view(points: Array, shape: tuple[int, int], mask: Mask | None) -> Mask:
+    """Which x y points lie in an image of this (height, width), and where its mask is true."""
+    x, y = points[:, 0], points[:, 1]
+    inside = (x >= 0) & (y >= 0) & (x < shape[1]) & (y < shape[0])
+    if mask is not None:
+        inside[inside] = mask[y[inside].astype(np.intp), x[inside].astype(np.intp)]
+    return np.asarray(inside)
+
+
 def areas(boxes: Boxes) -> Array:
     """The area of each box."""
     result: Array = sides(boxes).prod(1)

@@ -1,7 +1,27 @@
-"""HTML for notebooks, in which users' text stays text."""
+"""What notebooks show: HTML tables, in which users' text stays text, and a scene's planes as a picture."""
 
-from collections.abc import Iterable, Sequence
+import io
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+
+import numpy as np
+
+from vocus.imaging.pixels import as_rgb
+from vocus.kernels.arrays import Pixels
+
+_COLUMN = 960  # pixels
+
+
+def planes_as_png(planes: Mapping[str, Pixels]) -> bytes:
+    """The planes side by side, but panoramas one above the other, reduced to fit a notebook's column."""
+    from PIL import Image  # slow to load, and not needed for a search
+
+    height, width = next(iter(planes.values())).shape[:2]
+    joined = np.concatenate([as_rgb(plane) for plane in planes.values()], int(width <= 2 * height))
+    picture, stream = Image.fromarray(joined), io.BytesIO()
+    picture.thumbnail((_COLUMN, _COLUMN))
+    picture.save(stream, "PNG", compress_level=1)
+    return stream.getvalue()
 
 
 def html_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), caption: str = "") -> str:

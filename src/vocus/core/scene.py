@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocus.core.settings import DEFAULTS, Settings
+from vocus.bottom_up.settings import DEFAULTS, Settings
+from vocus.core.markup import planes_as_png
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_pixels
 from vocus.kernels.arrays import Floats, Mask, Pixels, frozen
@@ -108,8 +109,6 @@ class Scene:
         return f"<Scene {self.shape[1]}×{self.shape[0]}, {' and '.join(self.planes)}>"
 
     def _repr_png_(self) -> bytes:
-        from vocus.draw.notebook import planes_as_png  # loads Pillow's drawing
-
         return planes_as_png(self.planes)
 
     def _aligned(self, name: str, values: ArrayLike | None, dtype: type) -> Any:

@@ -16,6 +16,10 @@ SIZE_LIMIT = 64 << 20
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
+class UnknownFeaturesError(FileError):
+    """A body raises this if its numbers belong to image features that this vocus does not compute."""
+
+
 class _Header(msgspec.Struct):
     format: Any = None
     version: Any = None
@@ -67,6 +71,8 @@ class Format:
                     fields = self.migrations[version](fields)
                 return msgspec.convert(fields, body)
             return msgspec.json.decode(text, type=body)
+        except UnknownFeaturesError as error:
+            raise FileError(f"{path}: {error}") from error
         except _DAMAGE as error:
             raise FileError(f"{path}: the {self.kind} is damaged ({error}). {self.remedy}") from error
 

@@ -7,11 +7,18 @@ from vocus.draw.notebook import data_address
 from vocus.draw.templates import draw_template
 from vocus.kernels.arrays import Pixels
 from vocus.top_down.appearance.model import Appearance
+from vocus.top_down.classes import PerClass
 from vocus.top_down.method import Method
 
 
 def template_pictures(method: Method | None) -> dict[str, Pixels]:
     """The edges that the method looks for in each mode. The paper method has none."""
+    if isinstance(method, PerClass):
+        return {
+            f"{mode} of class {number}": picture
+            for number, member in enumerate(method.members, 1)
+            for mode, picture in template_pictures(member).items()
+        }
     if not isinstance(method, Appearance):
         return {}
     return {mode: draw_template(method.edge_weights(mode), method.aspect) for mode in method.modes}

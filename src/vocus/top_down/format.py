@@ -1,19 +1,47 @@
 """Target files: versioned JSON, with the method as a tagged union."""
 
+from typing import Any
+
 import msgspec
 
 from vocus.core.stored import Format
+from vocus.errors import InputError
 from vocus.top_down.appearance.model import Appearance
+from vocus.top_down.classes import PerClass
 from vocus.top_down.paper.weights import Weights
 from vocus.top_down.selection import Step
-
-FORMAT = Format("vocus-target", 1, "target file", "Make one with `vocus learn`.", indent=1)
+from vocus.top_down.training import ExpectedQuality
 
 
 class TargetFile(msgspec.Struct, kw_only=True):
     """A `Target`'s fields, as they are stored and checked."""
 
-    label: str
+    labels: tuple[str, ...]
     min_score: float | None = None
+    quality: ExpectedQuality | None = None
+    advice: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
-    method: Appearance | Weights  # one member of the union per method, tagged by "name"
+    method: Appearance | Weights | PerClass  # one member of the union per method, tagged by "name"
+
+    def __post_init__(self) -> None:
+        if not len(self.labels) == len(set(self.labels)) == self.method.classes:
+            raise InputError(f"labels must be {self.method.classes} different names, one for each class")
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had one `label`, and did not name its methods' features."""
+    method = fields.get("method")
+    if isinstance(method, dict):
+        features = "saliency-maps-1" if method.get("name") == "paper" else "gradients-and-colors-1"
+        method = method | {"features": features}
+    return fields | {"labels": [fields.get("label")], "method": method}
+
+
+FORMAT = Format(
+    "vocus-target",
+    2,
+    "target file",
+    "Make one with `vocus learn`.",
+    indent=1,
+    migrations={1: _from_version_1},
+)

@@ -3,112 +3,127 @@
 import random
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
-from vocus.core.checks import whole_number
+from msgspec.structs import replace
+
 from vocus.core.examples import Example, as_examples
+from vocus.core.files import PathLike
 from vocus.core.metrics import hit_number
 from vocus.core.progress import Progress, silent
-from vocus.errors import InputError
-from vocus.kernels.arrays import Array
-from vocus.top_down.appearance.learning.lessons import AppearanceLessons
+from vocus.errors import InputError, whole_number
+from vocus.top_down.appearance.learning.learner import AppearanceLearner
+from vocus.top_down.classes import learn_per_class
 from vocus.top_down.method import Method
 from vocus.top_down.model import Target
-from vocus.top_down.paper.weights import PaperLessons
+from vocus.top_down.paper.learner import PaperLearner
 from vocus.top_down.selection import FOCI, Step, choose_examples
-
-
-class Lessons(Protocol):
-    """A method's view of the examples, from which it can learn any subset."""
-
-    def learn(self, chosen: Sequence[int]) -> tuple[Method, float | None]:
-        """What these examples teach, and a suggested `min_score`. Some may have no box."""
-
-    def peaks(self, method: Any, index: int, foci: int) -> Array:
-        """The (n, 2) peaks that a method from `learn` finds in an example, best first."""
-
-
-class Options(NamedTuple):
-    """The arguments of `learn` that concern a method."""
-
-    select: bool
-    seed: int
-    rotate: bool
-    mirror: bool
-    progress: Progress
+from vocus.top_down.training import Learned, Learner, LearnOptions
 
 
 class Recipe(NamedTuple):
-    """How a method studies examples, and whether it chooses among them by default."""
+    """How a method learns, and what it can do."""
 
-    study: Callable[[Sequence[Example], Options], Lessons]
-    selects: bool
-
-
-def _study_paper(examples: Sequence[Example], options: Options) -> Lessons:
-    if options.rotate:
-        raise InputError('method="paper" cannot rotate a target. Show it examples at several angles instead.')
-    return PaperLessons(examples, keep=options.select, progress=options.progress)
-
-
-def _study_appearance(examples: Sequence[Example], options: Options) -> Lessons:
-    return AppearanceLessons(examples, **options._asdict())
+    learner: Callable[[Sequence[Example], LearnOptions], Learner]
+    selects: bool = False  # it chooses among the examples by default
+    several_classes: bool = False  # it learns them together; others learn one class at a time
+    takes_model: bool = False
 
 
 METHODS = {
-    "appearance": Recipe(_study_appearance, selects=False),
-    "paper": Recipe(_study_paper, selects=True),
+    "appearance": Recipe(AppearanceLearner),
+    "paper": Recipe(PaperLearner, selects=True),
 }
+DEFAULT_METHOD = "appearance"
 
 
 def learn(
     examples: Example | Iterable[Example],
     *,
-    method: str = "appearance",
+    method: str = DEFAULT_METHOD,
     label: str | None = None,
     select: bool | None = None,
     start: int | str | None = None,
     seed: int = 0,
     rotate: bool = False,
     mirror: bool = True,
+    partial: bool = False,
+    model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Target:
     """Learn an object from images with boxes around it.
 
     `method="appearance"` learns templates of the object's shape and colors, and fits boxes;
     `method="paper"` learns one weight per feature map. Images without boxes teach background.
-    `label` defaults to the examples' own.
+    Boxes with different labels give a target with a class for each. `label` makes them one class of
+    that name.
     `select` turns the choice of training images on or off; `None` leaves that to the method. The
     choice begins at `start`, an example's index or name, or else at one drawn with `seed`.
     `rotate` is for objects that turn in the image plane, and `mirror=False` for those whose mirror
-    image is something else.
+    image is something else. `partial` says that only some of the objects have a box. `model` is a
+    folder with the pretrained network's weights, for a method that has one.
     """
     if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
-    given, seed = as_examples(examples), whole_number("seed", seed, 0)
+    recipe, given = METHODS[method], as_examples(examples)
+    if model is not None and not recipe.takes_model:
+        raise InputError(f'method="{method}" has no pretrained network. Leave out the model.')
     names = _boxed_names(given)
     if select is None:
-        select = METHODS[method].selects or start is not None
+        select = recipe.selects or start is not None
     if start is not None and not select:
         raise InputError("start names the first image of the choice, which is turned off. Leave one out.")
-    first = random.Random(seed).choice(list(names)) if start is None else _index_of(start, names)
-    select = select and len(names) > 1
-    lessons = METHODS[method].study(given, Options(select, seed, bool(rotate), bool(mirror), progress))
-    backgrounds = [index for index in range(len(given)) if index not in names]
+    first = None if start is None else _index_of(start, names)
+    labels = _labels_of(given) if label is None else (str(label),)
+    if len(labels) == 1:
+        given = [Example(x.source, x.boxes, ignore=x.ignore, name=x.name, label=labels[0]) for x in given]
+    options = LearnOptions(
+        labels, select, whole_number("seed", seed, 0), *map(bool, (rotate, mirror, partial)), model, progress
+    )
+    steps: list[Step] = []
 
-    def hit(learned: Method, index: int) -> int:
-        return hit_number(lessons.peaks(learned, index, FOCI), given[index].boxes, given[index].ignore)
+    def learn_one(some: Sequence[Example], own: LearnOptions) -> Learned:
+        learned, tried = _choose_and_learn(recipe, some, own, first)
+        steps.extend(tried if own.labels == labels else (replace(x, label=own.labels[0]) for x in tried))
+        return learned
+
+    together = len(labels) == 1 or recipe.several_classes
+    learned = learn_one(given, options) if together else learn_per_class(given, options, learn_one)
+    return Target(learned.method, labels, learned.min_score, tuple(steps), learned.quality, learned.advice)
+
+
+def _choose_and_learn(
+    recipe: Recipe, examples: Sequence[Example], options: LearnOptions, first: int | None
+) -> tuple[Learned, tuple[Step, ...]]:
+    names = _boxed_names(examples)
+    options = options._replace(select=options.select and len(names) > 1)
+    learner = recipe.learner(examples, options)
+    backgrounds = [index for index in range(len(examples)) if index not in names]
+
+    def hit(method: Method, index: int) -> int:
+        return hit_number(learner.peaks(method, index, FOCI), examples[index].boxes, examples[index].ignore)
 
     steps: tuple[Step, ...] = ()
-    if select:
+    if options.select:
+        if first is None or first not in names:
+            first = random.Random(options.seed).choice(list(names))
         steps = choose_examples(
-            names, first, lambda some: lessons.learn([*some, *backgrounds])[0], hit, progress
+            names, first, lambda some: learner.learn([*some, *backgrounds]).method, hit, options.progress
         )
     chosen = [step.index for step in steps if step.kept] or list(names)
-    learned, min_score = lessons.learn([*chosen, *backgrounds])
-    if label is None:
-        label = next((given[index].label for index in names if given[index].label), "target")
-    return Target(learned, str(label), min_score, steps)
+    return learner.learn([*chosen, *backgrounds]), steps
+
+
+def _labels_of(examples: Sequence[Example]) -> tuple[str, ...]:
+    """The boxes' labels, in the order in which they first occur."""
+    found = dict.fromkeys(label for example in examples for label in example.regions.label.tolist())
+    labels = tuple(filter(None, found))
+    if len(labels) > 1 and "" in found:
+        raise InputError(
+            f"some boxes have no label, and the others have several ({', '.join(labels)}). "
+            "Label every box, or give label=NAME to learn them all as one class."
+        )
+    return labels or ("target",)
 
 
 def _boxed_names(examples: Sequence[Example]) -> dict[int, str]:

@@ -1,42 +1,82 @@
-"""What a top-down method supplies. Blending, inhibition of return and files are shared."""
+"""What a top-down method supplies: scored regions for a scene, and a score map when one is asked for.
 
-from typing import NamedTuple, Protocol
+Thresholds, masks, blending with bottom-up saliency and files are shared by all methods.
+"""
 
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+import msgspec
+
+from vocus.core.regions import Regions
 from vocus.core.scene import Scene
-from vocus.kernels.arrays import Floats
+from vocus.core.stored import UnknownFeaturesError
+from vocus.top_down.options import SearchOptions, Size
+from vocus.top_down.score_map import PaintedMap, ScoreMap
 
 
-class Fit(NamedTuple):
-    """What a method makes of one peak of its map, in image pixels."""
+class Method(msgspec.Struct, frozen=True, kw_only=True, tag_field="name", forbid_unknown_fields=True):
+    """What was learned about a target. A subclass has a `tag`, and its fields are what a file stores.
 
-    score: float  # raw, so that it compares across images
-    box: tuple[float, float, float, float] | None = None  # None: take the grown region's
-    peak: tuple[float, float] | None = None  # None: take the map cell's center
+    Learned numbers mean something only with the image features that they were learned on. A subclass
+    names those that it computes in `FEATURES`, and changes that name whenever they change. Files with
+    other `features` are then refused, where they would otherwise give wrong results.
+    """
 
+    FEATURES: ClassVar[str]
 
-class Guidance(Protocol):
-    """A method's answer for one scene."""
+    features: str
+
+    def __post_init__(self) -> None:
+        if self.features != self.FEATURES:
+            raise UnknownFeaturesError(
+                f"the target was learned on the features {self.features!r}, and this vocus computes "
+                f"{self.FEATURES!r}. Use the version of vocus that made it, or learn it again."
+            )
 
     @property
-    def map(self) -> Floats:
-        """Top-down saliency, zero or more, on any grid that spans the whole scene evenly."""
+    def name(self) -> str:
+        """The `method` that was given to `learn`."""
+        return str(self.__struct_config__.tag)
 
-    def fit(self, x: float, y: float) -> Fit:
-        """Describe the peak at this image position."""
-
-
-class Method(Protocol):
-    """What was learned about a target: an immutable, tagged `msgspec.Struct`."""
+    @property
+    def classes(self) -> int:
+        """How many classes it tells apart."""
+        return 1
 
     @property
     def fits_boxes(self) -> bool:
-        """Whether a focus's box is the whole object, and so may limit a classifier's scales."""
+        """Whether a region's box is the whole object, and so may limit a classifier's scales."""
+        return True
 
-    def guide(self, scene: Scene, size: tuple[float, float] | None) -> Guidance:
-        """Look at the scene. `size` limits the object's longer side, in pixels."""
+    @property
+    def mirrors(self) -> bool:
+        """Whether the object's mirror image counts as the object."""
+        return True
+
+    @property
+    def rotates(self) -> bool:
+        """Whether the object is found at any angle."""
+        return False
+
+    def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
+        """One region for each object, best first, under the name that `labels` has for its class.
+
+        It must heed `options.size`. The caller clips the boxes, and drops regions that are masked,
+        below `min_score` or past `foci`, so a method reads those options only to save work.
+        """
+        raise NotImplementedError
+
+    def score_map(self, scene: Scene, size: Size, labels: Sequence[str]) -> ScoreMap:
+        """Top-down saliency, for blending and explanations. By default, a hill on each region."""
+        everything = SearchOptions(foci=None, min_score=-math.inf, size=size)
+        return PaintedMap(scene, self.find(scene, everything, labels), labels)
 
     def reduction(self, shape: tuple[int, int]) -> int:
-        """By what power of two an image of this shape may shrink before it is searched."""
+        """By what power of two an image of this (height, width) may shrink before it is searched."""
+        return 1
 
     def describe(self) -> list[tuple[str, str]]:
         """Rows for a target's table."""
+        return []

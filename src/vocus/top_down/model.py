@@ -2,27 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from vocus.core.files import PathLike
 from vocus.top_down.format import FORMAT, TargetFile
 from vocus.top_down.method import Method
 from vocus.top_down.selection import Step
+from vocus.top_down.training import ExpectedQuality
 
 
 @dataclass(frozen=True, repr=False)
 class Target:
     """What `learn` returns and `search` looks for: immutable, picklable and safe to share.
 
-    `min_score` is the method's suggestion for telling the object from background, if it has one.
-    `steps` tells how the training images were chosen, and is empty if all were used.
+    `labels` names its classes. `min_score` is the method's suggestion for telling the objects from
+    background, if it has one, and holds for all classes. `steps` tells how the training images were
+    chosen, and is empty if all were used. Some methods also tell the `quality` to expect on new images,
+    and give `advice` on what would improve it.
     """
 
     method: Method
-    label: str = "target"
+    labels: tuple[str, ...] = ("target",)
     min_score: float | None = None
     steps: tuple[Step, ...] = ()
+    quality: ExpectedQuality | None = None
+    advice: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """The name of its class, or those of all its classes, joined by commas."""
+        return ", ".join(self.labels)
 
     @property
     def fits_boxes(self) -> bool:
@@ -32,7 +43,7 @@ class Target:
     @property
     def method_name(self) -> str:
         """The `method` that was given to `learn`."""
-        return str(self.method.__struct_config__.tag)  # type: ignore[attr-defined]
+        return self.method.name
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file, atomically."""
@@ -56,22 +67,25 @@ class Target:
         return f"<Target {self.label!r}, method {self.method_name!r}>"
 
     def __str__(self) -> str:
-        return "\n\n".join(map(_table, self._tables()))
+        return "\n\n".join([*map(_table, self._tables()), *self.advice])
 
     def _repr_html_(self) -> str:
         from vocus.top_down.display import as_html  # loads Pillow's drawing
 
-        return as_html(self.method, self._tables())
+        return as_html(self.method, [*self._tables(), *([(line,)] for line in self.advice)])
 
     def _tables(self) -> list[Sequence[tuple[str, ...]]]:
         rows = [("target", self.label), ("method", self.method_name)]
         if self.min_score is not None:
             rows.append(("min_score", f"{self.min_score:.3g}"))
         tables: list[Sequence[tuple[str, ...]]] = [rows, self.method.describe()]
-        if self.steps:
-            header = ("images", "added", "average hit number", "detection rate", "")
-            tables.append([header, *(_step_row(*pair) for pair in enumerate(self.steps, 1))])
-        return tables
+        if self.quality is not None:
+            figures = (f"{value:.2f}" for value in astuple(self.quality))
+            tables.append([("", "AP50", "precision", "recall", "F1"), ("on left-out examples", *figures)])
+        for label, steps in groupby(self.steps, lambda step: step.label):
+            header = ("images", "added", "average hit number", "detection rate", label)
+            tables.append([header, *(_step_row(*pair) for pair in enumerate(steps, 1))])
+        return [table for table in tables if table]
 
 
 def _step_row(count: int, step: Step) -> tuple[str, ...]:

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vocus.core.checks import whole_number
-from vocus.errors import InputError
+from vocus.errors import InputError, whole_number
 
 Size = tuple[float, float] | None  # the least and most pixels of an object's longer side
 

@@ -21,6 +21,7 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     detection_rate: float  # within ten foci, from 0 to 1
     average_hit_number: float | None  # over the detected targets
     kept: bool  # false for the last try, which brought no gain
+    label: str = ""  # of the class, where each of several had a choice of its own
 
 
 def choose_examples(

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError
-from vocus.io.clouds import is_scan, read_labelled
-from vocus.io.clouds.pictures import files_behind
+from vocus.io.clouds import files_behind, is_scan, read_labelled
 from vocus.io.folders import suffix_of, walk
 from vocus.io.frames import Frame, Reduction
 from vocus.io.images import IMAGE_SUFFIXES

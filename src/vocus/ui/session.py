@@ -10,14 +10,13 @@ from pathlib import Path
 
 import msgspec
 
-from vocus.core.files import PathLike, read_bytes
+from vocus.core.files import TARGET, ExistingOutputError, PathLike, check_outputs, read_bytes
 from vocus.core.scene import Scene
-from vocus.core.stored import SIZE_LIMIT, format_name
+from vocus.core.stored import SIZE_LIMIT
 from vocus.errors import FileError, InputError
 from vocus.io.folders import natural_order
 from vocus.io.images import write_image
 from vocus.laser.options import ScanOptions
-from vocus.top_down.format import FORMAT as TARGET_FORMAT
 from vocus.ui.catalog import Catalog, Shot
 from vocus.ui.coco import Coco, Lesson, Options
 from vocus.ui.copies import Copy
@@ -137,11 +136,11 @@ class Session:
         target = self.taught().target
         path, content = self.target_path(), target.to_json()
         refuse_link(path)
-        earlier = read_bytes(path, limit=SIZE_LIMIT, kind="target file") if path.exists() else content
-        if path == self.store.coco.path or format_name(earlier) != TARGET_FORMAT.name:
-            raise FileError(f"{path} holds something other than a target. Give the object another name.")
-        if not replace and earlier not in (content, self._saved.get(path)):
-            raise ExistsError(f"{path} holds an earlier target.")
+        try:
+            check_outputs([path], TARGET, force=replace, inputs=[self.store.coco.path])
+        except ExistingOutputError as error:
+            if read_bytes(path, limit=SIZE_LIMIT, kind="target file") not in (content, self._saved.get(path)):
+                raise ExistsError(f"{path} holds an earlier target.") from error
         target.save(path)
         self._saved[path] = content
 

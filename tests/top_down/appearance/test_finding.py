@@ -1,8 +1,9 @@
-"""The default method as users meet it, on generated scenes."""
+"""The appearance method as users meet it, on generated scenes."""
 
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,9 +16,11 @@ from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import FileError, InputError
-from vocus.top_down.appearance import strips, view
-from vocus.top_down.appearance.learning import photos
+from vocus.top_down.appearance import pyramids, strips
+from vocus.top_down.appearance.learning import loading
 from vocus.top_down.search import reduction
+
+learn = partial(vocus.learn, method="appearance")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +30,7 @@ def taught():
 
 @pytest.fixture(scope="module")
 def target(taught):
-    return vocus.learn(taught)
+    return learn(taught)
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +74,13 @@ def test_five_examples_give_tight_boxes_at_the_first_focus(target, unseen):
 
 
 def test_one_example_is_enough(taught, unseen):
-    assert first_overlaps(unseen, vocus.learn(taught[:1])).min() > 0.6
+    assert first_overlaps(unseen, learn(taught[:1])).min() > 0.6
 
 
 def test_a_crop_teaches_for_the_full_image(taught, unseen):
     left, top, right, bottom = taught[0].boxes[0].astype(int)
     crop = vocus.Example(taught[0].image[top:bottom, left:right], [0, 0, right - left, bottom - top])
-    learned = vocus.learn(crop)
+    learned = learn(crop)
     assert first_overlaps(unseen, learned).min() > 0.5
     assert reduction((4000, 6000), learned) == 1
 
@@ -89,7 +92,7 @@ def test_half_and_twice_the_taught_size(target, size):
 
 def test_phone_photos_and_video_teach_for_each_other(taught, target, unseen):
     assert first_overlaps([resized(one, 6.25) for one in unseen[:2]], target).min() > 0.7
-    from_phone = vocus.learn([resized(one, 6.25) for one in taught[:2]])
+    from_phone = learn([resized(one, 6.25) for one in taught[:2]])
     assert first_overlaps(unseen, from_phone).min() > 0.7
     factor = reduction((3000, 4000), from_phone)
     assert factor > 1
@@ -98,7 +101,7 @@ def test_phone_photos_and_video_teach_for_each_other(taught, target, unseen):
 
 def test_objects_of_eight_pixels():
     tiny = scenes(11, size=(8, 9))
-    assert (first_overlaps(tiny[5:], vocus.learn(tiny[:5])) > 0.4).sum() >= 5
+    assert (first_overlaps(tiny[5:], learn(tiny[:5])) > 0.4).sum() >= 5
 
 
 def test_the_suggested_threshold_counts_instances_and_says_not_here(target):
@@ -111,7 +114,7 @@ def test_the_suggested_threshold_counts_instances_and_says_not_here(target):
 
 def test_hundreds_of_instances_get_one_focus_each():
     tile = np.pad(np.asarray(flag().convert("RGB").reduce(2)), [(5, 5), (4, 4), (0, 0)], constant_values=90)
-    learned = vocus.learn(vocus.Example(*pasted(0, [flag().reduce(2)])))
+    learned = learn(vocus.Example(*pasted(0, [flag().reduce(2)])))
     found = vocus.search(np.tile(tile, (20, 20, 1)), learned, foci=None, min_score=learned.min_score)
     assert len(found) == len({(x // 44, y // 28) for x, y in found.peak}) == 400
 
@@ -138,16 +141,25 @@ def test_a_size_range_limits_the_boxes(target, unseen):
 def test_a_rotating_target_is_found_and_boxed_at_any_angle():
     examples = [vocus.Example(*pasted(seed, [flag(angle)])) for seed, angle in enumerate((0, 20, 75))]
     turned = [vocus.Example(*pasted(angle, [flag(angle)])) for angle in range(11, 360, 43)]
-    overlaps = first_overlaps(turned, vocus.learn(examples, rotate=True))
+    overlaps = first_overlaps(turned, learn(examples, rotate=True))
     assert overlaps.min() > 0.5
     assert overlaps.mean() > 0.7
+
+
+@pytest.mark.parametrize("first", [0, 130])
+def test_a_rotating_target_tells_the_angle_clockwise_from_the_first_example(first):
+    examples = [vocus.Example(*pasted(seed, [flag(first + turn)])) for seed, turn in enumerate((0, 20, 75))]
+    learned = learn(examples, rotate=True, mirror=False)
+    for turn in range(0, 360, 50):  # Pillow turns counterclockwise
+        (angle,) = vocus.search(pasted(turn, [flag(first - turn)])[0], learned, foci=1).angle
+        assert abs((angle - turn + 180) % 360 - 180) < 12
 
 
 def test_mirror_images_count_unless_forbidden():
     examples = [vocus.Example(*pasted(seed, [flag()])) for seed in range(3)]
     image, boxes = pasted(9, [flag(), flag().transpose(Image.FLIP_LEFT_RIGHT)])
     for mirror, expected in [(True, [1, 1]), (False, [1, 0])]:
-        learned = vocus.learn(examples, mirror=mirror)
+        learned = learn(examples, mirror=mirror)
         found = vocus.search(image, learned, foci=None, min_score=learned.min_score)
         assert contains(boxes, found.peak).sum(0).tolist() == expected
 
@@ -158,7 +170,7 @@ def test_images_without_boxes_teach_background():
     examples = [vocus.Example(*pasted(seed, [flag()])) for seed in range(3)]
     backgrounds = [vocus.Example(pasted(seed, [lookalike] * 2)[0]) for seed in range(3, 6)]
     image = pasted(9, [lookalike])[0]
-    before, after = (vocus.search(image, vocus.learn(examples + more)).score[0] for more in ([], backgrounds))
+    before, after = (vocus.search(image, learn(examples + more)).score[0] for more in ([], backgrounds))
     assert after < before - 0.05
 
 
@@ -172,7 +184,7 @@ def test_the_mask_keeps_foci_off_the_object(target, unseen):
 
 
 def test_scans_teach_the_height_in_meters():
-    learned = vocus.learn([room(seed).example("chair") for seed in range(5)])
+    learned = learn([room(seed).example("chair") for seed in range(5)])
     assert 0.5 < learned.method.sizes.meters[0] < learned.method.sizes.meters[1] < 1.5
     other = room(50).example("chair")
     seen = other.image.to_scene()
@@ -185,10 +197,10 @@ def test_scans_teach_the_height_in_meters():
 
 
 def test_targets_share_a_scene_s_channels(monkeypatch, target, unseen):
-    shared, ball = vocus.Scene(unseen[0].image), vocus.learn(scenes(5))
+    shared, ball = vocus.Scene(unseen[0].image), learn(scenes(5))
     alone = vocus.search(unseen[0].image, ball)
     vocus.search(shared, target, size=(10, 400))
-    monkeypatch.delattr(view, "Channels")
+    monkeypatch.delattr(pyramids, "Channels")
     assert vocus.search(shared, ball) == alone
 
 
@@ -196,13 +208,13 @@ def test_threads_and_memory_change_nothing(monkeypatch, taught, target, unseen):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: vocus.search(unseen[0].image, target), range(8)))
     assert all(result == results[0] for result in results)
-    monkeypatch.setattr(photos, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(loading, "_KEPT_BYTES", 0)
     monkeypatch.setattr(vocus.kernels.threads, "_limit", 1)
-    assert vocus.learn(taught) == target
+    assert learn(taught) == target
 
 
 def test_the_choice_of_training_images(taught, unseen):
-    chosen = vocus.learn(taught, select=True, start=2)
+    chosen = learn(taught, select=True, start=2)
     assert chosen.steps[0].index == 2
     assert first_overlaps(unseen, chosen).min() > 0.6
 
@@ -217,7 +229,7 @@ def test_blank_images_of_any_size_give_no_foci(target, height, width, shade):
 @given(st.integers(1, 60), st.integers(1, 200), st.floats(0.01, 1), st.floats(0.01, 1), st.booleans())
 def test_any_box_in_any_image_gives_a_usable_target(height, width, wide, tall, flat):
     image = np.random.default_rng(0).integers(0, 1 if flat else 256, (height, width, 3), np.uint8)
-    learned = vocus.learn(vocus.Example(image, [0, 0, 1 + width * wide, height * tall]))
+    learned = learn(vocus.Example(image, [0, 0, 1 + width * wide, height * tall]))
     found = vocus.search(image, vocus.Target.from_json(learned.to_json()))
     assert np.isfinite(found.score).all()
     assert ((found.xyxy >= 0) & (found.xyxy <= (width, height, width, height))).all()
@@ -247,7 +259,7 @@ def test_a_damaged_file_names_the_cause(target, damage, cause):
 
 
 def test_real_clocks_which_have_no_color_to_go_by(data):
-    learned = vocus.learn(vocus.read_examples(data / "search/clocks/teach-1.json"))
+    learned = learn(vocus.read_examples(data / "search/clocks/teach-1.json"))
     assert (
         vocus.evaluate(vocus.read_examples(data / "search/clocks/test.json"), learned).detection_rate(1)
         > 0.85

@@ -4,7 +4,7 @@ import pytest
 import vocus
 from vocus.core.boxes import contains
 from vocus.demo.popouts import Bar, draw_bars
-from vocus.top_down.paper.weights import geometric_mean
+from vocus.top_down.paper.learner import geometric_mean
 
 RED, GREEN, BLACK, WHITE = (255, 0, 0), (0, 130, 0), (0, 0, 0), (255, 255, 255)
 PUBLISHED = vocus.Settings.published()

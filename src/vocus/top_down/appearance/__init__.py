@@ -1,1 +1,1 @@
-"""The default method: a coarse template glances everywhere, and a fine one inspects the best places."""
+"""The default method: a coarse template coarse everywhere, and a fine one inspects the best places."""

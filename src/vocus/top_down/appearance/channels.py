@@ -1,4 +1,4 @@
-"""What the glance sees: edges, contrast and color per cell of 2×2 pixels, the same for any target."""
+"""What the proposer sees: edges, contrast and color per cell of 2×2 pixels, the same for any target."""
 
 import math
 from collections.abc import Iterable, Sequence

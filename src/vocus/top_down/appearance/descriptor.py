@@ -1,4 +1,4 @@
-"""What the inspection sees: 22 features on an 8×8 grid over a box, sixteen boxes at a time."""
+"""What the rescorer sees: 22 features on an 8×8 grid over a box, sixteen boxes at a time."""
 
 from typing import Any
 

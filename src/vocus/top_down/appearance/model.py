@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
+from vocus.core.regions import Regions
 from vocus.core.scene import MODES, Scene
+from vocus.core.suppression import outside_better
 from vocus.errors import InputError
-from vocus.kernels.arrays import Array, Boxes, Floats
+from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.appearance.channels import CHANNELS
 from vocus.top_down.appearance.colors import BINS
 from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH
-from vocus.top_down.appearance.glance import MOST_ASPECT, TURNS, Glance, Window
-from vocus.top_down.appearance.guidance import Hills
-from vocus.top_down.appearance.inspection import Inspection
 from vocus.top_down.appearance.poses import CORRECTIONS, boxes_of
+from vocus.top_down.appearance.proposals import MOST_ASPECT, TURNS, Proposer, Window
+from vocus.top_down.appearance.pyramids import Pyramids
+from vocus.top_down.appearance.rescoring import Rescorer
 from vocus.top_down.appearance.sizes import Expectation, Sizes, first_octave
 from vocus.top_down.appearance.strips import find_in_parts
-from vocus.top_down.appearance.view import View
+from vocus.top_down.method import Method
+from vocus.top_down.options import SearchOptions
 
-_CANDIDATES = 128
+_PROPOSALS = 128
 
 _Stretch = Annotated[float, msgspec.Meta(ge=-1, le=1)]
 
@@ -37,12 +41,15 @@ class Templates(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fine: bytes  # (1 + corrections, features + 1)
 
 
-class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name", forbid_unknown_fields=True):
+class Appearance(Method, frozen=True, tag="appearance"):
     """A target's templates, its `sizes`, and its width over height.
 
     A target that rotates has `stretch` (p, q): at an angle t, its box's (w² − h²) / (w² + h²) is
-    p cos 2t + q sin 2t, as for an ellipse.
+    p cos 2t + q sin 2t, as for an ellipse. Its angles are reported from `first_angle`, at which the
+    templates see the first example.
     """
+
+    FEATURES = "gradients-and-colors-1"
 
     sizes: Sizes
     aspect: Annotated[float, msgspec.Meta(ge=1 / MOST_ASPECT, le=MOST_ASPECT)]
@@ -50,8 +57,10 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
     mirror: bool
     promising: float  # a score that an object reaches and background rarely does
     templates: tuple[Templates, ...]
+    first_angle: Annotated[float, msgspec.Meta(ge=-100, le=100)] = 0.0  # radians
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.modes or self.modes != tuple(mode for mode in MODES if mode in self.modes):
             raise InputError(f"the modes must be some of {', '.join(MODES)}, in that order")
         for stored in self.templates:
@@ -66,12 +75,17 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
         return tuple(stored.mode for stored in self.templates)
 
     @property
-    def fits_boxes(self) -> bool:
-        """True: a focus's box is the whole object."""
-        return True
+    def mirrors(self) -> bool:
+        """Whether the object's mirror image counts as the object."""
+        return self.mirror
 
-    def guide(self, scene: Scene, size: tuple[float, float] | None) -> Hills:
-        """Search the taught modes that the scene has. `size` limits the object's longer side."""
+    @property
+    def rotates(self) -> bool:
+        """Whether the object is found at any angle."""
+        return self.stretch is not None
+
+    def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
+        """Search the taught modes that the scene has."""
         modes = tuple(mode for mode in self.modes if mode in scene.planes)
         if not modes:
             raise InputError(
@@ -79,27 +93,39 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
                 f"{' and '.join(scene.planes)}. Search the modes that it was taught on."
             )
 
-        def find(part: Scene, expected: Expectation) -> tuple[Boxes, Floats]:
-            view = View.of(part, modes, first_octave(min(expected.least, *part.shape)))
-            return self.find(view, expected, modes)
+        def find(part: Scene, expected: Expectation) -> tuple[Floats, Floats]:
+            pyramids = Pyramids.of(part, modes, first_octave(min(expected.least, *part.shape)))
+            return self.objects(pyramids, expected, modes)
 
-        return Hills(scene.shape, *find_in_parts(scene, self.sizes.expected(scene, self.aspect, size), find))
+        poses, scores = find_in_parts(scene, self.sizes.expected(scene, self.aspect, options.size), find)
+        boxes = boxes_of(poses[scores > 0])  # 0 is what background scores on average
+        kept = outside_better(boxes)[: options.count]
+        angles = None
+        if self.stretch is not None:
+            angles = (np.degrees(poses[kept, 4] - self.first_angle) + 180) % 360 - 180
+        return Regions(boxes[kept], None, scores[kept], labels[0], angle=angles)
 
-    def find(self, view: View, expected: Expectation, modes: tuple[str, ...]) -> tuple[Boxes, Floats]:
-        """The boxes and scores of the likeliest objects, best first."""
-        glance, inspection = _looks(self, modes)
-        count = _CANDIDATES
-        while True:  # in a crowd, look again with more candidates until few of them are objects
-            candidates = glance.candidates(view, expected, count)
-            poses, scores = inspection.objects(view, expected, candidates)
-            looked_at = len(candidates.poses)
+    def stages(self, modes: tuple[str, ...]) -> tuple[Proposer, Rescorer]:
+        """The two stages of a search of these modes."""
+        return _stages(self, modes)
+
+    def objects(
+        self, pyramids: Pyramids, expected: Expectation, modes: tuple[str, ...]
+    ) -> tuple[Floats, Floats]:
+        """The poses and scores of the likeliest objects, best first."""
+        proposer, rescorer = self.stages(modes)
+        count = _PROPOSALS
+        while True:  # in a crowd, look again with more proposals until few of them are objects
+            proposals = proposer.propose(pyramids, expected, count)
+            poses, scores = rescorer.objects(pyramids, expected, proposals)
+            looked_at = len(proposals.poses)
             if looked_at < count // 2 or 8 * np.count_nonzero(scores > self.promising) <= looked_at:
                 break
             count *= 4
         if self.stretch is not None:
             stretch = self.stretch[0] * np.cos(2 * poses[:, 4]) + self.stretch[1] * np.sin(2 * poses[:, 4])
             poses[:, 2:4] *= np.sqrt(1 + stretch.clip(-0.95, 0.95)[:, None] * (1, -1))
-        return boxes_of(poses), scores
+        return poses, scores
 
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image of this shape may shrink before it is searched."""
@@ -107,7 +133,7 @@ class Appearance(msgspec.Struct, frozen=True, tag="appearance", tag_field="name"
 
     def edge_weights(self, mode: str | None = None) -> Floats:
         """(8, 8, 12): per cell, how much a gradient at 0°, 30°, ... clockwise speaks for the target."""
-        weights = _looks(self, (mode or self.modes[0],))[1].weights[0, 0]
+        weights = _stages(self, (mode or self.modes[0],))[1].weights[0, 0]
         return np.array(weights.reshape(GRID, GRID, FEATURES)[..., :DIRECTIONS])
 
     def describe(self) -> list[tuple[str, str]]:
@@ -137,14 +163,14 @@ def packed(values: Array) -> bytes:
     return values.astype("<f4").tobytes()
 
 
-def glance_from(window: Window, colors: Floats, coarse: Floats) -> Glance:
-    """The first look, from the arrays of `Templates` stacked by mode."""
+def proposer_from(window: Window, colors: Floats, coarse: Floats) -> Proposer:
+    """The first stage, from the arrays of `Templates` stacked by mode."""
     templates = coarse[..., :-1].reshape(*coarse.shape[:2], window.rows, CHANNELS, window.columns)
-    return Glance(window, colors, np.ascontiguousarray(templates), coarse[..., -1].sum(0))
+    return Proposer(window, colors, np.ascontiguousarray(templates), coarse[..., -1].sum(0))
 
 
 @lru_cache(maxsize=64)
-def _looks(method: Appearance, modes: tuple[str, ...]) -> tuple[Glance, Inspection]:
+def _stages(method: Appearance, modes: tuple[str, ...]) -> tuple[Proposer, Rescorer]:
     chosen = [stored for stored in method.templates if stored.mode in modes]
     colors, coarse, fine = (
         np.array(
@@ -153,5 +179,5 @@ def _looks(method: Appearance, modes: tuple[str, ...]) -> tuple[Glance, Inspecti
         for name, shape in method._shapes().items()
     )
     weights, biases = np.ascontiguousarray(fine[..., :-1]), fine[..., -1].sum(0)
-    inspection = Inspection(colors, weights, biases, rotates=method.stretch is not None)
-    return glance_from(Window.around(method.aspect), colors, coarse), inspection
+    rescorer = Rescorer(colors, weights, biases, rotates=method.rotates)
+    return proposer_from(Window.around(method.aspect), colors, coarse), rescorer

@@ -11,7 +11,7 @@ import numpy as np
 from vocus.core.scene import Scene
 from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.appearance.descriptor import SPAN
-from vocus.top_down.appearance.view import View
+from vocus.top_down.appearance.pyramids import Pyramids
 
 _Positive = Annotated[float, msgspec.Meta(ge=1e-9, le=1e9)]
 Range = tuple[_Positive, _Positive]
@@ -39,7 +39,9 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         side = math.sqrt(shape[0] * shape[1])
         return min(self.pixels[0], self.share[0] * side), max(self.pixels[1], self.share[1] * side)
 
-    def expected(self, scene: Scene | View, aspect: float, size: tuple[float, float] | None) -> Expectation:
+    def expected(
+        self, scene: Scene | Pyramids, aspect: float, size: tuple[float, float] | None
+    ) -> Expectation:
         """What to search in a scene. `size` is the user's range of the longer side."""
         elongation = max(aspect, 1 / aspect) ** 0.5
         if size is not None:
@@ -76,11 +78,11 @@ class Expectation(NamedTuple):
         """What being an unusual size costs."""
         return np.asarray(-_UNUSUAL_COST * _beyond(np.log2(sizes), self.usual) ** 2)
 
-    def metric_bonus(self, view: View, poses: Floats) -> Array | float:
+    def metric_bonus(self, pyramids: Pyramids, poses: Floats) -> Array | float:
         """What being the wrong height in meters costs."""
         if self.meters is None:
             return 0.0
-        wrong = _beyond(np.log2(view.meters(poses)), self.meters)
+        wrong = _beyond(np.log2(pyramids.meters(poses)), self.meters)
         return np.where(np.isnan(wrong), -_UNKNOWN_HEIGHT_COST, -_WRONG_HEIGHT_COST * wrong**2)
 
     def limited(self, poses: Floats) -> Floats:

@@ -1,18 +1,19 @@
-"""Learn the inspection: its score, its corrections of a box, and the score that means "found"."""
+"""Learn the rescorer: its score, its corrections of a box, and the score that means "found"."""
 
 import numpy as np
 from numpy.random import Generator
 
 from vocus.kernels.arrays import Floats
-from vocus.top_down.appearance.glance import Glance
 from vocus.top_down.appearance.learning import samples
-from vocus.top_down.appearance.learning.course import Course
 from vocus.top_down.appearance.learning.linear import by_mode, deviations, regression, scaled, whitened
-from vocus.top_down.appearance.learning.photos import Photo
-from vocus.top_down.appearance.learning.survey import Survey
-from vocus.top_down.appearance.poses import MIRROR, correction
+from vocus.top_down.appearance.learning.loading import LoadedExample
+from vocus.top_down.appearance.learning.statistics import Statistics
+from vocus.top_down.appearance.learning.training_set import TrainingSet
+from vocus.top_down.appearance.poses import MIRROR, correction, poses_of
+from vocus.top_down.appearance.proposals import Proposer
 
-_OBJECTS, _MISPLACED, _ANYWHERE, _MISTAKES = 1000, 800, 300, 2400  # samples in all
+_OBJECTS, _MISPLACED, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 1000, 800, 300, 2400  # samples in all
+_RIVALS = 400
 
 # The largest shifts, log size, log aspect and angle: as labelling and viewpoint vary them, and as
 # far as a correction should reach.
@@ -22,26 +23,30 @@ _TURNING_REACH = (0.15, 0.15, 0.25, 0.0, 0.45)
 
 _SHRINKAGE, _CORRECTION_SHRINKAGE = 1.5, 0.5
 _VARIATION = 0.1  # the weight of the objects' own covariance
+_RIVALRY = 0.3  # the weight of the other classes' objects, which should score as background does
 _ONE_PHOTO_SCORE = 0.6  # what a new view of an object scores when one photo taught it
 
 
-def learn_score(course: Course, survey: Survey, glance: Glance) -> tuple[Floats, float]:
+def learn_score(training: TrainingSet, statistics: Statistics, proposer: Proposer) -> tuple[Floats, float]:
     """The (modes, 1, features + 1) template, and the suggested `min_score`."""
-    by_photo = _objects(course, survey, "learning the details", np.ones(5, np.float32))
+    by_photo = _objects(training, statistics, "learning the details", np.ones(5, np.float32))
     objects = np.concatenate(by_photo)
-    others = np.concatenate(_others(course, survey, glance))
+    others = np.concatenate(_others(training, statistics, proposer))
     others = others if len(others) else np.zeros_like(objects)
     zero, mean = others.mean(0), objects.mean(0)
     direction = mean - zero
-    if not course.mirror:  # whatever tells the object from its mirror image counts twice
-        mirrored = np.concatenate(_objects(course, survey, "learning its mirror image", MIRROR))
+    if not training.mirror:  # whatever tells the object from its mirror image counts twice
+        mirrored = np.concatenate(_objects(training, statistics, "learning its mirror image", MIRROR))
         direction += mean - mirrored.mean(0)
+    spreads = [deviations(others), deviations(objects, _VARIATION)]
+    if training.rivals:
+        rivals = _rivals(training, statistics)
+        spreads.append((rivals - zero) * np.float32((_RIVALRY / len(rivals)) ** 0.5))
     photos = np.array([some.mean(0) for some in by_photo]) - zero
-    spread = np.concatenate([deviations(others), deviations(objects, _VARIATION)])
-    solved = whitened(spread, np.vstack([direction, photos]), _SHRINKAGE)
+    solved = whitened(np.concatenate(spreads), np.vstack([direction, photos]), _SHRINKAGE)
     weights = scaled(solved[:1], zero, mean)
     min_score = _threshold(photos @ solved[1:].T, (others - zero) @ weights[0])
-    return by_mode(weights, zero, len(survey.colors)), min_score
+    return by_mode(weights, zero, len(statistics.colors)), min_score
 
 
 def _threshold(likeness: Floats, mistakes: Floats) -> float:
@@ -59,35 +64,56 @@ def _threshold(likeness: Floats, mistakes: Floats) -> float:
     return round((min(max(unseen, 0.5), 1) + min(mistaken, 1)) / 2, 2)
 
 
-def learn_corrections(course: Course, survey: Survey) -> Floats:
+def learn_corrections(training: TrainingSet, statistics: Statistics) -> Floats:
     """The (modes, corrections, features + 1) regressors."""
-    reach, copies = _TURNING_REACH if course.rotate else _REACH, course.copies(_MISPLACED, 32)
+    reach, copies = _TURNING_REACH if training.rotate else _REACH, training.copies(_MISPLACED, 32)
 
-    def look(index: int, photo: Photo, random: Generator) -> tuple[Floats, Floats]:
-        off = samples.jittered(survey.poses[index], copies, reach, random)
-        needed = correction(off, survey.poses[index].repeat(copies, 0))
-        return samples.fine_features(photo.view, off, survey.colors), needed
+    def look(index: int, photo: LoadedExample, random: Generator) -> tuple[Floats, Floats]:
+        off = samples.jittered(statistics.poses[index], copies, reach, random)
+        needed = correction(off, statistics.poses[index].repeat(copies, 0))
+        return samples.fine_features(photo.pyramids, off, statistics.colors), needed
 
-    seen = course.visit("learning to fit boxes", survey.poses, look)
+    seen = training.visit("learning to fit boxes", statistics.poses, look)
     features, needed = (np.concatenate(part) for part in zip(*seen, strict=True))
-    needed[:, 3 if course.rotate else 4] = 0  # a pose changes its aspect or its angle, not both
-    return by_mode(regression(features, needed, _CORRECTION_SHRINKAGE), features.mean(0), len(survey.colors))
+    needed[:, 3 if training.rotate else 4] = 0  # a pose changes its aspect or its angle, not both
+    return by_mode(
+        regression(features, needed, _CORRECTION_SHRINKAGE), features.mean(0), len(statistics.colors)
+    )
 
 
-def _objects(course: Course, survey: Survey, what: str, flip: Floats) -> list[Floats]:
-    def look(index: int, photo: Photo, random: Generator) -> Floats:
-        poses = samples.jittered(survey.poses[index] * flip, course.copies(_OBJECTS, 16), _VIEW_ERROR, random)
-        return samples.fine_features(photo.view, poses, survey.colors)
+def _objects(training: TrainingSet, statistics: Statistics, what: str, flip: Floats) -> list[Floats]:
+    def look(index: int, photo: LoadedExample, random: Generator) -> Floats:
+        poses = samples.jittered(
+            statistics.poses[index] * flip, training.copies(_OBJECTS, 16), _VIEW_ERROR, random
+        )
+        return samples.fine_features(photo.pyramids, poses, statistics.colors)
 
-    return course.visit(what, survey.poses, look)
+    return training.visit(what, statistics.poses, look)
 
 
-def _others(course: Course, survey: Survey, glance: Glance) -> list[Floats]:
-    def look(index: int, photo: Photo, random: Generator) -> Floats:
-        expected = survey.expected(photo)
-        wrong = samples.false_candidates(photo, glance, expected, course.share(_MISTAKES, 160))
-        cells = samples.random_cells(photo, survey.window, expected, course.share(_ANYWHERE, 150), random)
-        poses = np.concatenate([wrong.poses, survey.window.poses(*cells.T)])
-        return samples.fine_features(photo.view, poses, survey.colors)
+def _rivals(training: TrainingSet, statistics: Statistics) -> Floats:
+    """The features of the other classes' objects, as a search for this class could frame them."""
+    indices = [index for index in training.backgrounds if index in training.rivals] or [*training.rivals][:1]
 
-    return course.visit("learning what else is alike", course.backgrounds, look)
+    def look(index: int, photo: LoadedExample, random: Generator) -> Floats:
+        poses = poses_of(training.rivals[index], training.rotate)
+        poses = poses[random.integers(len(poses), size=min(training.share(_RIVALS, 64), 16 * len(poses)))]
+        poses = samples.jittered(
+            poses, 1, (*_VIEW_ERROR[:4], np.pi if training.rotate else _VIEW_ERROR[4]), random
+        )
+        return samples.fine_features(photo.pyramids, poses, statistics.colors)
+
+    return np.concatenate(training.visit("learning the other classes", indices, look))
+
+
+def _others(training: TrainingSet, statistics: Statistics, proposer: Proposer) -> list[Floats]:
+    def look(index: int, photo: LoadedExample, random: Generator) -> Floats:
+        expected = statistics.expected(photo)
+        wrong = samples.hard_negatives(photo, proposer, expected, training.share(_HARD_NEGATIVES, 160))
+        cells = samples.random_cells(
+            photo, statistics.window, expected, training.share(_RANDOM_NEGATIVES, 150), random
+        )
+        poses = np.concatenate([wrong.poses, statistics.window.poses(*cells.T)])
+        return samples.fine_features(photo.pyramids, poses, statistics.colors)
+
+    return training.visit("learning what else is alike", training.backgrounds, look)

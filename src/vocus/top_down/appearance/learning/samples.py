@@ -1,4 +1,4 @@
-"""Feature vectors for learning: jittered objects, random background and the glance's mistakes."""
+"""Feature vectors for learning: jittered objects, random background and the proposer's mistakes."""
 
 import numpy as np
 from numpy.random import Generator
@@ -9,11 +9,11 @@ from vocus.kernels.arrays import Array, Floats, frozen
 from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
 from vocus.top_down.appearance.colors import histogram
 from vocus.top_down.appearance.descriptor import describe
-from vocus.top_down.appearance.glance import Candidates, Glance, Window
-from vocus.top_down.appearance.learning.photos import Photo
+from vocus.top_down.appearance.learning.loading import LoadedExample
 from vocus.top_down.appearance.poses import CORRECTIONS, away_from, corrected
+from vocus.top_down.appearance.proposals import Proposals, Proposer, Window
+from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation
-from vocus.top_down.appearance.view import View
 
 _CONTEXT = 3  # cells around a window that its channels depend on
 _FINE = 2 * CELL  # samples per cell; halving them blurs as the pyramid does
@@ -28,10 +28,10 @@ def jittered(poses: Floats, copies: int, spread: tuple[float, ...], random: Gene
     return corrected(poses.repeat(copies, 0), changes)
 
 
-def object_colors(view: View, poses: Floats, random: Generator) -> Array:
+def object_colors(pyramids: Pyramids, poses: Floats, random: Generator) -> Array:
     """(modes, bins): the colors of the objects, under lights that vary a little."""
     counts = []
-    for octaves in view.octaves:
+    for octaves in pyramids.octaves:
         patches = sample_patches(octaves, poses.repeat(16, 0), (_SIDE, _SIDE), (_SIDE, _SIDE))
         light = random.normal(0, 0.15, (len(poses), 1, 1, 16, 1)) + random.normal(
             0, 0.05, (len(poses), 1, 1, 16, 4)
@@ -41,9 +41,9 @@ def object_colors(view: View, poses: Floats, random: Generator) -> Array:
     return np.array(counts)
 
 
-def image_colors(view: View) -> Array:
+def image_colors(pyramids: Pyramids) -> Array:
     """(modes, bins): the colors of the whole image."""
-    height, width = view.shape
+    height, width = pyramids.shape
     tiles = [
         ((x + 0.5) * width / 4, (y + 0.5) * height / 4, width / 4, height / 4, 0)
         for x in range(4)
@@ -51,43 +51,45 @@ def image_colors(view: View) -> Array:
     ]
     poses = np.array(tiles, np.float32)
     return np.array(
-        [histogram(sample_patches(octaves, poses, (32, 32), (32, 32))) for octaves in view.octaves]
+        [histogram(sample_patches(octaves, poses, (32, 32), (32, 32))) for octaves in pyramids.octaves]
     )
 
 
-def fine_features(view: View, poses: Floats, typicality: Floats) -> Floats:
-    """What the inspection sees at these poses, modes side by side."""
+def fine_features(pyramids: Pyramids, poses: Floats, typicality: Floats) -> Floats:
+    """What the rescorer sees at these poses, modes side by side."""
     return np.hstack(
-        [describe(octaves, poses, table) for octaves, table in zip(view.octaves, typicality, strict=True)]
+        [describe(octaves, poses, table) for octaves, table in zip(pyramids.octaves, typicality, strict=True)]
     )
 
 
-def coarse_features(view: View, poses: Floats, window: Window, typicality: Floats) -> Floats:
-    """What the glance would see if a window lay exactly on each pose."""
+def coarse_features(pyramids: Pyramids, poses: Floats, window: Window, typicality: Floats) -> Floats:
+    """What the proposer would see if a window lay exactly on each pose."""
     rows, columns = window.rows + 2 * _CONTEXT, window.columns + 2 * _CONTEXT
     span, shape = (window.width * _FINE, window.height * _FINE), (rows * _FINE, columns * _FINE)
     left = np.full(len(poses), MARGIN + _CONTEXT)
     top = left + np.arange(len(poses)) * rows
     mosaics = []
-    for octaves in view.octaves:
+    for octaves in pyramids.octaves:
         pictures = as_pictures(sample_patches(octaves, poses, span, shape), len(poses))
         mosaics.append(Octaves(frozen(pictures.reshape(-1, shape[1], 3)), 1))
     return Channels(mosaics, [2]).windows(2, left, top, window[:2], typicality)
 
 
-def window_features(view: View, cells: Array, window: Window, typicality: Floats) -> list[Floats]:
-    """What the glance sees in the windows at these rows of x y level, in one array per level."""
+def window_features(pyramids: Pyramids, cells: Array, window: Window, typicality: Floats) -> list[Floats]:
+    """What the proposer sees in the windows at these rows of x y level, in one array per level."""
     parts = []
     for level in np.unique(cells[:, 2]).tolist():
         x, y, _ = cells[cells[:, 2] == level].T
-        parts.append(view.channels([level])[0].windows(level, x, y, window[:2], typicality))
+        parts.append(pyramids.channels([level])[0].windows(level, x, y, window[:2], typicality))
     return parts
 
 
-def random_cells(photo: Photo, window: Window, expected: Expectation, count: int, random: Generator) -> Array:
+def random_cells(
+    photo: LoadedExample, window: Window, expected: Expectation, count: int, random: Generator
+) -> Array:
     """Rows of x y level: up to `count` background windows, spread over the levels."""
-    parts, levels = [np.empty((0, 3), np.intp)], window.levels(photo.view, expected)
-    for level, channels in zip(levels, photo.view.channels(levels), strict=True):
+    parts, levels = [np.empty((0, 3), np.intp)], window.levels(photo.pyramids, expected)
+    for level, channels in zip(levels, photo.pyramids.channels(levels), strict=True):
         _, rows, columns, _, _ = channels.places[level]
         room = (max(columns - window.columns + 1, 0), max(rows - window.rows + 1, 0))
         places = (random.random((min(count // len(levels) + 1, room[0] * room[1] // 4), 2)) * room).astype(
@@ -96,11 +98,11 @@ def random_cells(photo: Photo, window: Window, expected: Expectation, count: int
         parts.append(np.column_stack([places, np.full(len(places), level)]))
     cells = np.concatenate(parts)
     poses = window.poses(*cells.T)
-    return np.asarray(cells[photo.view.allows(poses) & away_from(poses, photo.avoided)])
+    return np.asarray(cells[photo.pyramids.allows(poses) & away_from(poses, photo.avoided)])
 
 
-def false_candidates(photo: Photo, glance: Glance, expected: Expectation, count: int) -> Candidates:
-    """The glance's best `count` places that hold no object."""
-    found = glance.candidates(photo.view, expected, count + 4 * len(photo.avoided))
+def hard_negatives(photo: LoadedExample, proposer: Proposer, expected: Expectation, count: int) -> Proposals:
+    """The proposer's best `count` places that hold no object."""
+    found = proposer.propose(photo.pyramids, expected, count + 4 * len(photo.avoided))
     wrong = np.flatnonzero(away_from(found.poses, photo.avoided))[:count]
-    return Candidates(*(column[wrong] for column in found))
+    return Proposals(*(column[wrong] for column in found))

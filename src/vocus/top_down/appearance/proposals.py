@@ -1,4 +1,4 @@
-"""The first look: a coarse template at every place and size proposes candidates."""
+"""The first look: a coarse template at every place and size proposes proposals."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
 from vocus.top_down.appearance.correlation import peaks_of
 from vocus.top_down.appearance.poses import boxes_of
+from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation
-from vocus.top_down.appearance.view import View
 
 TURNS = 8  # templates of a target that rotates
 MOST_ASPECT = 16.0
 
 _CELLS = 5.0  # the object's size under the template
 _CHEAP_PIXELS = 2**17  # an image this small may be enlarged on the off chance
-_USUAL_CELLS = 2**17  # of a level; more of them get more candidates
+_USUAL_CELLS = 2**17  # of a level; more of them get more proposals
 _LEVEL_REACH = 1.23  # a level finds sizes within this factor of its own
 
 
@@ -39,14 +39,16 @@ class Window(NamedTuple):
         width, height = _CELLS * aspect**0.5, _CELLS / aspect**0.5
         return cls(round(height + 1.75), round(width + 1.75), width, height)
 
-    def levels(self, view: View, expected: Expectation) -> list[int]:
+    def levels(self, pyramids: Pyramids, expected: Expectation) -> list[int]:
         """The levels that cover the expected sizes, coarsest first."""
-        fitting = min(view.shape[0] / self.height, view.shape[1] / self.width) * _CELLS * 1.2
+        fitting = min(pyramids.shape[0] / self.height, pyramids.shape[1] / self.width) * _CELLS * 1.2
         most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
         least = expected.least
-        if view.shape[0] * view.shape[1] > _CHEAP_PIXELS:  # enlarge the image only for sizes known to occur
+        if (
+            pyramids.shape[0] * pyramids.shape[1] > _CHEAP_PIXELS
+        ):  # enlarge the image only for sizes known to occur
             least = max(least, min(expected.usual[0], size_at(0)))
-        least, levels = least / _LEVEL_REACH, reversed(view.octaves[0].levels)
+        least, levels = least / _LEVEL_REACH, reversed(pyramids.octaves[0].levels)
         return [level for level in levels if least <= size_at(level) <= most]
 
     def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
@@ -61,7 +63,7 @@ class Window(NamedTuple):
         return poses
 
 
-class Candidates(NamedTuple):
+class Proposals(NamedTuple):
     """Places worth a second look, best first."""
 
     poses: Floats
@@ -69,7 +71,7 @@ class Candidates(NamedTuple):
     cells: Array  # (n, 3): x y of the window's top left cell, and its level
 
 
-class Glance(NamedTuple):
+class Proposer(NamedTuple):
     """Coarse `templates` (modes, turns, rows, channels, columns), and what they need."""
 
     window: Window
@@ -77,32 +79,30 @@ class Glance(NamedTuple):
     templates: Floats
     biases: Floats
 
-    def candidates(self, view: View, expected: Expectation, count: int) -> Candidates:
+    def propose(self, pyramids: Pyramids, expected: Expectation, count: int) -> Proposals:
         """The best `count` places, or more in a large image."""
-        levels = self.window.levels(view, expected)
+        levels = self.window.levels(pyramids, expected)
         if not levels:
-            return Candidates(
-                np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp)
-            )
-        cells = view.shape[0] * view.shape[1] / (shrinkage(levels[-1]) * CELL) ** 2
+            return Proposals(np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp))
+        cells = pyramids.shape[0] * pyramids.shape[1] / (shrinkage(levels[-1]) * CELL) ** 2
         count = int(count * max(cells / _USUAL_CELLS, 1) ** 0.5)
-        rows = self._peaks(view, expected, levels, 2 * count)  # about half repeat each other
+        rows = self._peaks(pyramids, expected, levels, 2 * count)  # about half repeat each other
         poses = self._poses(rows)
         kept = suppress(boxes_of(poses), rows[:, 5], 0.5, NEVER)[:count]
-        return Candidates(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
+        return Proposals(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
 
-    def _peaks(self, view: View, expected: Expectation, levels: list[int], count: int) -> Floats:
+    def _peaks(self, pyramids: Pyramids, expected: Expectation, levels: list[int], count: int) -> Floats:
         """The best `count` rows of x y score template level rank."""
         bonuses = expected.bonus(size_at(np.array(levels))).tolist()
         groups: dict[Channels, dict[int, float]] = defaultdict(dict)
-        for channels, level, bonus in zip(view.channels(levels), levels, bonuses, strict=True):
+        for channels, level, bonus in zip(pyramids.channels(levels), levels, bonuses, strict=True):
             groups[channels][level] = bonus
-        filtered = view.mask is not None or expected.meters is not None
+        filtered = pyramids.mask is not None or expected.meters is not None
         parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
         rows = np.concatenate(parts)
         if filtered:
-            rows = _best(rows[view.allows(self._poses(rows))], 8 * count)
-            rows[:, 5] += expected.metric_bonus(view, self._poses(rows))
+            rows = _best(rows[pyramids.allows(self._poses(rows))], 8 * count)
+            rows[:, 5] += expected.metric_bonus(pyramids, self._poses(rows))
         return _best(rows, count)
 
     def _poses(self, rows: Floats) -> Floats:

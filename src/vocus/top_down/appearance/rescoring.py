@@ -8,19 +8,19 @@ from vocus.core.suppression import suppress
 from vocus.kernels.arrays import Floats
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.appearance.descriptor import project
-from vocus.top_down.appearance.glance import Candidates
 from vocus.top_down.appearance.poses import boxes_of, corrected, sizes_of
+from vocus.top_down.appearance.proposals import Proposals
+from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation
-from vocus.top_down.appearance.view import View
 
-_GLANCE_SHARE = 0.15  # of a score
-_REFITTED = 0.3  # the share of candidates that are moved and scored again
+_PROPOSER_SHARE = 0.15  # of a score
+_REFITTED = 0.3  # the share of proposals that are moved and scored again
 _TURNS = 12
 _FURTHEST = 0.5  # of a correction
 _POSES_PER_JOB = 512
 
 
-class Inspection(NamedTuple):
+class Rescorer(NamedTuple):
     """Per mode, the `weights` of the score and of each correction, as (modes, 6, features)."""
 
     typicality: Floats  # (modes, bins)
@@ -28,41 +28,43 @@ class Inspection(NamedTuple):
     biases: Floats
     rotates: bool
 
-    def objects(self, view: View, expected: Expectation, candidates: Candidates) -> tuple[Floats, Floats]:
+    def objects(
+        self, pyramids: Pyramids, expected: Expectation, proposals: Proposals
+    ) -> tuple[Floats, Floats]:
         """The poses and scores of distinct objects, best first."""
-        poses, glances = expected.limited(candidates.poses), candidates.scores
+        poses, coarse = expected.limited(proposals.poses), proposals.scores
         if self.rotates:
-            poses = self._best_turned(view, poses)
+            poses = self._best_turned(pyramids, poses)
         all_poses, all_scores, refits = [], [], 1 + self.rotates
         for look in range(refits + 1):
-            answers = self.answers(view, poses)
-            scores = (1 - _GLANCE_SHARE) * answers[:, 0] + _GLANCE_SHARE * glances
-            scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(view, poses)
+            answers = self.answers(pyramids, poses)
+            scores = (1 - _PROPOSER_SHARE) * answers[:, 0] + _PROPOSER_SHARE * coarse
+            scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(pyramids, poses)
             all_poses.append(poses)
             all_scores.append(scores)
             if look < refits:
-                best = np.argsort(-scores)[: max(int(_REFITTED * len(candidates.poses)), 32)]
+                best = np.argsort(-scores)[: max(int(_REFITTED * len(proposals.poses)), 32)]
                 changes = np.minimum(np.maximum(answers[best, 1:], -_FURTHEST), _FURTHEST)
-                poses, glances = expected.limited(corrected(poses[best], changes)), glances[best]
+                poses, coarse = expected.limited(corrected(poses[best], changes)), coarse[best]
         poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
-        allowed = view.allows(poses)
+        allowed = pyramids.allows(poses)
         poses, scores = poses[allowed], scores[allowed]
         kept = suppress(boxes_of(poses), scores)
         return poses[kept], scores[kept]
 
-    def _best_turned(self, view: View, poses: Floats) -> Floats:
-        """The glance is too coarse to tell a nose from a tail, so try each pose at other angles."""
+    def _best_turned(self, pyramids: Pyramids, poses: Floats) -> Floats:
+        """The proposer is too coarse to tell a nose from a tail, so try each pose at other angles."""
         turned = poses[:, None].repeat(_TURNS, 1)
         turned[..., 4] += np.arange(_TURNS) * (2 * np.pi / _TURNS)
-        scores = self.answers(view, turned.reshape(-1, 5))[:, 0].reshape(-1, _TURNS)
+        scores = self.answers(pyramids, turned.reshape(-1, 5))[:, 0].reshape(-1, _TURNS)
         return np.asarray(turned[np.arange(len(poses)), scores.argmax(1)])
 
-    def answers(self, view: View, poses: Floats) -> Floats:
+    def answers(self, pyramids: Pyramids, poses: Floats) -> Floats:
         """(n, 6): each pose's score and corrections."""
 
         def answer(start: int) -> Floats:
             some, total = poses[start : start + _POSES_PER_JOB], self.biases
-            for mode in zip(view.octaves, self.typicality, self.weights, strict=True):
+            for mode in zip(pyramids.octaves, self.typicality, self.weights, strict=True):
                 total = total + project(mode[0], some, *mode[1:])
             return total
 

@@ -6,9 +6,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from vocus.core.progress import Progress
+from vocus.core.progress import silent
 from vocus.kernels.threads import parallel_map, thread_count
-from vocus.top_down.appearance.learning.photos import CLUTTER, Photo, Photos
+from vocus.top_down.appearance.learning.loading import CLUTTER, LoadedExample, LoadedExamples
+from vocus.top_down.training import LearnOptions
 
 Result = TypeVar("Result")
 
@@ -19,37 +20,31 @@ _MOST_THREADS = 4  # each may hold a decoded photo
 _FEWEST_SAMPLES = 10  # of one background
 
 
-class Course:
+class TrainingSet:
     """The `chosen` examples, or a sample of very many. The seed fixes all, whatever the threads.
 
     `objects` maps an example's index to the rows of its boxes that are used, and `backgrounds`
-    lists the examples that are searched for what is not the object.
+    lists the examples that are searched for what is not the object. `rivals` maps an index to the
+    boxes of other classes.
     """
 
-    def __init__(
-        self,
-        photos: Photos,
-        chosen: Sequence[int],
-        *,
-        rotate: bool,
-        mirror: bool,
-        seed: int,
-        progress: Progress,
-    ) -> None:
-        self.photos, self.rotate, self.mirror = photos, rotate, mirror
-        self._seed, self._progress, self._passes = seed, progress, 0
+    def __init__(self, photos: LoadedExamples, chosen: Sequence[int], options: LearnOptions) -> None:
+        self.photos, self.rotate, self.mirror = photos, options.rotate, options.mirror
+        self.rivals = {index: boxes for index, boxes in enumerate(options.rivals) if len(boxes)}
+        self._seed, self._passes = options.seed, 0
+        self._progress = silent if options.select else options.progress  # the choice reports its own steps
         random = np.random.default_rng(self._seed)
         boxes = [(index, row) for index in chosen for row in range(len(photos.examples[index].boxes))]
         self.objects: dict[int, list[int]] = {}
         for place in sorted(
-            random.permutation(len(boxes))[: _MOST_TURNING_OBJECTS if rotate else _MOST_OBJECTS]
+            random.permutation(len(boxes))[: _MOST_TURNING_OBJECTS if self.rotate else _MOST_OBJECTS]
         ):
             self.objects.setdefault(boxes[place][0], []).append(boxes[place][1])
         shuffled = [chosen[place] for place in random.permutation(len(chosen))]
         self.backgrounds = [*sorted(shuffled[:_MOST_BACKGROUNDS]), CLUTTER]
 
     def visit(
-        self, what: str, indices: Iterable[int], look: Callable[[int, Photo, Generator], Result]
+        self, what: str, indices: Iterable[int], look: Callable[[int, LoadedExample, Generator], Result]
     ) -> list[Result]:
         """Call `look` on each of these examples, and report it as `what`."""
         self._passes += 1

@@ -8,16 +8,16 @@ from numpy.random import Generator
 
 from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.top_down.appearance.colors import BINS, typicality
-from vocus.top_down.appearance.glance import MOST_ASPECT, Window
 from vocus.top_down.appearance.learning import samples
 from vocus.top_down.appearance.learning.alignment import ANGLES, best_turns, stretch_of
-from vocus.top_down.appearance.learning.course import Course
-from vocus.top_down.appearance.learning.photos import Photo
+from vocus.top_down.appearance.learning.loading import LoadedExample
+from vocus.top_down.appearance.learning.training_set import TrainingSet
 from vocus.top_down.appearance.poses import poses_of, sizes_of, with_mirror_images
+from vocus.top_down.appearance.proposals import MOST_ASPECT, Window
 from vocus.top_down.appearance.sizes import Expectation, Sizes
 
 
-class Survey(NamedTuple):
+class Statistics(NamedTuple):
     """What is known before any template exists. `poses` are by example, mirror images last."""
 
     colors: Floats  # (modes, bins)
@@ -28,12 +28,12 @@ class Survey(NamedTuple):
 
     @property
     def window(self) -> Window:
-        """The glance's window."""
+        """The proposer's window."""
         return Window.around(self.aspect)
 
-    def expected(self, photo: Photo) -> Expectation:
+    def expected(self, photo: LoadedExample) -> Expectation:
         """The sizes that a search of this photo would cover."""
-        return self.sizes.expected(photo.view, self.aspect, None)
+        return self.sizes.expected(photo.pyramids, self.aspect, None)
 
 
 class _Measures(NamedTuple):
@@ -44,47 +44,51 @@ class _Measures(NamedTuple):
     image_colors: Array
 
 
-def survey(course: Course) -> Survey:
+def gather_statistics(training: TrainingSet) -> Statistics:
     """Measure the examples, and align those that rotate."""
 
-    def measure(index: int, photo: Photo, random: Generator) -> _Measures:
-        view, boxes = photo.view, photo.boxes[course.objects.get(index, [])]
-        poses = poses_of(boxes, course.rotate)
-        shares = sizes_of(poses) / math.sqrt(view.shape[0] * view.shape[1])
+    def measure(index: int, photo: LoadedExample, random: Generator) -> _Measures:
+        pyramids, boxes = photo.pyramids, photo.boxes[training.objects.get(index, [])]
+        poses = poses_of(boxes, training.rotate)
+        shares = sizes_of(poses) / math.sqrt(pyramids.shape[0] * pyramids.shape[1])
         colors = (
-            samples.object_colors(view, poses, random) if len(poses) else np.zeros((len(view.octaves), BINS))
+            samples.object_colors(pyramids, poses, random)
+            if len(poses)
+            else np.zeros((len(pyramids.octaves), BINS))
         )
-        return _Measures(boxes, shares, view.meters(poses), colors, samples.image_colors(view))
+        return _Measures(boxes, shares, pyramids.meters(poses), colors, samples.image_colors(pyramids))
 
-    indices = sorted({*course.objects, *course.backgrounds})
-    all_boxes, shares, meters, on, off = zip(*course.visit("reading examples", indices, measure), strict=True)
+    indices = sorted({*training.objects, *training.backgrounds})
+    all_boxes, shares, meters, on, off = zip(
+        *training.visit("reading examples", indices, measure), strict=True
+    )
     colors = np.array([typicality(*mode) for mode in zip(np.sum(on, 0), np.sum(off, 0), strict=True)])
-    every, heights = poses_of(np.concatenate(all_boxes), course.rotate), np.concatenate(meters)
+    every, heights = poses_of(np.concatenate(all_boxes), training.rotate), np.concatenate(meters)
     metric = _range(heights[heights > 0]) if (heights > 0).any() else None
     sizes = Sizes(_range(sizes_of(every)), _range(np.concatenate(shares)), metric)
     aspect = min(max(math.exp(np.median(np.log(every[:, 2] / every[:, 3]))), 1 / MOST_ASPECT), MOST_ASPECT)
 
     boxes = {index: some for index, some in zip(indices, all_boxes, strict=True) if len(some)}
-    poses = {index: poses_of(some, course.rotate) for index, some in boxes.items()}
-    if course.mirror:
+    poses = {index: poses_of(some, training.rotate) for index, some in boxes.items()}
+    if training.mirror:
         poses = {index: with_mirror_images(some) for index, some in poses.items()}
     stretch = None
-    if course.rotate:
-        _align(course, poses, colors)
+    if training.rotate:
+        _align(training, poses, colors)
         angles = np.concatenate([poses[index][: len(some), 4] for index, some in boxes.items()])
         stretch = stretch_of(np.concatenate(all_boxes), angles)
-    return Survey(colors, sizes, aspect, stretch, poses)
+    return Statistics(colors, sizes, aspect, stretch, poses)
 
 
-def _align(course: Course, poses: dict[int, Floats], colors: Floats) -> None:
+def _align(training: TrainingSet, poses: dict[int, Floats], colors: Floats) -> None:
     """Turn each pose, in place, so that all show the object alike."""
 
-    def at_every_angle(index: int, photo: Photo, random: Generator) -> Floats:
+    def at_every_angle(index: int, photo: LoadedExample, random: Generator) -> Floats:
         turned = poses[index].repeat(len(ANGLES), 0)
         turned[:, 4] = np.resize(ANGLES, len(turned))
-        return samples.fine_features(photo.view, turned, colors)
+        return samples.fine_features(photo.pyramids, turned, colors)
 
-    features = np.concatenate(course.visit("aligning examples", poses, at_every_angle))
+    features = np.concatenate(training.visit("aligning examples", poses, at_every_angle))
     angles = iter(ANGLES[best_turns(features.reshape(-1, len(ANGLES), features.shape[1]))])
     for some in poses.values():
         some[:, 4] = [next(angles) for _ in some]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vocus
-from vocus.core.settings import shift_for
+from vocus.bottom_up.settings import shift_for
 
 
 @pytest.mark.parametrize(

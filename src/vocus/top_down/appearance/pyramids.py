@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vocus.core.boxes import in_view
 from vocus.core.scene import Scene
 from vocus.imaging.distance import scales_at
 from vocus.imaging.octaves import Octaves
@@ -14,7 +15,7 @@ from vocus.top_down.appearance.channels import Channels
 from vocus.top_down.appearance.poses import boxes_of
 
 
-class View:
+class Pyramids:
     """The named modes of a scene, from octave `first` up. It does not keep the scene's pixels."""
 
     def __init__(self, scene: Scene, modes: Sequence[str], first: int) -> None:
@@ -23,11 +24,11 @@ class View:
         self._channels: dict[int, Channels] = {}
 
     @classmethod
-    def of(cls, scene: Scene, modes: tuple[str, ...], first: int) -> View:
-        """A view that the scene's other targets share. A finer one serves as well."""
-        views: dict[int, View] = scene.cached(("views", modes), dict)
-        finer = [octave for octave in list(views) if octave <= first]
-        return views[max(finer)] if finer else views.setdefault(first, cls(scene, modes, first))
+    def of(cls, scene: Scene, modes: tuple[str, ...], first: int) -> Pyramids:
+        """Pyramids that the scene's other targets share. Finer ones serve as well."""
+        known: dict[int, Pyramids] = scene.cached(("pyramids", modes), dict)
+        finer = [octave for octave in list(known) if octave <= first]
+        return known[max(finer)] if finer else known.setdefault(first, cls(scene, modes, first))
 
     def channels(self, levels: Sequence[int]) -> list[Channels]:
         """For each level, the channels that hold it. Those not yet known are computed together."""
@@ -37,11 +38,7 @@ class View:
 
     def allows(self, poses: Floats) -> Mask:
         """Which poses have their center in the image and under its mask."""
-        x, y = poses[:, 0], poses[:, 1]
-        inside = (x >= 0) & (y >= 0) & (x < self.shape[1]) & (y < self.shape[0])
-        if self.mask is not None:
-            inside[inside] = self.mask[y[inside].astype(np.intp), x[inside].astype(np.intp)]
-        return np.asarray(inside)
+        return in_view(poses, self.shape, self.mask)
 
     def meters(self, poses: Floats) -> Array:
         """Each pose's height in meters, or NaN where that is unknown."""

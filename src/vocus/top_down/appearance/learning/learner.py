@@ -1,0 +1,64 @@
+"""The appearance method, as `learn` and the choice of training images use it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from vocus.core.examples import Example
+from vocus.kernels.arrays import Array
+from vocus.top_down.appearance.learning.coarse import learn_coarse
+from vocus.top_down.appearance.learning.fine import learn_corrections, learn_score
+from vocus.top_down.appearance.learning.loading import LoadedExamples
+from vocus.top_down.appearance.learning.statistics import gather_statistics
+from vocus.top_down.appearance.learning.training_set import TrainingSet
+from vocus.top_down.appearance.model import Appearance, Templates, packed, proposer_from
+from vocus.top_down.appearance.poses import poses_of
+from vocus.top_down.appearance.proposals import Proposals
+from vocus.top_down.training import Learned, LearnOptions
+
+
+class AppearanceLearner:
+    """Examples whose pyramids and channels are kept between runs on subsets of them."""
+
+    def __init__(self, examples: Sequence[Example], options: LearnOptions) -> None:
+        self._photos, self._options = LoadedExamples(examples), options
+
+    def learn(self, chosen: Sequence[int]) -> Learned:
+        """What these examples teach, and a suggested `min_score`."""
+        training = TrainingSet(self._photos, chosen, self._options)
+        known = gather_statistics(training)
+        coarse = learn_coarse(training, known)
+        score, min_score = learn_score(training, known, proposer_from(known.window, known.colors, coarse))
+        fine = np.concatenate([score, learn_corrections(training, known)], 1)
+        modes = zip(self._photos.modes, known.colors, coarse, fine, strict=True)
+        templates = tuple(Templates(mode, *map(packed, arrays)) for mode, *arrays in modes)
+        promising = round(0.9 * min_score, 2)
+        method = Appearance(
+            known.sizes,
+            known.aspect,
+            known.stretch,
+            training.mirror,
+            promising,
+            templates,
+            features=Appearance.FEATURES,
+        )
+        return Learned(
+            replace(method, first_angle=self._first_angle(method)) if training.rotate else method, min_score
+        )
+
+    def peaks(self, method: Appearance, index: int, foci: int) -> Array:
+        """The (n, 2) peaks that `method` finds in an example."""
+        pyramids = self._photos[index].pyramids
+        poses, _ = method.objects(
+            pyramids, method.sizes.expected(pyramids, method.aspect, None), method.modes
+        )
+        return poses[:foci, :2]
+
+    def _first_angle(self, method: Appearance) -> float:
+        """The angle at which a search sees the first box of the examples."""
+        photo = self._photos[next(i for i, example in enumerate(self._photos.examples) if len(example.boxes))]
+        expected = method.sizes.expected(photo.pyramids, method.aspect, None)
+        start = Proposals(poses_of(photo.boxes[:1], square=True), np.ones(1, np.float32), np.empty((1, 3)))
+        poses, _ = method.stages(method.modes)[1].objects(photo.pyramids, expected, start)
+        return round(float(poses[0, 4]), 4) if len(poses) else 0.0

@@ -1,0 +1,124 @@
+"""Several classes from a method that learns one: one model for each class, learned against the rest.
+
+Each model is taught with the other classes' objects as negatives. Its scores are then scaled so that all
+share one threshold, and non-maximum suppression across the classes leaves each object its best label.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from statistics import fmean, median
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from vocus.core.boxes import contains
+from vocus.core.examples import Example
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene, as_scene
+from vocus.core.suppression import suppressors
+from vocus.errors import InputError
+from vocus.top_down.appearance.model import Appearance
+from vocus.top_down.method import Method
+from vocus.top_down.options import SearchOptions
+from vocus.top_down.paper.weights import Weights
+from vocus.top_down.training import Learned, LearnOptions
+
+_MOST_SEARCHED = 9  # examples of a class, for its typical score
+_SAME_OBJECT = (0.5, 0.85)  # IoU and cover; looser than within a class, since a ball may lie before a goal
+
+
+class PerClass(Method, frozen=True, tag="per-class"):
+    """One of `members` for each class, and the factor in `scales` that its scores get."""
+
+    FEATURES = "of-members"
+
+    members: Annotated[tuple[Appearance | Weights, ...], msgspec.Meta(min_length=2)]
+    scales: tuple[Annotated[float, msgspec.Meta(ge=1e-9, le=1e9)], ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.scales) != len(self.members):
+            raise InputError(f"there are {len(self.scales)} scales for {len(self.members)} classes")
+
+    @property
+    def name(self) -> str:
+        """The members' method."""
+        return self.members[0].name
+
+    @property
+    def classes(self) -> int:
+        """One for each member."""
+        return len(self.members)
+
+    @property
+    def fits_boxes(self) -> bool:
+        """As the members do."""
+        return self.members[0].fits_boxes
+
+    @property
+    def mirrors(self) -> bool:
+        """As the members do."""
+        return self.members[0].mirrors
+
+    @property
+    def rotates(self) -> bool:
+        """As the members do."""
+        return self.members[0].rotates
+
+    def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
+        """Each object once, with the class that scores it highest."""
+        parts = []
+        for member, scale, label in zip(self.members, self.scales, labels, strict=True):
+            own = replace(options, foci=None, min_score=options.least / scale * (1 - 1e-9))
+            parts.append(member.find(scene, own, [label]))
+            parts[-1].score[:] *= scale
+        found = Regions.concatenate(parts)
+        order = np.argsort(-found.score, kind="stable")
+        classes = np.arange(len(parts)).repeat([len(part) for part in parts])[order]
+        return found[order[suppressors(found.xyxy[order], *_SAME_OBJECT, classes) == np.arange(len(order))]]
+
+    def reduction(self, shape: tuple[int, int]) -> int:
+        """What all members allow."""
+        return min(member.reduction(shape) for member in self.members)
+
+    def describe(self) -> list[tuple[str, str]]:
+        """The members' rows, with the classes side by side."""
+        tables = [dict(member.describe()) for member in self.members]
+        columns = [[table.get(name, "") for name in tables[0]] for table in tables]
+        padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
+        return [(name, "  ".join(texts)) for name, *texts in zip(tables[0], *padded, strict=True)]
+
+
+def learn_per_class(
+    examples: Sequence[Example],
+    options: LearnOptions,
+    learn_one: Callable[[Sequence[Example], LearnOptions], Learned],
+) -> Learned:
+    """Call `learn_one` for each label, on the same images with only that class boxed."""
+    results, levels = [], []
+    for label in options.labels:
+        own = [
+            Example(one.source, one.regions[one.regions.label == label], ignore=one.ignore, name=one.name)
+            for one in examples
+        ]
+        rivals = [one.boxes[one.regions.label != label] for one in examples]
+        results.append(learn_one(own, options._replace(labels=(label,), rivals=rivals)))
+        levels.append(results[-1].min_score or _typical_score(results[-1].method, own))
+    common = round(fmean(levels), 2)
+    members = tuple(result.method for result in results)
+    scales = tuple(float(f"{common / level:.6g}") for level in levels)
+    return Learned(
+        PerClass(members, scales, features=PerClass.FEATURES),  # type: ignore[arg-type]
+        None if results[0].min_score is None else common,
+        advice=tuple(dict.fromkeys(line for result in results for line in result.advice)),
+    )
+
+
+def _typical_score(method: Method, examples: Sequence[Example]) -> float:
+    """What the taught objects score, for a method that suggests no threshold."""
+    scores = []
+    for example in [one for one in examples if len(one.boxes)][:_MOST_SEARCHED]:
+        found = method.find(as_scene(example.image), SearchOptions(foci=100), [""])
+        scores += found.score[contains(example.boxes, found.peak).any(1)][:1].tolist()
+    return max(median(scores or [1.0]), 0.01)
