@@ -93,7 +93,7 @@ def test_what_a_mask_hides_changes_nothing_and_gets_no_focus(mask):
     found = vocus.search(vocus.Scene(PHOTO, mask=mask), foci=100)
     assert found == vocus.search(vocus.Scene(PHOTO * mask[..., None], mask=mask), foci=100)
     assert len(found) > 10
-    assert mask[*found.peak.astype(int).T[::-1]].all()
+    assert mask[tuple(found.peak.astype(int).T[::-1])].all()
     assert not vocus.saliency(vocus.Scene(PHOTO, mask=mask))[~mask].any()
 
 

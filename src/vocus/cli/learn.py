@@ -136,7 +136,7 @@ def learn(
     given = (
         _boxed(examples, box, label[0] if label else output.stem, options)
         if box or crops
-        else labelled(examples, label, options, images=images, all_labels=all_labels)
+        else labelled(examples, label[0] if len(label) == 1 else label or None, options, images=images)
     )
     given += unboxed(background, given, options)
     given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published, setting=setting))

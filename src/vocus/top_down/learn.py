@@ -65,7 +65,7 @@ def learn(
     """
     if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
-    recipe, given = METHODS[method], as_examples(examples)
+    recipe, given, seed = METHODS[method], as_examples(examples), whole_number("seed", seed, 0)
     if model is not None and not recipe.takes_model:
         raise InputError(f'method="{method}" has no pretrained network. Leave out the model.')
     names = _boxed_names(given)
@@ -77,9 +77,7 @@ def learn(
     labels = _labels_of(given) if label is None else (str(label),)
     if len(labels) == 1:
         given = [Example(x.source, x.boxes, ignore=x.ignore, name=x.name, label=labels[0]) for x in given]
-    options = LearnOptions(
-        labels, select, whole_number("seed", seed, 0), *map(bool, (rotate, mirror, partial)), model, progress
-    )
+    options = LearnOptions(labels, select, seed, bool(rotate), bool(mirror), bool(partial), model, progress)
     steps: list[Step] = []
 
     def learn_one(some: Sequence[Example], own: LearnOptions) -> Learned:
