@@ -38,7 +38,10 @@ def teach(one):
     """The paper's method chooses among ten images; the default takes five."""
     pictured = [example for example in one.train if len(example.boxes)]
     ten = pictured[:: max(1, len(pictured) // 10)][:10]
-    return {"paper": vocus.learn(ten, method="paper", select=True), "default": vocus.learn(one.lessons[0])}
+    return {
+        "paper": vocus.learn(ten, method="paper", select=True),
+        "appearance": vocus.learn(one.lessons[0], method="appearance"),
+    }
 
 
 def attention_table(sets, targets):

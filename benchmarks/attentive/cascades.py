@@ -10,7 +10,7 @@ import numpy as np
 import vocus
 from benchmarks.attentive.sets import arguments, labelled_sets, share, trained_cascade
 from benchmarks.common import print_table, race
-from vocus.attentive.protocol import without_size
+from vocus.core.classifier import without_size
 from vocus.evaluation.detections import tally
 
 FOCI = 5
@@ -53,7 +53,7 @@ def in_opencv(cascade):
 
 
 def top_down_row(one, cascade):
-    target, peer = vocus.learn(one.lessons[0]), in_opencv(cascade)
+    target, peer = vocus.learn(one.lessons[0], method="appearance"), in_opencv(cascade)
 
     def attentive(image):
         return vocus.detect(image, cascade, target, foci=FOCI)

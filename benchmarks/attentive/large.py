@@ -128,7 +128,7 @@ def detector_table(args, tests, target):
 def main():
     args = arguments(__doc__, plot="draw recall against tiles into this PNG file")
     train, tests = examples(args)
-    target = vocus.learn(train, rotate=True)
+    target = vocus.learn(train, rotate=True, method="appearance")
     coverage(tests, target, args.plot)
     if uses_data(args):
         detector_table(args, tests, target)

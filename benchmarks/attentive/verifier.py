@@ -37,7 +37,7 @@ def dense_seconds(image, model):
 def measure(one):
     hits, alarms, seconds, learning = [], [], [], []
     for lesson in one.lessons:
-        target = vocus.learn(lesson)
+        target = vocus.learn(lesson, method="appearance")
         verifier, spent = timed(vocus.learn_verifier, lesson, target, device="cpu")
         learning.append(spent)
         for example in one.test:

@@ -3,7 +3,7 @@ import pytest
 
 from vocus import Regions, Scene
 from vocus.attentive.adapter import CropClassifier
-from vocus.attentive.protocol import without_size
+from vocus.core.classifier import without_size
 from vocus.errors import ClassifierError, InputError
 
 FOCUS = Regions([100, 100, 150, 150])  # its crop spans 75 to 175

@@ -40,7 +40,7 @@ def desk():
 
 @pytest.fixture(scope="module")
 def ball():
-    return vocus.learn(scenes(3))
+    return vocus.learn(scenes(3), method="appearance")
 
 
 def test_exploration_finds_what_stands_out(squares, find_red):
@@ -165,7 +165,11 @@ def test_a_scene_of_several_modes_works_like_an_image(squares):
 
 @pytest.mark.parametrize("taught", [False, True])
 def test_a_scan_works_bottom_up_and_top_down(taught):
-    target = vocus.learn([room(seed).example("chair") for seed in range(3)]) if taught else None
+    target = (
+        vocus.learn([room(seed).example("chair") for seed in range(3)], method="appearance")
+        if taught
+        else None
+    )
     example = room(9).example("chair")
     assert contains(example.boxes, vocus.detect(example.image, Echo(), target).peak).any()
 

@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import sys
 
 import numpy as np
@@ -57,6 +58,17 @@ def test_a_folder_loads_and_pickles_without_weights(tiny, room):
     found = vocus.detect(room[0], detector, foci=1)
     assert len(found) == 3
     assert vocus.detect(room[0], pickle.loads(stored), foci=1) == found
+
+
+def test_a_detector_trained_with_padding_gives_the_same_boxes(tiny, transformers, room, tmp_path_factory):
+    padded = tmp_path_factory.mktemp("padded")
+    shutil.copytree(tiny, padded, dirs_exist_ok=True)
+    sizes = {"size": {"max_height": 96, "max_width": 96}, "pad_size": {"height": 96, "width": 96}}
+    transformers.YolosImageProcessor(**sizes, do_pad=True).save_pretrained(padded)
+    assert load_classifier(padded).size == 96
+    for crop, options in ((64, {"foci": 1}), (128, {"tile": 320, "tiles": 1})):
+        plain, same = (load_classifier(folder, min_score=0, crop=crop) for folder in (tiny, padded))
+        assert vocus.detect(room[0], same, **options) == vocus.detect(room[0], plain, **options) != Regions()
 
 
 def test_pickled_weights_are_refused(tiny):

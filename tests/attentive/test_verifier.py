@@ -7,7 +7,7 @@ import pytest
 
 import vocus
 from vocus import Example, Regions, Scene
-from vocus.attentive.features import Describer
+from vocus.attentive.embedding import Embedder
 from vocus.attentive.loading import load_classifier
 from vocus.attentive.verifier import Verifier
 from vocus.attentive.verifier_training import _linear_decision, _spread
@@ -27,14 +27,14 @@ def lesson():
 
 @pytest.fixture(scope="module")
 def verifier(lesson):
-    return vocus.learn_verifier(lesson, vocus.learn(lesson))
+    return vocus.learn_verifier(lesson, vocus.learn(lesson, method="appearance"))
 
 
 @pytest.fixture
 def crops_seen(monkeypatch):
-    counts, describe = [], Describer.describe
+    counts, embed = [], Embedder.embed
     monkeypatch.setattr(
-        Describer, "describe", lambda self, crops: counts.append(len(crops)) or describe(self, crops)
+        Embedder, "embed", lambda self, crops: counts.append(len(crops)) or embed(self, crops)
     )
     return counts
 
@@ -63,7 +63,11 @@ def test_only_foci_in_doubt_cost_a_crop(verifier, crops_seen):
 @pytest.mark.parametrize("other", ["target", "top_down"])
 def test_scores_of_another_search_are_not_trusted(verifier, crops_seen, other):
     signs = scenes(2, target="sign", **SMALL)
-    options = {"target": vocus.learn(signs, label="ball")} if other == "target" else {"top_down": 0.5}
+    options = (
+        {"target": vocus.learn(signs, label="ball", method="appearance")}
+        if other == "target"
+        else {"top_down": 0.5}
+    )
     assert len(vocus.detect(signs[0].image, verifier, foci=3, **options)) == 0
     assert crops_seen == [3]
 
@@ -85,7 +89,8 @@ def test_files_and_pickles_give_the_same_verifier(verifier, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda file: file.update(version=2), "version 2"),
+        (lambda file: file.update(version=3), "version 3"),
+        (lambda file: file.update(features="vit-patches-9"), "learned on the features"),
         (lambda file: file["decision"].update(sizes=[]), "damaged"),
         (lambda file: file["decision"].update(weights=["a"]), "damaged"),
         (lambda file: file.update(target={}), "target"),
@@ -131,7 +136,7 @@ def test_many_backgrounds_do_not_crowd_out_the_few_boxes(boxed, empty, kept):
 
 def test_examples_need_a_box():
     with pytest.raises(InputError, match="no example has a box"):
-        vocus.learn_verifier([Example(scene().image)], vocus.learn(scenes(1, **SMALL)))
+        vocus.learn_verifier([Example(scene().image)], vocus.learn(scenes(1, **SMALL), method="appearance"))
 
 
 def test_the_decision_scores_the_classes_0_and_1_and_ignores_shared_noise():

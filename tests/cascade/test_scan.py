@@ -4,10 +4,10 @@ import pytest
 
 from tests.cascade.made import picture, random_cascade
 from vocus import Cascade
-from vocus.cascade.features import gains
+from vocus.cascade.feature_values import gains
 from vocus.cascade.levels import scales_for
-from vocus.cascade.scan import scan, window_pixels
 from vocus.cascade.stages import Stages
+from vocus.cascade.training.windows import scan, window_pixels
 
 
 def test_hits_pass_again_on_their_own_pixels():

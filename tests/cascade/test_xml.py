@@ -80,14 +80,15 @@ def test_files_as_people_have_them(variant):
         (b"<a>" * (MAX_TAGS + 1), "past the limit"),
         (b"<a>" * 50_000 + b"</a>" * 50_000, "begins with <a>"),
         (XML.replace(b"HAAR", b"HOG"), "not BOOST of HOG"),
-        (XML.replace(b"<version>1", b"<version>2"), "newer vocus"),
+        (XML.replace(b"<version>2", b"<version>3"), "newer vocus"),
+        (XML.replace(b"opencv-gray-1", b"opencv-gray-7"), "trained on the features 'opencv-gray-7'"),
         (XML.replace(b"<width>12", b"<width>4"), "outside the window"),
         (XML.replace(b"<width>12", b"<width>wide"), "<width> must hold numbers"),
         (XML.replace(b"0 -1 3 ", b"0 -1 99 "), "feature that does not exist"),
         (XML.replace(b"0 -1 3 ", b"0 -1 -1 "), "feature that does not exist"),
         (XML.replace(b"0 -1 3 ", b"0 -1 "), "4 numbers for each node"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_bad_files_are_named_with_the_cause(content, message, tmp_path):
     (tmp_path / "bad.xml").write_bytes(content)

@@ -1,4 +1,4 @@
-"""The one adapter from a function over batches of crops to a classifier."""
+"""Turns any function over batches of crops into a classifier: cuts the crops, and maps the answers back."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -9,8 +9,8 @@ import numpy as np
 from vocus.attentive.answers import read_answers
 from vocus.attentive.cropping import cut_crops, squares
 from vocus.attentive.merging import UNCUT, Look, merge_looks
-from vocus.attentive.protocol import has_size, name_of
 from vocus.core.boxes import areas, around, centers, iou, sides
+from vocus.core.classifier import has_size, name_of
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.errors import InputError

@@ -6,11 +6,11 @@ from typing import Any
 
 from vocus.attentive.adapter import CropClassifier
 from vocus.attentive.findings import Findings
-from vocus.attentive.jobs import Job, examine_all, seen_and_left
 from vocus.attentive.loading import load_classifier
-from vocus.attentive.places import Plan, Search
-from vocus.attentive.protocol import Classifier
-from vocus.attentive.verifier import Verifier
+from vocus.attentive.options import DetectOptions
+from vocus.attentive.places import Places
+from vocus.attentive.runs import ClassifierRun, examine_all, seen_and_left
+from vocus.core.classifier import Classifier
 from vocus.core.regions import Regions
 from vocus.core.scene import as_scene
 from vocus.errors import InputError
@@ -24,16 +24,8 @@ def detect(
     classifier: Any,
     target: Target | None = None,
     *,
-    foci: int | None = None,
-    budget: float | None = None,
-    tile: int | None = None,
-    tiles: int | None = None,
-    recheck: bool = False,
-    exhaustive: bool = False,
-    top_down: float = 1.0,
-    min_score: float | None = None,
-    size: tuple[float, float] | None = None,
     name: str = "the image",
+    **options: Any,
 ) -> Findings:
     """Run classifiers where attention points, and return their detections, best first.
 
@@ -46,7 +38,8 @@ def detect(
         `CropClassifier`), or a file or model name for `load_classifier`. Or a list of these, or of
         (classifier, target) pairs.
     target
-        What attention looks for. Without one, regions come in order of bottom-up saliency.
+        What attention looks for. Without one, regions come in order of bottom-up saliency. A
+        detection without a label takes the target's, or with several classes the nearest focus's.
     foci
         How many foci to examine for each target: 5 by default, 30 with a `budget`, and with a
         `min_score` all above it.
@@ -66,17 +59,17 @@ def detect(
     name
         What errors call the image.
     """
-    plan = Plan(foci, budget, tile, tiles, exhaustive, top_down, min_score, size, recheck)
-    pairs = as_pairs(classifier, target, top_down)
-    deadline = None if budget is None else time.perf_counter() + budget
+    checked = DetectOptions(**options)
+    pairs = as_pairs(classifier, target, checked.top_down)
+    deadline = None if checked.budget is None else time.perf_counter() + checked.budget
     scene = as_scene(image)
-    searches = {id(sought): Search(plan, scene, sought) for _, sought in pairs}
-    jobs = [Job(one, searches[id(sought)], name) for one, sought in pairs]
-    examine_all(jobs, deadline)
-    rechecks = [job.again() for job in jobs if recheck and job.done == len(job.search.so_far())]
+    places = {id(sought): Places(checked, scene, sought) for _, sought in pairs}
+    runs = [ClassifierRun(one, places[id(sought)], name) for one, sought in pairs]
+    examine_all(runs, deadline)
+    rechecks = [run.again() for run in runs if checked.recheck and run.done == len(run.places.so_far())]
     examine_all(rechecks, deadline)
-    found = Regions.concatenate(job.found() for job in jobs).best_first()
-    return Findings(found, *seen_and_left(jobs + rechecks))
+    found = Regions.concatenate(run.found() for run in runs).best_first()
+    return Findings(found, *seen_and_left(runs + rechecks))
 
 
 def as_pairs(classifier: Any, target: Target | None = None, top_down: float = 1.0) -> list[Pair]:
@@ -99,8 +92,9 @@ def _pair(given: Any, target: Any, *, top_down: float) -> Pair:
             "For several, give a list of (classifier, target) pairs."
         )
     classifier = load_classifier(given) if isinstance(given, str | os.PathLike) else given
-    if isinstance(classifier, Verifier):
-        return classifier.paired_with(target, top_down)
+    if hasattr(classifier, "paired_with"):
+        pair: Pair = classifier.paired_with(target, top_down)
+        return pair
     if hasattr(classifier, "classify"):
         return classifier, target
     if callable(classifier):

@@ -40,15 +40,21 @@ def load_detector(
     known = dict(sorted(pretrained.network.config.id2label.items()))
     if classes is not None:
         known = _chosen(known, [classes] if isinstance(classes, str) else classes, name)
-    usual = pretrained.processor.size
+    usual, padded = pretrained.processor.size, pretrained.processor.pad_size
+    # A model that was trained on one size, by resizing or by padding, gets crops that fill that size.
+    fixed = (
+        min(padded["height"], padded["width"])
+        if padded and pretrained.processor.do_pad
+        else usual.get("height")
+    )
     return _Detector(
         _Network(name, device, min_score, tuple(known)),
         labels=tuple(known.values()),
-        size=usual.get("height") if crop is None else crop,  # a model made for one size gets that size
+        size=fixed if crop is None else crop,
         context=_CONTEXT,
         min_score=min_score,
         batch=1 if pretrained.network.device.type == "cpu" else _GPU_BATCH,
-        usual_side=usual.get("shortest_edge") or usual.get("height") or 800,
+        usual_side=usual.get("shortest_edge") or usual.get("max_height") or fixed or 800,
     )
 
 

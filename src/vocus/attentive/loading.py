@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vocus.attentive import agreement, verifier
+from vocus.attentive import verifier
 from vocus.attentive.detector import load_detector
-from vocus.attentive.protocol import Classifier
+from vocus.cascade import agreement
 from vocus.cascade.model import Cascade
+from vocus.core.classifier import Classifier
 from vocus.core.files import PathLike, read_bytes
 from vocus.core.stored import SIZE_LIMIT, format_name
 from vocus.errors import FileError, InputError

@@ -19,7 +19,7 @@ class Pretrained(NamedTuple):
     processor: Any
 
     def run(self, crops: Pixels, **options: Any) -> Any:
-        """The network's output for (n, height, width, 3) RGB crops, which are not resized again."""
+        """The network's output for (n, height, width, 3) RGB crops, which are neither resized nor padded."""
         import torch
 
         with torch.inference_mode():
@@ -28,6 +28,7 @@ class Pretrained(NamedTuple):
                 images=images,
                 do_resize=False,
                 do_center_crop=False,
+                do_pad=False,  # boxes would be shares of the padded picture
                 input_data_format="channels_first",
                 return_tensors="pt",
             )

@@ -1,4 +1,4 @@
-"""Tiles of a large image: all of them, or those that hold the most attention."""
+"""Tiles of a large image: all of them, or those that hold the most foci, by greedy maximum coverage."""
 
 import heapq
 from collections import defaultdict
@@ -8,6 +8,7 @@ import numpy as np
 
 from vocus.core.boxes import around, centers, sides
 from vocus.core.regions import Regions
+from vocus.core.tiling import tile_grid
 from vocus.kernels.arrays import Array, Boxes
 
 _OVERLAP = 0.2  # between neighbors in the full grid
@@ -18,11 +19,7 @@ _BORDERS_TRIED = 32  # for each side of a tile
 
 def all_tiles(shape: tuple[int, int], side: int) -> Boxes:
     """Overlapping tiles that cover an image of this (height, width), row by row."""
-    size = np.minimum(shape[::-1], side)
-    stride = max(1, round(side * (1 - _OVERLAP)))
-    xs, ys = (np.append(np.arange(0, room, stride), room) for room in shape[::-1] - size)
-    corners = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2).astype(float)
-    return np.hstack([corners, corners + size])
+    return tile_grid(shape, (side, side), side - round(side * (1 - _OVERLAP)))[0].astype(float)
 
 
 def choose_tiles(foci: Regions, shape: tuple[int, int], side: int, count: int) -> Regions:

@@ -1,26 +1,32 @@
-"""A second opinion on foci: a linear decision on pretrained features of small crops."""
+"""A classifier that confirms or rejects foci: a linear probe on pretrained features of a crop at each."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
 
-from vocus.attentive.features import Describer
+from vocus.attentive.embedding import FEATURES, Embedder
 from vocus.attentive.merging import UNCUT, merge_looks
-from vocus.attentive.protocol import has_size
 from vocus.core.boxes import around
+from vocus.core.classifier import has_size, labels_of
 from vocus.core.files import PathLike
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.stored import Format
-from vocus.errors import InputError
+from vocus.errors import FileError, InputError
 from vocus.kernels.arrays import Array, Boxes
 from vocus.top_down.model import Target
 
-FORMAT = Format("vocus-verifier", 1, "verifier file", "Make one with `vocus learn --verifier`.")
+FORMAT = Format(
+    "vocus-verifier",
+    2,
+    "verifier file",
+    "Make one with `vocus learn --verifier`.",
+    migrations={1: lambda fields: fields | {"features": "vit-patches-1"}},
+)
 
 # Attention and the crops both score about 0 for background and 1 for the examples.
 _CROP_SHARE = 0.6  # of the final score
@@ -46,10 +52,11 @@ class Decision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sizes: Annotated[tuple[tuple[_Side, _Side], ...], msgspec.Meta(min_length=1, max_length=8)]
 
 
-class _File(msgspec.Struct):
+class _VerifierFile(msgspec.Struct):
+    features: str
     min_score: float
     decision: Decision
-    target: msgspec.Raw
+    target: dict[str, Any]  # a whole target file
 
 
 @dataclass(frozen=True)
@@ -66,11 +73,17 @@ class Verifier:
     min_score: float = 0.5
     device: str | None = None
     trusts_attention: bool = True  # whether the foci's scores are those of its own target
+    scan: ClassVar[None] = None  # it judges foci, and cannot search an area
 
     @property
     def label(self) -> str:
         """The target's label."""
         return self.target.label
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The target's classes. Of several, a verified focus keeps the one that attention gave it."""
+        return labels_of(self.target)
 
     def paired_with(self, target: Target | None, top_down: float) -> tuple[Verifier, Target]:
         """The verifier for the foci of this search, and the target to search for."""
@@ -82,7 +95,8 @@ class Verifier:
     def classify(self, scene: Scene, regions: Regions) -> Regions:
         """The foci that show the object, best first. Only those in doubt cost a crop."""
         sized = has_size(regions)
-        guided = sized & (regions.label == self.label) & self.trusts_attention & self.target.fits_boxes
+        known = np.isin(regions.label, self.labels)
+        guided = sized & known & self.trusts_attention & self.target.fits_boxes
         attention = regions.score
         least = min(_HOPELESS, attention[guided].max(initial=-np.inf) - _NEAR_BEST)
         in_doubt = ~guided | ((least <= attention) & (attention <= self.decision.certain))
@@ -91,30 +105,39 @@ class Verifier:
             boxes[in_doubt], seen = self._look(scene, regions[in_doubt])
             share = np.where(guided[in_doubt], _CROP_SHARE, 1)
             scores[in_doubt] = share * seen + (1 - share) * attention[in_doubt]
-        found = Regions(boxes.clip(0, scene.shape[::-1] * 2), regions.peak, scores, self.label)
+        labels = np.where(known, regions.label, self.label)
+        found = regions.replace(xyxy=boxes.clip(0, scene.shape[::-1] * 2), score=scores, label=labels)
         accepted = np.flatnonzero(scores >= self.min_score)
         looks = [(found[index], UNCUT) for index in accepted]
         return merge_looks(looks, scene.shape, 0.5 if sized.all() else _ROUGH_OVERLAP)
 
-    def scan(self, scene: Scene, areas: Boxes) -> Regions:
-        """Refuse: a verifier judges foci, and cannot search an area."""
-        raise InputError("a verifier only judges foci. Use it without tiles, and not exhaustively.")
-
     def save(self, path: PathLike) -> None:
         """Write a JSON file, atomically. It holds the target too, and the model's name."""
-        FORMAT.write(path, _File(self.min_score, self.decision, msgspec.Raw(self.target.to_json())))
+        FORMAT.write(
+            path,
+            _VerifierFile(
+                FEATURES, self.min_score, self.decision, msgspec.json.decode(self.target.to_json())
+            ),
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> Verifier:
         """Read and check a file that `save` wrote. The model loads on first use."""
-        stored = FORMAT.read(path, _File)
-        return cls(stored.decision, Target.from_json(bytes(stored.target), path), stored.min_score)
+        stored = FORMAT.read(path, _VerifierFile)
+        if stored.features != FEATURES:
+            raise FileError(
+                f"{path}: the verifier was learned on the features {stored.features!r}, and this vocus "
+                f"computes {FEATURES!r}. {FORMAT.remedy}"
+            )
+        return cls(
+            stored.decision, Target.from_json(msgspec.json.encode(stored.target), path), stored.min_score
+        )
 
     def _look(self, scene: Scene, foci: Regions) -> tuple[Boxes, Array]:
         """Each focus's best box, and the score of its crop."""
-        describer = Describer.load(self.decision.model, self.device)
+        embedder = Embedder.load(self.decision.model, self.device)
         boxes, owners = candidates(foci, np.array(self.decision.sizes))
-        features = describer.describe(describer.crops(scene.image, boxes))
+        features = embedder.embed(embedder.crops(scene.image, boxes))
         if features.shape[1] != len(self.decision.weights):
             raise InputError(f"{self.decision.model} is not the model it was learned with. Learn it again.")
         scores = features @ np.array(self.decision.weights) + self.decision.bias

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from vocus.attentive.features import Describer
-from vocus.attentive.protocol import without_size
+from vocus.attentive.embedding import Embedder
 from vocus.attentive.verifier import Decision, Verifier, candidates
 from vocus.core.boxes import around, centers, contains, iou, sides
+from vocus.core.classifier import without_size
 from vocus.core.examples import Example, as_examples
 from vocus.core.files import PathLike
 from vocus.core.progress import Progress, silent
@@ -50,7 +50,7 @@ def learn_verifier(
     chosen = _spread(as_examples(examples))
     boxes = np.vstack([example.boxes for example in chosen])
     name = os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
-    describer, random, sizes = Describer.load(name, device), np.random.default_rng(seed), _sizes(boxes)
+    embedder, random, sizes = Embedder.load(name, device), np.random.default_rng(seed), _sizes(boxes)
     copies = -(-_POSITIVES[0] // len(boxes))
     positives, negatives, best_false = [], [], 0.0
     for index, example in enumerate(chosen):
@@ -59,12 +59,12 @@ def learn_verifier(
         true = example.boxes_within(scene.shape)
         true = true[random.permutation(len(true))[: -(-_POSITIVES[1] * len(true) // len(boxes))]]
         if len(true):
-            crops = describer.crops(scene.image, _jittered(true, max(copies, 2), random))
-            positives.append(describer.describe(_turned(crops, target, random)))
+            crops = embedder.crops(scene.image, _jittered(true, max(copies, 2), random))
+            positives.append(embedder.embed(_turned(crops, target, random)))
         false = _false_foci(scene, example, target, _negatives_per_image(len(chosen)))
         if len(false):
             tried = candidates(false if target.fits_boxes else without_size(false), sizes)[0]
-            negatives.append(describer.describe(describer.crops(scene.image, tried)))
+            negatives.append(embedder.embed(embedder.crops(scene.image, tried)))
             best_false = max(best_false, float(false.score.max()))
     progress("learning the verifier", len(chosen), len(chosen))
     if not negatives:

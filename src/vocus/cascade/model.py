@@ -9,8 +9,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from vocus.cascade.detection import detect_in
-from vocus.cascade.features import OPENCV_MIN_CONTRAST, corners, lbp_corners
+from vocus.cascade.detection import detections, gray_plane
+from vocus.cascade.feature_values import OPENCV_MIN_CONTRAST, corners, lbp_corners
 from vocus.cascade.program import Program, lay_out
 from vocus.cascade.settings import ScanSettings, SizeLike, pair
 from vocus.cascade.stages import Stages
@@ -22,6 +22,7 @@ from vocus.core.files import PathLike, read_bytes, write_atomically
 from vocus.core.regions import Regions, as_boxes
 from vocus.core.scene import MODES, Scene, as_scene
 from vocus.errors import FileError, InputError
+from vocus.kernels.arrays import Array, Boxes
 
 MAX_WINDOW = 1024  # pixels a side
 MAX_LABEL = 256  # characters
@@ -86,7 +87,7 @@ class Cascade:
 
     def to_xml(self) -> bytes:
         """The content of the file that `save` writes."""
-        return write_xml(self)
+        return write_xml(**{part.name: getattr(self, part.name) for part in fields(self)})
 
     def with_settings(self, **options: Any) -> Cascade:
         """A copy with other defaults for `detect`, which `classify` uses too. None keeps a value."""
@@ -128,7 +129,7 @@ class Cascade:
             stages=stages,
         )
         areas = EVERYWHERE if regions is None else areas_within(as_boxes(regions, "regions"))
-        return detect_in(self, as_scene(image), areas, settings, threads)
+        return self.detect_in(as_scene(image), areas, settings, threads)
 
     def classify(self, scene: Scene, foci: Regions) -> Regions:
         """Detect around `foci` only: in twice the expected object's width and height.
@@ -136,7 +137,19 @@ class Cascade:
         A fitted box gives the expected size, and limits the scales to within 1.45 times of it.
         For an empty box the size is unknown: every scale is scanned, and expects its own window.
         """
-        return detect_in(self, as_scene(scene), areas_around(as_boxes(foci, "foci")), self.settings, None)
+        return self.detect_in(as_scene(scene), areas_around(as_boxes(foci, "foci")), self.settings)
+
+    def scan(self, scene: Scene, areas: Boxes) -> Regions:
+        """Detect at every scale, in the windows that are centered in these rectangles."""
+        return self.detect(scene, regions=areas)
+
+    def detect_in(
+        self, scene: Scene, areas: Array, settings: ScanSettings, threads: int | None = None
+    ) -> Regions:
+        """Detect in scan areas as `vocus.cascade.tiles` makes them, which limit the sizes too."""
+        gray = gray_plane(scene, self.mode, self.edge_threshold, self.label)
+        boxes, scores = detections(self.program, gray, scene.mask, areas, settings, threads)
+        return Regions(boxes, score=scores, label=self.label)
 
     @cached_property
     def program(self) -> Program:

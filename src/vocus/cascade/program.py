@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus.cascade.features import STAGE_MARGIN, corners, gain_limit, lbp_corners
+from vocus.cascade.feature_values import STAGE_MARGIN, corners, gain_limit, lbp_corners
 from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH
-from vocus.imaging.summed import TILTED
+from vocus.imaging.integral import TILTED
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, frozen
 from vocus.kernels.jit import kernel
@@ -37,7 +37,7 @@ NODE = np.dtype(
 STAGE = np.dtype([("start", np.int64), ("end", np.int64), ("threshold", np.float64)], align=True)
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """The sizes and switches that a scan needs beside nodes and stages."""
 
     width: int  # of the window
@@ -54,7 +54,7 @@ class Program(NamedTuple):
 
     nodes: Array
     stages: Array
-    layout: Layout
+    layout: TableLayout
 
 
 def lay_out(window: tuple[int, int], stages: Stages, min_contrast: float) -> Program:
@@ -62,7 +62,9 @@ def lay_out(window: tuple[int, int], stages: Stages, min_contrast: float) -> Pro
     # An odd number of cache lines per row spreads a column over all of the cache's sets.
     stride = ((TILE_WIDTH + window[0]) // LANES + 1 | 1) * LANES
     rows = TILE_HEIGHT + window[1]
-    layout = Layout(*window, rows, stride, bool(stages.tilted.any()), stages.lbp, gain_limit(min_contrast))
+    layout = TableLayout(
+        *window, rows, stride, bool(stages.tilted.any()), stages.lbp, gain_limit(min_contrast)
+    )
     bounds = np.concatenate([[0], np.cumsum(stages.tree_sizes)])[np.cumsum([0, *stages.stage_sizes])]
     table = np.zeros(len(stages), STAGE)
     table["start"], table["end"] = bounds[:-1], bounds[1:]
@@ -70,7 +72,7 @@ def lay_out(window: tuple[int, int], stages: Stages, min_contrast: float) -> Pro
     return Program(frozen(_nodes(stages, layout)), frozen(table), layout)
 
 
-def _nodes(stages: Stages, layout: Layout) -> Array:
+def _nodes(stages: Stages, layout: TableLayout) -> Array:
     """(2, n), for steps 1 and 2."""
     nodes, roots = np.zeros((2, len(stages.rects)), NODE), stages.roots()
     if stages.lbp:

@@ -31,7 +31,7 @@ _PER_GROUP = {
 class Stages:
     """The stages of a cascade. Nodes lie tree after tree, and trees stage after stage.
 
-    Each of the n nodes has its own feature, as `vocus.cascade.features` defines it:
+    Each of the n nodes has its own feature, as `vocus.cascade.feature_values` defines it:
 
     - `rects` (n, 3, 4): x y w h in the window. A rectangle of weight 0 is unused.
     - `weights` (n, 3) and `tilted` (n,).

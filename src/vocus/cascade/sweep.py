@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from vocus.cascade.features import gain
+from vocus.cascade.feature_values import gain
 from vocus.cascade.lanes import ALL, hide_skipped, mark_wanted, repack
-from vocus.cascade.program import Layout, Program, run_stage
+from vocus.cascade.program import Program, TableLayout, run_stage
 from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH, Block, with_room
 from vocus.imaging.bilinear import resize_part
-from vocus.imaging.summed import SQUARES, integrate
+from vocus.imaging.integral import SQUARES, integrate
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Pixels, as_int64
 from vocus.kernels.jit import kernel
@@ -19,7 +19,7 @@ from vocus.kernels.simd import LANES
 _LEVEL, _X, _Y, _SUM, _IN_DOUBT = range(5)  # the columns of hits
 
 
-class _Work(NamedTuple):
+class _TileBuffers(NamedTuple):
     """Buffers for one tile."""
 
     pixels: Pixels
@@ -32,7 +32,7 @@ class _Work(NamedTuple):
 
 @kernel
 def sweep(
-    gray: Pixels, levels: Array, blocks: Array, tiles: Array, nodes: Array, stages: Array, layout: Layout
+    gray: Pixels, levels: Array, blocks: Array, tiles: Array, nodes: Array, stages: Array, layout: TableLayout
 ) -> Array:
     """The windows of `blocks` within `tiles` that pass: rows of level, x, y and the last stage's sum."""
     program, work = Program(nodes, stages, layout), _allocate(layout)
@@ -56,11 +56,11 @@ def sweep(
 
 
 @kernel(inline=True)
-def _allocate(layout: Layout) -> _Work:
+def _allocate(layout: TableLayout) -> _TileBuffers:
     plane, grid = layout.rows * layout.stride, (TILE_HEIGHT, TILE_WIDTH // LANES)
     room = np.empty(3 * plane + LANES, np.int32)
     aligned = -as_int64(room.ctypes.data) // 4 % LANES
-    return _Work(
+    return _TileBuffers(
         np.empty(plane, np.uint8),
         room[aligned : aligned + 3 * plane],
         np.empty(plane, np.float32),
@@ -71,7 +71,7 @@ def _allocate(layout: Layout) -> _Work:
 
 
 @kernel
-def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: _Work) -> int:
+def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: _TileBuffers) -> int:
     """Make the tile's tables, and run stage 0 on each vector that has a wanted lane. Returns how many."""
     layout, step, columns, rows = program.layout, level.step, tile[2] - tile[0], tile[3] - tile[1]
     width, height = (columns - 1) * step + layout.width, (rows - 1) * step + layout.height
@@ -85,7 +85,7 @@ def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: 
 
 
 @kernel(inline=True, allocates=False)
-def _list_vectors(layout: Layout, step: int, columns: int, rows: int, work: _Work) -> int:
+def _list_vectors(layout: TableLayout, step: int, columns: int, rows: int, work: _TileBuffers) -> int:
     """List the wanted vectors in which a window has contrast, and note their gains."""
     count, area = as_int64(0), float((layout.width - 2) * (layout.height - 2))
     left, right = _column_offset(1, step, layout), _column_offset(layout.width - 1, step, layout)
@@ -106,7 +106,7 @@ def _list_vectors(layout: Layout, step: int, columns: int, rows: int, work: _Wor
 
 
 @kernel(inline=True, allocates=False)
-def _column_offset(x: int, step: int, layout: Layout) -> int:
+def _column_offset(x: int, step: int, layout: TableLayout) -> int:
     return x // step + x % step * (layout.stride // 2)
 
 
@@ -117,7 +117,7 @@ def _box_sum(tables: Array, at: int, left: int, right: int, down: int) -> Any:
 
 
 @kernel(inline=True, allocates=False)
-def _later_stages(program: Program, step: int, work: _Work, count: int) -> int:
+def _later_stages(program: Program, step: int, work: _TileBuffers, count: int) -> int:
     for stage in range(1, len(program.stages)):
         count = repack(work.vectors[:count])
         if not count:
@@ -127,14 +127,14 @@ def _later_stages(program: Program, step: int, work: _Work, count: int) -> int:
 
 
 @kernel(inline=True, allocates=False)
-def _judge(program: Program, stage: int, step: int, work: _Work, count: int) -> None:
+def _judge(program: Program, stage: int, step: int, work: _TileBuffers, count: int) -> None:
     nodes, stages, layout = program
     sums = work.sums[: len(work.sums) if stage == len(stages) - 1 else 0]
     run_stage(nodes[step - 1], stages[stage], layout.lbp, work.tables, work.gains, work.vectors[:count], sums)
 
 
 @kernel(allocates=False)
-def _list_hits(work: _Work, count: int, tile: Block, pitch: int, hits: Array) -> int:
+def _list_hits(work: _TileBuffers, count: int, tile: Block, pitch: int, hits: Array) -> int:
     """List the passing windows by their column and row on the grid. Returns how many."""
     found = 0
     for vector in range(count):
@@ -150,7 +150,9 @@ def _list_hits(work: _Work, count: int, tile: Block, pitch: int, hits: Array) ->
 
 
 @kernel(inline=True, allocates=False)
-def _is_skipped(gray: Pixels, level: Any, column: int, row: int, program: Program, work: _Work) -> bool:
+def _is_skipped(
+    gray: Pixels, level: Any, column: int, row: int, program: Program, work: _TileBuffers
+) -> bool:
     """Back up along the row: a window is hidden by an odd run of failures before it."""
     end = column
     while end > 0:

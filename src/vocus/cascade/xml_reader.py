@@ -16,7 +16,7 @@ from vocus.kernels.arrays import Array
 
 MAX_BYTES = 16 << 20
 MAX_TAGS = 1_000_000
-VERSION = 1  # of the <vocus> element, which OpenCV ignores
+VERSION = 2  # of the <vocus> element, which OpenCV ignores
 
 TEXTS = ("label", "mode")
 NUMBERS = ("min_contrast", "edge_threshold")
@@ -39,6 +39,14 @@ def read_xml(data: bytes | str) -> dict[str, Any]:
         return {"window": _whole(_table([_child(top, "size")], 2))[0].tolist(), "stages": _old_stages(top)}
     window = _whole(_table([_child(top, "width"), _child(top, "height")], 1))[:, 0].tolist()
     return {"window": window, "stages": _stages(top)} | _own_fields(top.find("vocus"))
+
+
+def feature_set(edge_threshold: float | None) -> str:
+    """The name under which a file records how its features are computed, which its thresholds depend on.
+
+    A change to `vocus.imaging.gray` or to the features' values needs a new name.
+    """
+    return "opencv-gray-1" if edge_threshold is None else "sobel-edges-1"
 
 
 def _parse(data: bytes | str) -> Element:
@@ -191,9 +199,9 @@ def _old_stages(top: Element) -> Stages:
 def _own_fields(own: Element | None) -> dict[str, Any]:
     if own is None:
         return {}
-    if (version := _column([own], "version")[0]) != VERSION:
+    if (version := _column([own], "version")[0]) not in range(1, VERSION + 1):
         raise InputError(
-            f"it has version {version:g}, from a newer vocus than this one, which reads {VERSION}."
+            f"it has version {version:g}, from a newer vocus than this one, which reads up to {VERSION}."
         )
     fields: dict[str, Any] = {}
     settings: dict[str, Any] = {}
@@ -208,4 +216,11 @@ def _own_fields(own: Element | None) -> dict[str, Any]:
             settings[element.tag] = _whole(_table([element], 1)).item()
         elif element.tag in ("min_size", "max_size"):
             settings[element.tag] = _table([element], 2)[0].tolist()
+    computed = feature_set(fields.get("edge_threshold"))
+    implied = "sobel-edges-1" if "edge_threshold" in fields else "opencv-gray-1"  # version 1 had no name
+    stored = implied if version == 1 else _text(_child(own, "feature_set"))
+    if stored != computed:
+        raise InputError(
+            f"it was trained on the features {stored[:40]!r}, and this vocus computes {computed!r}."
+        )
     return fields | {"settings": ScanSettings(**settings)}

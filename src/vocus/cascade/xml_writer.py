@@ -1,31 +1,26 @@
 """Cascades as XML in OpenCV's current format."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
+from vocus.cascade.settings import ScanSettings
 from vocus.cascade.stages import Stages
-from vocus.cascade.xml_reader import NUMBERS, TEXTS, VERSION
+from vocus.cascade.xml_reader import NUMBERS, TEXTS, VERSION, feature_set
 from vocus.errors import InputError
 
-if TYPE_CHECKING:
-    from vocus.cascade.model import Cascade
 
-
-def write_xml(cascade: Cascade) -> bytes:
-    """The cascade in OpenCV's current format."""
-    stages = cascade.stages
+def write_xml(window: tuple[int, int], stages: Stages, settings: ScanSettings, **own: Any) -> bytes:
+    """The file for a `Cascade` with these fields. Those that OpenCV lacks go into a <vocus> element."""
     if not len(stages):
         raise InputError("a cascade without stages cannot be saved.")
     lines = [
         '<?xml version="1.0"?>\n<opencv_storage>\n<cascade type_id="opencv-cascade-classifier">',
         _tag("stageType", "BOOST") + _tag("featureType", "LBP" if stages.lbp else "HAAR"),
-        _tag("width", cascade.window[0]) + _tag("height", cascade.window[1]),
-        _tag("vocus", "\n".join(["", *_own_lines(cascade), ""])),
+        _tag("width", window[0]) + _tag("height", window[1]),
+        _tag("vocus", "\n".join(["", *_own_lines(own, settings), ""])),
         _tag("stageParams", _tag("maxWeakCount", stages.stage_sizes.max())),
         _tag("featureParams", _tag("maxCatCount", 256 * stages.lbp)),
         _tag("stageNum", len(stages)),
@@ -44,11 +39,10 @@ def _items(items: Iterable[str]) -> str:
     return "".join("\n" + _tag("_", item) for item in items)
 
 
-def _own_lines(cascade: Cascade) -> Iterable[str]:
+def _own_lines(own: dict[str, Any], settings: ScanSettings) -> Iterable[str]:
     yield _tag("version", VERSION)
-    for name, value in (
-        {name: getattr(cascade, name) for name in TEXTS + NUMBERS} | vars(cascade.settings)
-    ).items():
+    yield _tag("feature_set", feature_set(own["edge_threshold"]))
+    for name, value in ({name: own[name] for name in TEXTS + NUMBERS} | vars(settings)).items():
         if isinstance(value, str):  # percent signs stand for what OpenCV's parser refuses
             yield _tag(name, '"' + quote(value, safe=" ", errors="replace") + '"')
         elif value is not None:

@@ -3,15 +3,15 @@ import pytest
 
 from vocus import Cascade
 from vocus.cascade.levels import scales_for
-from vocus.cascade.scan import scan, window_pixels
 from vocus.cascade.stages import Stages
 from vocus.cascade.training.boosting import Patches, boost
-from vocus.cascade.training.features import FeatureSpace
+from vocus.cascade.training.feature_space import FeatureSpace
 from vocus.cascade.training.predictor import accepts, stage_sums
-from vocus.cascade.training.samples import Probes, Samples, feature_values
-from vocus.cascade.training.settings import Settings
+from vocus.cascade.training.samples import FeatureRows, Samples, feature_values
+from vocus.cascade.training.settings import TrainingSettings
 from vocus.cascade.training.splitting import best_splits
 from vocus.cascade.training.trees import Grower
+from vocus.cascade.training.windows import scan, window_pixels
 from vocus.core.progress import silent
 
 WINDOW = (10, 8)
@@ -38,7 +38,7 @@ def stage(rng, lift, **changes):
         "max_trees": 60,
         "features": 200,
     }
-    settings = Settings(**options | changes, tilted=True, jitter=1, mirror=True, memory=100, seed=0)
+    settings = TrainingSettings(**options | changes, tilted=True, jitter=1, mirror=True, memory=100, seed=0)
     objects, backgrounds = (Patches(patches(rng, 600, n), patches(rng, 400, n)) for n in (lift, 0))
     features = FeatureSpace(WINDOW).draw(2000, rng)
     learned = boost(objects, backgrounds, Cascade(WINDOW, Stages()), features, settings, rng, silent)
@@ -49,9 +49,9 @@ def test_binned_splits_come_close_to_trying_every_threshold():
     rng = np.random.default_rng(0)
     samples = Samples(np.concatenate([patches(rng, 301, 15), patches(rng, 402, 0)]), 0)
     labels, weights = np.repeat([1, -1], [301, 402]), rng.dirichlet(np.ones(703)).astype(np.float32)
-    table, probes = samples.table(), Probes.of(FeatureSpace(WINDOW).draw(40, rng), WINDOW)
-    thresholds, merits = best_splits(table, probes, weights, 301, zooms=1)
-    values = feature_values(table, probes)[:, :703]
+    table, feature_rows = samples.table(), FeatureRows.of(FeatureSpace(WINDOW).draw(40, rng), WINDOW)
+    thresholds, merits = best_splits(table, feature_rows, weights, 301, zooms=1)
+    values = feature_values(table, feature_rows)[:, :703]
     own = [
         explained(row < threshold, labels, weights) for row, threshold in zip(values, thresholds, strict=True)
     ]
@@ -64,15 +64,15 @@ def test_rounding_gives_no_merit_to_a_split_with_an_empty_side():
     rng = np.random.default_rng(0)
     samples = Samples(patches(rng, 8000, 0), 0)
     weights = np.repeat(np.float32([0.5 / 5000, 0.5 / 3000]), [5000, 3000])
-    probes = Probes.of(FeatureSpace(WINDOW).draw(2000, rng), WINDOW)
+    feature_rows = FeatureRows.of(FeatureSpace(WINDOW).draw(2000, rng), WINDOW)
     table = samples.table(np.tile(np.arange(4), 2000))  # both classes are the same four patches
-    assert best_splits(table, probes, weights, 5000)[1].max() < 1e-3
+    assert best_splits(table, feature_rows, weights, 5000)[1].max() < 1e-3
 
 
 def test_two_levels_learn_what_a_stump_cannot():
     rng = np.random.default_rng(1)
     samples = Samples(np.concatenate([patches(rng, 400, [-55, 55] * 200), patches(rng, 400, 0)]), 0)
-    grower = Grower(samples, 400, Probes.of(FeatureSpace(WINDOW).draw(2000, rng), WINDOW), 2000, rng)
+    grower = Grower(samples, 400, FeatureRows.of(FeatureSpace(WINDOW).draw(2000, rng), WINDOW), 2000, rng)
     right = {}
     for depth in (1, 2):
         nodes, outputs = grower.grow(np.full(800, 1 / 800, np.float32), depth)
@@ -85,7 +85,7 @@ def test_leaves_are_half_of_gentle_adaboosts_weighted_means():
     rng = np.random.default_rng(2)
     samples = Samples(np.concatenate([patches(rng, 500, 10), patches(rng, 500, 0)]), 0)
     labels, weights = np.repeat([1, -1], 500), rng.dirichlet(np.ones(1000)).astype(np.float32)
-    grower = Grower(samples, 500, Probes.of(FeatureSpace(WINDOW).draw(300, rng), WINDOW), 300, rng)
+    grower = Grower(samples, 500, FeatureRows.of(FeatureSpace(WINDOW).draw(300, rng), WINDOW), 300, rng)
     _, outputs = grower.grow(weights, 1)
     assert len(set(outputs)) == 2
     for leaf in set(outputs):

@@ -3,11 +3,12 @@ import pytest
 
 from vocus import Cascade, Example
 from vocus.cascade.levels import scales_for
-from vocus.cascade.scan import scan, window_pixels
 from vocus.cascade.stages import Stages
 from vocus.cascade.training.mining import Negatives
-from vocus.cascade.training.photos import Photo, View
+from vocus.cascade.training.photos import MaskedPlane, TrainingPhoto
 from vocus.cascade.training.visits import Visit, false_alarms
+from vocus.cascade.training.windows import scan, window_pixels
+from vocus.core.cache import MemoryCache
 from vocus.core.progress import silent
 
 BLANK = Cascade((8, 8), Stages(), min_contrast=0)
@@ -22,13 +23,15 @@ def photo(shape=(60, 90), objects=(), ignore=(), mask=None):
     if mask is not None:
         plane[~mask] = MARK
     example = Example(plane, objects, ignore=ignore)
-    return Photo(example, shape, example.boxes, View(plane, mask))
+    cache = MemoryCache(1, lambda _: 0)
+    cache.put(example, MaskedPlane(plane, mask))
+    return TrainingPhoto(example, shape, example.boxes, cache)
 
 
 def marked(source, turn, area=np.inf):
-    haul = false_alarms(BLANK, source, Visit(0, turn, 0), 10**6, area, np.random.default_rng(turn))
-    assert len(haul.patches) > 50
-    return haul.patches > 200
+    result = false_alarms(BLANK, source, Visit(0, turn, 0), 10**6, area, np.random.default_rng(turn))
+    assert len(result.patches) > 50
+    return result.patches > 200
 
 
 @pytest.mark.parametrize("turn", range(8))
@@ -54,7 +57,9 @@ def test_a_small_background_gives_every_window_it_has_and_ends():
     training, held_back = Negatives([source], BLANK.window, 0).draw(
         BLANK, 1000, np.random.default_rng(0), silent
     )
-    turned = [np.rot90(side, n) for side in (source.kept.plane, source.kept.plane.T) for n in range(4)]
+    turned = [
+        np.rot90(side, n) for side in (source.view(BLANK).plane, source.view(BLANK).plane.T) for n in range(4)
+    ]
     scales = scales_for(BLANK.window, source.shape)
     every = {
         patch.tobytes() for one in turned for patch in window_pixels(one, (8, 8), scan(BLANK, one, scales))
@@ -66,7 +71,7 @@ def test_a_small_background_gives_every_window_it_has_and_ends():
 def test_negatives_come_from_many_photos():
     photos = [photo() for _ in range(40)]
     for number, one in enumerate(photos):
-        one.kept.plane[:] = 4 * number + one.kept.plane % 3
+        one.view(BLANK).plane[:] = 4 * number + one.view(BLANK).plane % 3
     training, _ = Negatives(photos, BLANK.window, seed=0).draw(BLANK, 1000, np.random.default_rng(0), silent)
     assert len(training) == 1000
     assert len(set(training[:, 0, 0] // 4)) > 30

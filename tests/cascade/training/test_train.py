@@ -11,7 +11,6 @@ import pytest
 import vocus
 from tests.cascade.training.made import QUICK, draw_ring, ground, rings, tally
 from vocus import Cascade, Example, Scene
-from vocus.cascade.training.train import train_cascade
 from vocus.errors import FileError, InputError
 from vocus.imaging.gray import to_gray
 from vocus.kernels.threads import serial
@@ -29,7 +28,7 @@ def run():
 
 
 def test_the_defaults_find_the_object_in_new_images():
-    cascade = vocus.train_cascade(rings())
+    cascade = vocus.train_one_mode(rings())
     assert (cascade.label, cascade.mode, cascade.min_contrast) == ("ring", None, 10)
     right, wrong = tally(cascade, rings(20, seed=1))
     assert right >= 19  # the smallest rings are below the window

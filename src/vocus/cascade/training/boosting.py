@@ -7,9 +7,9 @@ import numpy as np
 
 from vocus.cascade.model import Cascade
 from vocus.cascade.stages import Stages
-from vocus.cascade.training.features import Features
-from vocus.cascade.training.samples import Probes, Samples
-from vocus.cascade.training.settings import Settings
+from vocus.cascade.training.feature_space import Features
+from vocus.cascade.training.samples import FeatureRows, Samples
+from vocus.cascade.training.settings import TrainingSettings
 from vocus.cascade.training.trees import Grower, Node
 from vocus.core.progress import Progress
 from vocus.kernels.arrays import Array, Pixels
@@ -31,7 +31,7 @@ def boost(
     backgrounds: Patches,
     cascade: Cascade,
     features: Features,
-    settings: Settings,
+    settings: TrainingSettings,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Stages:
@@ -43,7 +43,7 @@ def boost(
     parts = [objects.training, backgrounds.training, objects.held_back, backgrounds.held_back]
     positives, trained, judged, _ = np.cumsum([len(part) for part in parts]).tolist()
     samples = Samples(np.concatenate(parts), cascade.min_contrast)
-    grower = Grower(samples, positives, Probes.of(features, cascade.window), settings.features, rng)
+    grower = Grower(samples, positives, FeatureRows.of(features, cascade.window), settings.features, rng)
     labels = np.where(np.arange(trained) < positives, 1, -1)
     weights = np.where(labels > 0, 1 / positives, 1 / (trained - positives))
     affordable = _FIRST_TREES * settings.false_alarm ** (-len(cascade.stages) / 2)

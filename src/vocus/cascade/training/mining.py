@@ -12,10 +12,17 @@ import numpy as np
 
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.boosting import Patches
-from vocus.cascade.training.photos import Photo
+from vocus.cascade.training.photos import TrainingPhoto
 from vocus.cascade.training.predictor import accepts
 from vocus.cascade.training.settings import HELD_BACK
-from vocus.cascade.training.visits import MOST_PHASES, Haul, Visit, false_alarms, has_background, phase_count
+from vocus.cascade.training.visits import (
+    MOST_PHASES,
+    FalseAlarms,
+    Visit,
+    false_alarms,
+    has_background,
+    phase_count,
+)
 from vocus.core.progress import Progress
 from vocus.kernels.threads import parallel_map
 
@@ -30,7 +37,7 @@ _SLACK = 0.6  # parts shrink until visits yield this share of what they may
 class Negatives:
     """A supply of background patches that pass the cascade so far."""
 
-    def __init__(self, photos: Sequence[Photo], window: tuple[int, int], seed: int) -> None:
+    def __init__(self, photos: Sequence[TrainingPhoto], window: tuple[int, int], seed: int) -> None:
         self._photos = [photo for photo in photos if has_background(photo, window)]
         self._waiting = deque(_plan_visits(self._photos, np.random.default_rng([seed, 1])))
         self._patches = np.empty((0, window[1], window[0]), np.uint8)
@@ -59,25 +66,28 @@ class Negatives:
                 if len(found) >= (wanted if effort < _PATIENCE else least):
                     break
                 area = np.inf if most == wanted else _SLACK * most * self._area_per_hit
-                hauls = self._make_visits(cascade, min(_BATCH, left), most, area)
-                found |= dict.fromkeys(patch.tobytes() for haul in hauls for patch in haul.patches)
-                gained, scanned = sum(len(haul.patches) for haul in hauls), sum(haul.area for haul in hauls)
+                results = self._make_visits(cascade, min(_BATCH, left), most, area)
+                found |= dict.fromkeys(patch.tobytes() for result in results for patch in result.patches)
+                gained, scanned = (
+                    sum(len(result.patches) for result in results),
+                    sum(result.area for result in results),
+                )
                 effort, self._area_per_hit = effort + scanned, scanned / max(gained, 1)
                 progress("mining backgrounds", min(len(found), wanted), wanted)
         self._patches = np.frombuffer(b"".join(found), np.uint8).reshape(-1, *self._patches.shape[1:])
 
-    def _make_visits(self, cascade: Cascade, count: int, most: int, area: float) -> list[Haul]:
-        def make(visit: Visit) -> Haul:
+    def _make_visits(self, cascade: Cascade, count: int, most: int, area: float) -> list[FalseAlarms]:
+        def make(visit: Visit) -> FalseAlarms:
             rng = np.random.default_rng([self._seed, 3, len(cascade.stages), most, *visit])
             return false_alarms(cascade, self._photos[visit.photo], visit, most, area, rng)
 
         visits = [self._waiting.popleft() for _ in range(count)]
-        hauls = parallel_map(make, visits)
-        self._waiting += (visit for visit, haul in zip(visits, hauls, strict=True) if not haul.complete)
-        return hauls
+        results = parallel_map(make, visits)
+        self._waiting += (visit for visit, result in zip(visits, results, strict=True) if not result.complete)
+        return results
 
 
-def _plan_visits(photos: Sequence[Photo], rng: np.random.Generator) -> list[Visit]:
+def _plan_visits(photos: Sequence[TrainingPhoto], rng: np.random.Generator) -> list[Visit]:
     """In random order, but upright ones first: they are most like what the detector will meet."""
     pixels = sum(photo.shape[0] * photo.shape[1] for photo in photos)
     turns = int(np.clip(np.ceil(_ENOUGH_PIXELS / max(pixels, 1)), 1, 8))

@@ -1,6 +1,5 @@
 """Reads every input once: checks it, cuts out its objects and keeps its plane while memory lasts."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,8 +9,9 @@ import numpy as np
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.jitter import jittered_copies
 from vocus.cascade.training.positives import fit_to_window
-from vocus.cascade.training.settings import Settings
+from vocus.cascade.training.settings import TrainingSettings
 from vocus.core.boxes import areas
+from vocus.core.cache import MemoryCache
 from vocus.core.examples import Example
 from vocus.core.progress import Progress
 from vocus.core.scene import Scene, as_scene
@@ -23,7 +23,7 @@ from vocus.kernels.threads import parallel_map, thread_count
 LEAST_SIZE = 0.6  # of the window's side: a smaller box is mostly blur, which the scan never meets
 
 
-class View(NamedTuple):
+class MaskedPlane(NamedTuple):
     """The plane that the cascade sees, and where windows may be centered."""
 
     plane: Pixels
@@ -31,40 +31,34 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Photo:
+class TrainingPhoto:
     """An example as a source of backgrounds. `objects` holds its boxes, as given and as windows."""
 
     example: Example
     shape: tuple[int, ...]
     objects: Boxes
-    kept: View | None
+    cache: MemoryCache[Example, MaskedPlane]  # shared by all photos
 
-    def view(self, cascade: Cascade) -> View:
+    def view(self, cascade: Cascade) -> MaskedPlane:
         """From memory, or read again."""
-        return self.kept or _view(self.example, cascade)
+        return self.cache.get(self.example) or _view(self.example, cascade)
 
 
 def read_photos(
     examples: Sequence[Example],
     blank: Cascade,
     copies: int,
-    settings: Settings,
+    settings: TrainingSettings,
     room: float,
     progress: Progress,
-) -> tuple[list[Photo], Pixels]:
+) -> tuple[list[TrainingPhoto], Pixels]:
     """The photos, with planes kept up to `room` bytes, and (boxes, copies, height, width) patches."""
+    # Which planes are kept may vary between runs, but the result does not.
+    cache: MemoryCache[Example, MaskedPlane] = MemoryCache(int(room), _bytes_of)
 
-    lock = threading.Lock()
-
-    def if_room(view: View) -> View | None:
-        nonlocal room
-        with lock:  # which planes are kept may vary between runs, but the result does not
-            room -= sum(part.nbytes for part in view if part is not None)
-            return view if room >= 0 else None
-
-    def read(index: int) -> tuple[Photo, Pixels]:
+    def read(index: int) -> tuple[TrainingPhoto, Pixels]:
         example = examples[index]
-        view = _view(example, blank)
+        view = cache.put(example, _view(example, blank))
         boxes = example.boxes_within(view.plane.shape)
         windows = fit_to_window(boxes, blank.window)
         patches = jittered_copies(
@@ -76,7 +70,7 @@ def read_photos(
             jitter=settings.jitter,
             mirror=settings.mirror,
         )
-        return Photo(example, view.plane.shape, np.vstack([boxes, windows]), if_room(view)), patches
+        return TrainingPhoto(example, view.plane.shape, np.vstack([boxes, windows]), cache), patches
 
     photos, cut, batch = [], [], 4 * thread_count()
     for start in range(0, len(examples), batch):
@@ -100,10 +94,14 @@ def scene_of(example: Example) -> Scene:
         raise InputError(f"{example.name}: {error}") from error
 
 
-def _view(example: Example, cascade: Cascade) -> View:
+def _view(example: Example, cascade: Cascade) -> MaskedPlane:
     scene, mode = scene_of(example), cascade.mode or "color"
     if mode not in scene.planes and list(scene.planes) != ["color"]:  # a plain image stands for any mode
         raise InputError(
             f"{example.name} has no {mode} mode, only {', '.join(scene.planes)}. Choose one of them."
         )
-    return View(to_gray(scene.planes.get(mode, scene.image), cascade.edge_threshold), scene.mask)
+    return MaskedPlane(to_gray(scene.planes.get(mode, scene.image), cascade.edge_threshold), scene.mask)
+
+
+def _bytes_of(view: MaskedPlane) -> int:
+    return sum(part.nbytes for part in view if part is not None)

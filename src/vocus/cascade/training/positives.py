@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vocus.cascade.features import OPENCV_MIN_CONTRAST, gains
+from vocus.cascade.feature_values import OPENCV_MIN_CONTRAST, gains
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.boosting import Patches
 from vocus.cascade.training.predictor import accepts

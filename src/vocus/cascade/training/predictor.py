@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vocus.cascade.features import STAGE_MARGIN
+from vocus.cascade.feature_values import STAGE_MARGIN
 from vocus.cascade.model import Cascade
-from vocus.cascade.training.samples import Probes, Samples, feature_values
+from vocus.cascade.training.samples import FeatureRows, Samples, feature_values
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats, Mask, Pixels
 from vocus.kernels.jit import kernel
@@ -16,13 +16,13 @@ _CHUNK = 256  # patches judged together, within the cache
 def stage_sums(cascade: Cascade, patches: Pixels) -> Array:
     """(stages, patches): the sum of each stage, or −∞ for a patch at or below the contrast floor."""
     stages = cascade.stages
-    probes, roots = Probes.of(stages, cascade.window), stages.roots()
+    feature_rows, roots = FeatureRows.of(stages, cascade.window), stages.roots()
     children = np.where(stages.children > 0, stages.children + roots[:, None], 0)
     trees_by_stage = np.split(np.unique(roots), np.cumsum(stages.stage_sizes)[:-1])
     sums = np.empty((len(stages), len(patches)))
     for start in range(0, len(patches), _CHUNK):
         samples = Samples(patches[start : start + _CHUNK], cascade.min_contrast)
-        values = feature_values(samples.table(), probes)
+        values = feature_values(samples.table(), feature_rows)
         _decide(values, stages.thresholds, children, stages.leaves)
         for stage, trees in zip(sums, trees_by_stage, strict=False):
             total = values[trees, : len(samples)].sum(0, dtype=np.float64)

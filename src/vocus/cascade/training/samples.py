@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus.cascade.features import corners, gains
-from vocus.imaging.summed import integrals
+from vocus.cascade.feature_values import corners, gains
+from vocus.imaging.integral import integrals
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats, Pixels
 from vocus.kernels.jit import kernel
@@ -14,30 +14,30 @@ from vocus.kernels.simd import LANES
 _CHUNK = 64  # patches whose integral images are made together, within the cache
 
 
-class Table(NamedTuple):
+class CornerTable(NamedTuple):
     """`sums` is (corners, samples), so that one vector holds a corner of 16 samples."""
 
     sums: Array
     gains: Floats
 
 
-class Probes(NamedTuple):
-    """Features as (n, 12) rows of a `Table`, four per rectangle, with the rectangles' (n, 3) weights."""
+class FeatureRows(NamedTuple):
+    """Features as (n, 12) rows of a `CornerTable`, four per rectangle, with (n, 3) weights."""
 
     corners: Array
     weights: Floats
 
     @classmethod
-    def of(cls, features: Any, window: tuple[int, int]) -> "Probes":
+    def of(cls, features: Any, window: tuple[int, int]) -> "FeatureRows":
         """From anything with `rects`, `weights` and `tilted`."""
         width, height = window
         points = corners(features.rects, features.tilted[:, None])
         rows = (features.tilted[:, None, None] * (height + 1) + points[..., 1]) * (width + 1) + points[..., 0]
         return cls(rows.reshape(-1, 12).astype(np.int32), np.array(features.weights))
 
-    def take(self, rows: Array | slice) -> "Probes":
+    def take(self, rows: Array | slice) -> "FeatureRows":
         """The features at these positions."""
-        return Probes(self.corners[rows], self.weights[rows])
+        return FeatureRows(self.corners[rows], self.weights[rows])
 
 
 class Samples:
@@ -56,24 +56,24 @@ class Samples:
     def __len__(self) -> int:
         return len(self.gains)
 
-    def table(self, rows: Array | None = None) -> Table:
+    def table(self, rows: Array | None = None) -> CornerTable:
         """The samples at `rows`, or all, repeated from the start to fill the last vector."""
         rows = np.arange(len(self)) if rows is None else rows
         rows = np.resize(rows, -(-len(rows) // LANES) * LANES)
         sums = _aligned_rows(self._sums.shape[1], len(rows))
         _transpose(self._sums, rows, sums)
-        return Table(sums, self.gains[rows])
+        return CornerTable(sums, self.gains[rows])
 
 
 def bytes_per_sample(window: tuple[int, int]) -> int:
-    """What a patch costs in a `Samples` and its `Table` together."""
+    """What a patch costs in a `Samples` and its `CornerTable` together."""
     return 16 * (window[0] + 1) * (window[1] + 1)
 
 
-def feature_values(table: Table, probes: Probes) -> Floats:
+def feature_values(table: CornerTable, feature_rows: FeatureRows) -> Floats:
     """(features, samples) values."""
-    values = np.empty((len(probes.weights), len(table.gains)), np.float32)
-    _fill_all(*table, *probes, values)
+    values = np.empty((len(feature_rows.weights), len(table.gains)), np.float32)
+    _fill_all(*table, *feature_rows, values)
     return values
 
 

@@ -22,7 +22,7 @@ _DERIVED_SIDES = (12, 24)  # of a square with the derived window's area
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     """How each stage is learned. `train_cascade` explains the fields."""
 
     stages: int | None

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vocus.cascade.training.samples import Probes, Table, fill_values
+from vocus.cascade.training.samples import CornerTable, FeatureRows, fill_values
 from vocus.kernels import simd
 from vocus.kernels.arrays import Floats
 from vocus.kernels.jit import kernel
@@ -16,15 +16,15 @@ _TINY = np.float32(1e-9)
 
 
 def best_splits(
-    table: Table, probes: Probes, weights: Floats, positives: int, *, zooms: int = 0
+    table: CornerTable, feature_rows: FeatureRows, weights: Floats, positives: int, *, zooms: int = 0
 ) -> tuple[Floats, Floats]:
     """For each feature, the threshold that lowers the weighted squared error most, and by how much.
 
     `weights` covers the table's first samples, of which the first `positives` are objects. Values
     fall into 17 bins; each of `zooms` looks again around the best edge, with bins a sixth as wide.
     """
-    thresholds, merits = np.empty((2, len(probes.weights)), np.float32)
-    _search(*table, *probes, weights, positives, zooms, thresholds, merits)
+    thresholds, merits = np.empty((2, len(feature_rows.weights)), np.float32)
+    _search(*table, *feature_rows, weights, positives, zooms, thresholds, merits)
     return thresholds, merits
 
 

@@ -1,53 +1,51 @@
-"""From examples to a cascade: read, then mine and boost stage after stage."""
+"""Trains Viola-Jones cascades: one from photos, or one for each mode of scans (section 6.1 of the paper)."""
 
-import os
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from vocus.cascade.agreement import Agreement
 from vocus.cascade.model import Cascade
-from vocus.cascade.stages import Stages
-from vocus.cascade.training import settings as options
-from vocus.cascade.training.photos import LEAST_SIZE, large_enough, read_photos, scene_of
-from vocus.cascade.training.positives import Positives, contrast_floor, copies_per_box
-from vocus.cascade.training.settings import Settings
-from vocus.cascade.training.trainer import StageReport, Trainer
+from vocus.cascade.sizes import sizes_in_meters, usual_range
+from vocus.cascade.training.modes import useful_modes
+from vocus.cascade.training.one_mode import train_one_mode
+from vocus.cascade.training.settings import usual_stages
+from vocus.core.checks import whole_number
 from vocus.core.examples import Example, as_examples
 from vocus.core.progress import Progress, silent
-from vocus.core.scene import MODES
+from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError
+from vocus.kernels.arrays import Array
+from vocus.laser.scan import Scan
+from vocus.laser.views import virtual_views
+
+_WANTED_BOXES = 300  # by default, views multiply the boxes up to this many
+_MOST_USUAL_VIEWS = 4
+_MOST_VIEWS = 100
 
 
 def train_cascade(
     examples: Iterable[Example],
     *,
-    window: tuple[int, int] | None = None,
-    backgrounds: Iterable[Any] = (),
     mode: str | None = None,
-    edges: bool | float = False,
+    views: int | None = None,
+    backgrounds: Iterable[Any] = (),
     stages: int | None = None,
-    depth: int = 2,
-    hit_rate: float = 0.995,
     false_alarm: float = 0.25,
-    positives: int | None = None,
-    negatives: int | None = None,
-    max_trees: int = 150,
-    features: int = 1000,
-    tilted: bool = True,
-    jitter: float = 1.0,
-    mirror: bool = True,
-    memory: float = 1024,
-    label: str | None = None,
     seed: int = 0,
-    resume: Cascade | Iterable[Cascade] = (),
-    on_stage: Callable[[StageReport], object] | None = None,
     on_note: Callable[[str], object] | None = None,
     progress: Progress = silent,
-) -> Cascade:
-    """Train a Viola-Jones cascade of Gentle AdaBoost stages over Haar features.
+    **options: Any,
+) -> Cascade | Agreement:
+    """Train a cascade of Gentle AdaBoost stages over Haar features, from photos or from scans.
+
+    Photos give a `Cascade`. Scans give an `Agreement`, which reports what all of its cascades find
+    at the size in meters that the examples have. Both have `detect` and `save`. A mode in which
+    the object does not show is left out, with a note.
 
     Parameters
     ----------
@@ -60,12 +58,15 @@ def train_cascade(
         More images without the object: arrays, Scenes, Examples, or functions that load one.
         `vocus.read_backgrounds` reads a folder or OpenCV's list.
     mode
-        The plane to learn from: "color", "range" or "reflectance". By default the first.
+        Learn from this mode alone: "color", "range" or "reflectance".
+    views
+        How many virtual views of each scan are learned from as well. By default up to 4, while
+        there are fewer than 300 boxes.
     edges
         Learn on the thresholded Sobel image. True, or the threshold (True is 100).
     stages
         The most stages. By default enough to pass one background window in three million.
-        Training ends sooner when the backgrounds run out.
+        Training ends sooner when the backgrounds run out. For scans, all but the best mode get a third.
     depth
         Levels of each tree. 1 gives stumps.
     hit_rate, false_alarm
@@ -93,88 +94,66 @@ def train_cascade(
     on_note
         Called with each remark, such as why training ended.
     """
-    settings = Settings(
-        stages=stages,
-        depth=depth,
-        hit_rate=hit_rate,
-        false_alarm=false_alarm,
-        max_trees=max_trees,
-        features=features,
-        tilted=bool(tilted),
-        jitter=jitter,
-        mirror=mirror,
-        memory=memory,
-        seed=seed,
-    )
-    note = on_note or (lambda _: None)
-    unfinished = list(resume) if isinstance(resume, Iterable) else [resume]
-    if not all(isinstance(cascade, Cascade) for cascade in unfinished):
-        raise InputError("resume must be a Cascade. Read the file with vocus.Cascade.load.")
-    inputs = _inputs(examples, backgrounds)
-    boxes = np.vstack([example.boxes for example in inputs])
-    window = options.choose_window(window, boxes)
-    usable = _check_sizes(int(large_enough(boxes, window).sum()), window)
-    counts = options.choose_counts(positives, negatives, usable, window, memory)
-    blank = Cascade(
-        window,
-        Stages(),
-        label=next(example.label for example in inputs if len(example.boxes)) if label is None else label,
-        edge_threshold=options.edge_threshold(edges),
-        mode=_choose_mode(mode, inputs[0]),
-    )
-    room = memory * 2**20 - options.sample_bytes(sum(counts), window)
-    photos, copies = read_photos(inputs, blank, copies_per_box(counts[0], usable), settings, room, progress)
-    if left_out := len(boxes) - _check_sizes(len(copies), window):
-        note(f"Left out {left_out} of {len(boxes)} boxes: under {LEAST_SIZE:.0%} of the window's size.")
-    objects = Positives(copies)
-    blank = replace(blank, min_contrast=contrast_floor(objects.patches))
-    trainer = Trainer(blank, objects, photos, counts, settings, progress)
-    for report in trainer.run(unfinished, note):
-        if on_stage:
-            on_stage(report)
-    if trainer.ending:
-        note(trainer.ending)
-        if stages is not None and on_note is None:
-            warnings.warn(trainer.ending, stacklevel=2)
-    return trainer.cascade
-
-
-def _inputs(examples: Iterable[Example], backgrounds: Iterable[Any]) -> list[Example]:
-    """Examples and then backgrounds, each with a name for errors."""
     given = as_examples(examples)
-    if not any(len(example.boxes) for example in given):
-        raise InputError("no example has a box, so there is no object to learn. Check the label.")
-    listed = isinstance(backgrounds, Iterable) and not isinstance(backgrounds, np.ndarray)
-    images = list(backgrounds) if listed else []
-    if not listed or any(isinstance(image, str | os.PathLike) for image in images):
-        raise InputError(
-            "backgrounds must be a list of images, Examples or functions that load an image. "
-            "Read a folder or a list of files with vocus.read_backgrounds."
+    extra = list(backgrounds) if isinstance(backgrounds, Iterator) else backgrounds
+    train: Callable[..., Cascade] = partial(
+        train_one_mode, false_alarm=false_alarm, seed=seed, progress=progress, **options
+    )
+    first = _first_scan(given)
+    if first is None:
+        if views:
+            raise InputError("views (--views) needs scans, or depth images with their camera. Leave it out.")
+        return train(given, mode=mode, backgrounds=extra, stages=stages, on_note=on_note)
+
+    count = _usual_views(given, first) if views is None else whole_number("views", views, 0, _MOST_VIEWS)
+    groups, sizes = _with_views(given, count, whole_number("seed", seed, 0), progress)
+    present = [mode] if mode else list(as_scene(first).planes)
+    modes = useful_modes(groups, present, train)
+    for name in present:
+        if name not in modes:
+            note = f"The {name} mode is left out: what it learns from some scans does not fit the others."
+            (on_note or warnings.warn)(note)
+    train = partial(train, list(chain(*groups)), backgrounds=extra)
+    cascades = {modes[0]: train(mode=modes[0], stages=stages, on_note=on_note)}
+    for name in modes[1:]:
+        # The other modes only veto. Their late stages would fit the examples too closely, and lose objects.
+        few = stages or -(-usual_stages(false_alarm) // 3)
+        cascades[name] = train(mode=name, stages=few, on_note=on_note or (lambda _: None))
+    return Agreement(cascades, meters=usual_range(sizes))
+
+
+def _first_scan(examples: list[Example]) -> Scan | Scene | None:
+    """The first image with a box, if it has several modes or distances."""
+    image = next((example.image for example in examples if len(example.boxes)), None)
+    if not isinstance(image, Scan | Scene):
+        return None
+    scene = as_scene(image)
+    return image if len(scene.planes) > 1 or scene.pixels_per_meter is not None else None
+
+
+def _usual_views(examples: list[Example], first: Scan | Scene) -> int:
+    if not (isinstance(first, Scan) and first.has_geometry):
+        return 0
+    return min(_WANTED_BOXES // sum(len(example.boxes) for example in examples), _MOST_USUAL_VIEWS)
+
+
+def _with_views(
+    examples: list[Example], views: int, seed: int, progress: Progress
+) -> tuple[list[list[Example]], Array]:
+    """Each example followed by its views, and the size of each given box in meters."""
+
+    @lru_cache(maxsize=2)  # a scan is read once for all of its views
+    def load(index: int) -> Any:
+        return examples[index].image
+
+    groups, sizes = [], [np.empty(0)]
+    for index, given in enumerate(examples):
+        name = given.name or f"example {index + 1}"
+        example = Example(
+            partial(load, index), given.regions, ignore=given.ignore, name=name, label=given.label
         )
-    extra = [image if isinstance(image, Example) else Example(image) for image in images]
-    return [
-        Example(item.source, item.boxes, ignore=item.ignore, name=f"{kind} {number}", label=item.label)
-        if not item.name
-        else item
-        for kind, items in (("example", given), ("background", extra))
-        for number, item in enumerate(items, 1)
-    ]
-
-
-def _check_sizes(usable: int, window: tuple[int, int]) -> int:
-    if not usable:
-        raise InputError(
-            f"every box is far smaller than the {window[0]}×{window[1]} window, the least size that a "
-            "cascade finds. Choose a smaller window or enlarge the images. Boxes are in pixels."
-        )
-    return usable
-
-
-def _choose_mode(mode: str | None, example: Example) -> str | None:
-    """None stands for whatever an image shows, as in OpenCV's own cascades."""
-    if mode is None:
-        first = next(iter(scene_of(example).planes))
-        return None if first == "color" else first
-    if mode not in MODES:
-        raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
-    return mode
+        groups.append([example, *virtual_views(example, views, seed + index)])
+        if len(example.boxes) and (scene := as_scene(example.image)).pixels_per_meter is not None:
+            sizes.append(sizes_in_meters(example.boxes_within(scene.shape), scene.pixels_per_meter))
+        progress("placing views", index + 1, len(examples))
+    return groups, np.concatenate(sizes)

@@ -9,12 +9,12 @@ import numpy as np
 from vocus.cascade.model import Cascade
 from vocus.cascade.stages import Stages
 from vocus.cascade.training.boosting import Patches, boost
-from vocus.cascade.training.features import FeatureSpace
+from vocus.cascade.training.feature_space import FeatureSpace
 from vocus.cascade.training.mining import FEWEST_NEGATIVES, Negatives
-from vocus.cascade.training.photos import Photo
+from vocus.cascade.training.photos import TrainingPhoto
 from vocus.cascade.training.positives import Positives
 from vocus.cascade.training.predictor import accepts
-from vocus.cascade.training.settings import MOST_STAGES, RARE, Settings
+from vocus.cascade.training.settings import MOST_STAGES, RARE, TrainingSettings
 from vocus.core.progress import Progress
 from vocus.errors import InputError
 
@@ -40,7 +40,7 @@ class StageReport:
     resumed: bool
 
 
-class _Lesson(NamedTuple):
+class _StageSamples(NamedTuple):
     objects: Patches
     backgrounds: Patches
     rng: np.random.Generator
@@ -53,9 +53,9 @@ class Trainer:
         self,
         blank: Cascade,
         objects: Positives,
-        photos: Sequence[Photo],
+        photos: Sequence[TrainingPhoto],
         counts: tuple[int, int],
-        settings: Settings,
+        settings: TrainingSettings,
         progress: Progress,
     ) -> None:
         self.cascade, self.ending = blank, ""
@@ -70,13 +70,13 @@ class Trainer:
         """
         known, passing = Stages(), 1.0
         for index in range(self._settings.stages or MOST_STAGES):
-            lesson = self._draw(index)
-            if shortage := self._shortage(lesson):
+            samples = self._draw(index)
+            if shortage := self._shortage(samples):
                 return self._end(shortage)
-            stage = _stage_at(known, index) if index < len(known) else self._learn(lesson)
+            stage = _stage_at(known, index) if index < len(known) else self._learn(samples)
             if index == 0 and unfinished:
                 known = _same_run(unfinished, stage, note)
-            report = self._judge(stage, lesson, resumed=index < len(known))
+            report = self._judge(stage, samples, resumed=index < len(known))
             if report.false_alarm > _USELESS:
                 return self._end(
                     f"{report.trees} trees could not tell the remaining backgrounds from the objects. "
@@ -84,42 +84,44 @@ class Trainer:
                 )
             self.cascade = report.cascade
             yield report
-            passing *= max(report.false_alarm, 1 / len(lesson.backgrounds.held_back))
+            passing *= max(report.false_alarm, 1 / len(samples.backgrounds.held_back))
             if self._settings.stages is None and passing <= RARE:
                 return
 
-    def _draw(self, index: int) -> _Lesson:
+    def _draw(self, index: int) -> _StageSamples:
         rng = np.random.default_rng([self._settings.seed, 2, index])
         objects = self._objects.draw(self.cascade, self._counts[0], rng)
-        return _Lesson(objects, self._backgrounds.draw(self.cascade, self._counts[1], rng, self._tell), rng)
+        return _StageSamples(
+            objects, self._backgrounds.draw(self.cascade, self._counts[1], rng, self._tell), rng
+        )
 
-    def _shortage(self, lesson: _Lesson) -> str:
-        left = sum(map(len, lesson.backgrounds))
+    def _shortage(self, samples: _StageSamples) -> str:
+        left = sum(map(len, samples.backgrounds))
         if left < min(FEWEST_NEGATIVES, self._counts[1]):
             return (
                 f"the backgrounds ran out: {left} of their windows are still taken for the object. "
                 "For fewer false detections, add images without the object as backgrounds."
             )
-        if not all(map(len, lesson.objects)):
+        if not all(map(len, samples.objects)):
             return (
                 "too few objects pass the stages and the contrast floor. Add examples or raise the hit rate."
             )
         return ""
 
-    def _learn(self, lesson: _Lesson) -> Stages:
-        objects, backgrounds, rng = lesson
+    def _learn(self, samples: _StageSamples) -> Stages:
+        objects, backgrounds, rng = samples
         features = self._space.draw(_CANDIDATES * self._settings.features, rng)
         return boost(objects, backgrounds, self.cascade, features, self._settings, rng, self._tell)
 
-    def _judge(self, stage: Stages, lesson: _Lesson, *, resumed: bool) -> StageReport:
+    def _judge(self, stage: Stages, samples: _StageSamples, *, resumed: bool) -> StageReport:
         alone = replace(self.cascade, stages=stage)
         return StageReport(
             cascade=replace(self.cascade, stages=Stages.concatenate([self.cascade.stages, stage])),
             trees=len(stage.tree_sizes),
-            hit_rate=float(accepts(alone, lesson.objects.held_back).mean()),
-            false_alarm=float(accepts(alone, lesson.backgrounds.held_back).mean()),
-            positives=len(lesson.objects.training),
-            negatives=len(lesson.backgrounds.training),
+            hit_rate=float(accepts(alone, samples.objects.held_back).mean()),
+            false_alarm=float(accepts(alone, samples.backgrounds.held_back).mean()),
+            positives=len(samples.objects.training),
+            negatives=len(samples.backgrounds.training),
             resumed=resumed,
         )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.cascade.training.samples import Probes, Samples, Table, feature_values
+from vocus.cascade.training.samples import CornerTable, FeatureRows, Samples, feature_values
 from vocus.cascade.training.splitting import best_splits
 from vocus.kernels.arrays import Array, Floats, Mask
 from vocus.kernels.threads import parallel_map
@@ -36,7 +36,7 @@ class Grower:
 
     samples: Samples
     positives: int
-    candidates: Probes
+    candidates: FeatureRows
     tries: int  # features per node
     rng: np.random.Generator
 
@@ -86,14 +86,14 @@ class Grower:
         first = int(self.rng.integers(len(self.candidates.weights) - count + 1))
 
         def merits(start: int) -> Floats:
-            probes = self.candidates.take(slice(start, min(start + _SHARE, first + count)))
-            return best_splits(table, probes, drawn_weights, _DRAWN)[1]
+            feature_rows = self.candidates.take(slice(start, min(start + _SHARE, first + count)))
+            return best_splits(table, feature_rows, drawn_weights, _DRAWN)[1]
 
         merit = np.concatenate(parallel_map(merits, range(first, first + count, _SHARE)))
         finalists = min(max(_FINALISTS, count // 200), count)
         return first + np.flatnonzero(merit >= np.sort(merit)[-finalists])[:finalists]
 
-    def _draw(self, weights: Floats) -> tuple[Table, Floats]:
+    def _draw(self, weights: Floats) -> tuple[CornerTable, Floats]:
         """Equally many samples of each class, at even steps through its running weight."""
         rows, shares = [], []
         for first, own in ((0, weights[: self.positives]), (self.positives, weights[self.positives :])):

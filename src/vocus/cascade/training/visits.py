@@ -7,8 +7,8 @@ import numpy as np
 
 from vocus.cascade.levels import scales_for
 from vocus.cascade.model import Cascade
-from vocus.cascade.scan import Hits, scan, window_pixels
-from vocus.cascade.training.photos import Photo
+from vocus.cascade.training.photos import TrainingPhoto
+from vocus.cascade.training.windows import Hits, scan, window_pixels
 from vocus.core.boxes import areas, centers, intersections, iou
 from vocus.kernels.arrays import Boxes, Floats, Mask, Pixels, frozen
 
@@ -30,7 +30,7 @@ class Visit(NamedTuple):
     phase: int
 
 
-class Haul(NamedTuple):
+class FalseAlarms(NamedTuple):
     """`area` is the pixels scanned, divided among the phases. `complete` says that nothing was left."""
 
     patches: Pixels
@@ -39,8 +39,8 @@ class Haul(NamedTuple):
 
 
 def false_alarms(
-    cascade: Cascade, photo: Photo, visit: Visit, most: int, area: float, rng: np.random.Generator
-) -> Haul:
+    cascade: Cascade, photo: TrainingPhoto, visit: Visit, most: int, area: float, rng: np.random.Generator
+) -> FalseAlarms:
     """Up to `most` passing background windows at random, from a part of the visit of about `area`."""
     view, phases = photo.view(cascade), phase_count(photo)
     left, top, right, bottom = _random_part(photo.shape, area * phases, cascade.window, rng)
@@ -48,12 +48,12 @@ def false_alarms(
     hits = scan(cascade, plane, _scales(cascade.window, plane.shape)[visit.phase :: phases])
     scanned, whole = plane.size / phases, plane.size == view.plane.size
     if not len(hits):
-        return Haul(np.empty((0, *cascade.window[::-1]), np.uint8), scanned, whole)
+        return FalseAlarms(np.empty((0, *cascade.window[::-1]), np.uint8), scanned, whole)
     tried = hits[rng.choice(len(hits), min(len(hits), _TRIED * most), replace=False)]
     boxes = _turned_back(_boxes(tried, cascade.window), plane.shape, visit.turn) + 2 * [left, top]
     false = np.flatnonzero(is_background(boxes, photo, view.mask))
     patches = window_pixels(plane, cascade.window, tried[false[:most]])
-    return Haul(patches, scanned, whole and len(tried) == len(hits) and len(false) <= most)
+    return FalseAlarms(patches, scanned, whole and len(tried) == len(hits) and len(false) <= most)
 
 
 def _random_part(
@@ -66,7 +66,7 @@ def _random_part(
     return left, top, left + width, top + height
 
 
-def is_background(boxes: Boxes, photo: Photo, mask: Mask | None) -> Mask:
+def is_background(boxes: Boxes, photo: TrainingPhoto, mask: Mask | None) -> Mask:
     """Which windows show no object, hardly touch an ignore box, and are centered in the mask."""
     good = np.ones(len(boxes), np.bool_)
     step = max(_PAIRS // (1 + len(photo.objects) + len(photo.example.ignore)), 1)
@@ -80,14 +80,14 @@ def is_background(boxes: Boxes, photo: Photo, mask: Mask | None) -> Mask:
     return good
 
 
-def has_background(photo: Photo, window: tuple[int, int]) -> bool:
+def has_background(photo: TrainingPhoto, window: tuple[int, int]) -> bool:
     """False for a photo smaller than the window, and for a mere crop of an object."""
     height, width = photo.shape
     fits = width >= window[0] and height >= window[1]
     return fits and not (areas(photo.objects) >= _CROP * width * height).any()
 
 
-def phase_count(photo: Photo) -> int:
+def phase_count(photo: TrainingPhoto) -> int:
     """How many visits share the photo's scales."""
     return min(-(-photo.shape[0] * photo.shape[1] // _PHASE_PIXELS), MOST_PHASES)
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.cascade.training.made import plain_value
-from vocus.cascade.features import corners
-from vocus.cascade.training.features import FeatureSpace
-from vocus.cascade.training.samples import Probes, Samples, feature_values
+from vocus.cascade.feature_values import corners
+from vocus.cascade.training.feature_space import FeatureSpace
+from vocus.cascade.training.samples import FeatureRows, Samples, feature_values
 
 
 def everything(window, tilted=True):
@@ -43,6 +43,6 @@ def test_values_equal_sums_over_the_pixels(window, count):
     rng = np.random.default_rng(count)
     patches = rng.integers(0, 256, (count, *window[::-1]), np.uint8)
     features = FeatureSpace(window).draw(60, rng)
-    values = feature_values(Samples(patches, 0).table(), Probes.of(features, window))
+    values = feature_values(Samples(patches, 0).table(), FeatureRows.of(features, window))
     expected = [[plain_value(patch, *one) for patch in patches] for one in zip(*features, strict=True)]
     np.testing.assert_allclose(values[:, :count], expected, rtol=1e-5, atol=1e-6)

@@ -1,4 +1,4 @@
-"""Pretrained features of small crops, from a vision transformer."""
+"""Feature vectors of small crops, from the patch tokens of a pretrained vision transformer such as DINOv2."""
 
 import inspect
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from vocus.attentive.pretrained import Pretrained, load_pretrained
 from vocus.errors import InputError
 from vocus.kernels.arrays import Boxes, Floats, Pixels
 
-# A change to any of these needs a new version of the verifier's file.
+# Stored verifiers name the features that their weights belong to. A change to the crops, or to any of the
+# three numbers below, needs a new name.
+FEATURES = "vit-patches-1"
 _PATCHES = 5  # along a crop's side
 _CONTEXT = 2.0  # so the object fills the middle 3×3 patches
 _DEPTH = 2 / 3  # the later layers cost time and add nothing
@@ -19,13 +21,13 @@ _BATCH = 32
 
 
 @dataclass(frozen=True)
-class Describer:
+class Embedder:
     """Turns boxes into crops, and crops into vectors."""
 
     pretrained: Pretrained
 
     @classmethod
-    def load(cls, model: str, device: str | None) -> "Describer":
+    def load(cls, model: str, device: str | None) -> "Embedder":
         """Load the model, once per process."""
         pretrained = load_pretrained("AutoModel", model, device, _DEPTH)
         config = pretrained.network.config
@@ -40,7 +42,7 @@ class Describer:
         side = _PATCHES * self.pretrained.network.config.patch_size
         return cut_crops(image, squares(boxes, _CONTEXT), side, side)
 
-    def describe(self, crops: Pixels) -> Floats:
+    def embed(self, crops: Pixels) -> Floats:
         """(n, d) for at least one crop: its middle patch and the mean of the nine there, of unit length."""
         starts = range(0, len(crops), _BATCH)
         patches = np.concatenate([self._patches(crops[start : start + _BATCH]) for start in starts])

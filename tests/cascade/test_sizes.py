@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vocus.attentive.sizes import narrowed, sizes_in_meters, tiles_of, usual_range
+from vocus.cascade.sizes import narrowed, sizes_in_meters, split_into_cells, usual_range
 from vocus.cascade.tiles import areas_within
 from vocus.core.boxes import areas, intersections
 from vocus.demo.rooms import room
@@ -32,7 +32,7 @@ def test_the_usual_range_holds_the_examples_and_narrows_with_more():
 @given(st.integers(0, 90), st.integers(0, 50), st.integers(1, 200), st.integers(1, 200))
 def test_tiles_cover_a_rectangle_once(left, top, width, height):
     box = np.array([[left, top, left + width, top + height]], float)
-    tiles = tiles_of(box, (120, 150))
+    tiles = split_into_cells(box, (120, 150))
     assert areas(tiles).sum() == intersections(tiles, tiles).sum() == areas(box.clip(0, [150, 120] * 2))[0]
 
 

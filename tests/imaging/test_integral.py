@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from vocus.cascade.features import corners
-from vocus.imaging.summed import integrals
+from vocus.cascade.feature_values import corners
+from vocus.imaging.integral import integrals
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (9, 15), (20, 16), (7, 33)])

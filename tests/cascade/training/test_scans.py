@@ -44,7 +44,9 @@ def test_scans_give_a_cascade_for_each_mode_and_the_size(chairs, tmp_path):
 
 @pytest.mark.parametrize("how", ["exhaustive", "bottom-up", "top-down"])
 def test_chairs_are_detected_in_new_rooms(chairs, how):
-    target = vocus.learn([example(seed) for seed in range(4)]) if how == "top-down" else None
+    target = (
+        vocus.learn([example(seed) for seed in range(4)], method="appearance") if how == "top-down" else None
+    )
     right = wrong = 0
     for new in map(example, range(20, 28)):
         found = vocus.detect(new.image, chairs, target, exhaustive=how == "exhaustive")

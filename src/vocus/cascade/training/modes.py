@@ -26,7 +26,7 @@ _LEAST_LEAD = 0.1  # of the hit rate over twice the rate beside the objects
 _COPIES = 20
 
 
-def telling_modes(groups: list[list[Example]], modes: list[str], train: Callable[..., Cascade]) -> list[str]:
+def useful_modes(groups: list[list[Example]], modes: list[str], train: Callable[..., Cascade]) -> list[str]:
     """The modes whose short trial cascade, learned from two thirds of the scans, works on the rest.
 
     The best comes first; if none works, all are kept. Each group is an example and its virtual views.

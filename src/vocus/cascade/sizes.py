@@ -6,7 +6,7 @@ The size of a box is the side of a square with its area, since cascades match bo
 import numpy as np
 
 from vocus.cascade.tiles import LEAST_PIXELS, MOST_PIXELS
-from vocus.core.metrics import areas as box_areas
+from vocus.core.boxes import areas as box_areas
 from vocus.imaging.distance import scales_at
 from vocus.kernels.arrays import Array, Boxes, Floats, frozen
 from vocus.kernels.jit import kernel
@@ -34,7 +34,7 @@ def usual_range(sizes: Array) -> Meters | None:
     return least / slack, most * slack
 
 
-def tiles_of(boxes: Boxes, shape: tuple[int, int]) -> Boxes:
+def split_into_cells(boxes: Boxes, shape: tuple[int, int]) -> Boxes:
     """Cut rectangles into small ones, each of which holds few distances."""
     parts = [np.empty((0, 4))]
     for left, top, right, bottom in boxes.clip(0, shape[::-1] * 2):

@@ -7,8 +7,8 @@ import pytest
 
 import vocus
 from vocus import Regions, Scene
-from vocus.attentive.agreement import Agreement
 from vocus.attentive.loading import load_classifier
+from vocus.cascade.agreement import Agreement
 from vocus.errors import FileError, InputError
 
 SCENE = Scene({"range": np.full((100, 100), 1, np.uint8), "reflectance": np.full((100, 100), 2, np.uint8)})
