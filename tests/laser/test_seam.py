@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vocus
-from vocus.batch.scenes import prepared
+from vocus.finding.scenes import prepared
 
 AROUND, UP = np.arange(-180, 180, 0.5) + 0.25, np.arange(-15, 15, 0.5)
 

@@ -77,7 +77,7 @@ def _decode(message: Any, name: str, known: dict[str, Any]) -> Decoded:
 
 def _known_about(bag: Bag, topic: str, options: ScanOptions) -> dict[str, Any]:
     """The arguments of `decode_message` that hold for a whole topic, wherever reading starts."""
-    message, raw = _first_image(bag, topic, 0) if bag.topics[topic].kind in _IMAGES else (None, None)
+    message, raw = _first_image(bag, topic, 0)
     if raw is None or raw.values.itemsize == 1:
         return {"options": options}
     unit = getattr(message, "depth_units", 0)  # only RealSense's depth has one
@@ -98,7 +98,7 @@ def _messages(bag: Bag, topic: str, start: int = 0) -> Iterator[Any]:
 
 
 def _first_image(bag: Bag, topic: str, start: int) -> tuple[Any, RawImage | None]:
-    for message in _messages(bag, topic, start):
+    for message in _messages(bag, topic, start) if bag.topics[topic].kind in _IMAGES else ():
         with suppress(InputError, FileError):  # its own frame will report it
             return message, raw_image(message, topic)
     return None, None

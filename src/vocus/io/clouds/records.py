@@ -53,12 +53,13 @@ def binary_records(stream: BinaryIO, fields: Sequence[tuple[str, str, int]], cou
 def text_records(lines: Iterable[bytes], fields: Sequence[tuple[str, str, int]], count: int) -> Array:
     """The next `count` lines that are not blank, as a structured array."""
     # In a layout of one byte for each number, a field's offset is its column.
-    columns = record_type([(name, "u1", many) for name, _, many in fields]).fields or {}
+    layout = record_type([(name, "u1", many) for name, _, many in fields])
+    columns = {name: entry[1] for name, entry in layout.fields.items()} if layout.fields else {}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # about an empty file, which is refused below
             rows = islice(filter(bytes.strip, lines), count)
-            table = np.loadtxt(rows, usecols=[entry[1] for entry in columns.values()], ndmin=2)
+            table = np.loadtxt(rows, usecols=list(columns.values()), ndmin=2)
     except ValueError as error:
         raise InputError(f"a point does not fit the header ({error}). Export the file again.") from error
     check_complete(len(table), count)
