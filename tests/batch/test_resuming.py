@@ -1,4 +1,8 @@
+import json
+import os
 import shutil
+import time
+from pathlib import Path
 
 import pytest
 
@@ -38,3 +42,57 @@ def test_the_video_of_a_live_source_is_not_replaced(tmp_path):
         (tmp_path / "camera-0.mp4").touch()
         with pytest.raises(FileError, match="live source"):
             list(remaining([part], stream))
+
+
+def searched(*arguments):
+    return run(["search", "photos", "-o", "out.json", *arguments])
+
+
+@pytest.mark.parametrize("drawing", [[], ["--draw", "drawn"]])
+def test_a_changed_file_is_searched_again_as_in_an_unbroken_run(photos, monkeypatch, drawing):
+    monkeypatch.chdir(photos.parent)
+    assert searched(*drawing) == 0
+    stale = Path("out.json").read_bytes()
+    shutil.copy(photos / "5.png", photos / "2.png")
+    assert searched(*drawing, "--resume") == 0
+    resumed = Path("out.json").read_bytes()
+    assert not drawing or Path("drawn/2.png").read_bytes() == Path("drawn/5.png").read_bytes()
+    assert searched(*drawing, "--force") == 0
+    assert stale != resumed == Path("out.json").read_bytes()
+
+
+def test_results_that_cannot_be_made_again_are_not_dropped(photos, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    assert searched() == 0
+    before = Path("out.json").read_bytes()
+    (photos / "5.png").replace(photos / "2.png")
+    assert (searched("--resume"), Path("out.json").read_bytes()) == (1, before)
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_resuming_replaces_no_picture_that_the_run_did_not_draw(photos, monkeypatch, has_run):
+    monkeypatch.chdir(photos.parent)
+    Path("out.json").touch()
+    assert not has_run or searched("--draw", "photos/best") == 0
+    (photos / "best").mkdir(exist_ok=True)
+    shutil.copy(photos / "0.png", photos / "new.png")
+    original = Path(shutil.copy(photos / "1.png", photos / "best" / "new.png"))
+    assert searched("--draw", "photos/best", "--resume") == 1
+    assert original.read_bytes() == (photos / "1.png").read_bytes()
+
+
+def test_a_journal_of_version_1_goes_on_with_its_pictures_and_notices_a_change(photos, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    assert searched("--draw", "drawn") == 0
+    whole, journal = Path("out.json").read_bytes(), Path(".out.json.journal")
+    heading, *lines = map(json.loads, journal.read_text().splitlines())
+    entries = [line[:4] for line in lines if isinstance(line, list)][:3]
+    old = [{"version": 1, "options": heading["options"]}, *entries]
+    journal.write_text("".join(json.dumps(line) + "\n" for line in old))
+    Path("out.json").write_bytes(whole[: entries[-1][2]])
+    shutil.copy(photos / "5.png", photos / "1.png")
+    os.utime(photos / "1.png", (time.time() + 5,) * 2)
+    assert searched("--draw", "drawn", "--resume") == 0
+    resumed = Path("out.json").read_bytes()
+    assert searched("--draw", "drawn", "--force") == 0
+    assert whole != resumed == Path("out.json").read_bytes()

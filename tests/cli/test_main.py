@@ -104,7 +104,28 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(command, many, tmp_
     assert cut.read_bytes() == whole.read_bytes()
 
 
-@pytest.mark.parametrize("name", ["demo", "learn", "search", "detect", "evaluate"])
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize("start", ["from vocus.cli.main import main; main()", "exit(run(sys.argv[1:]))"])
+def test_a_second_interrupt_ends_a_search_whose_processes_are_busy(many, tmp_path, start):
+    script = (
+        "import os, sys, time, vocus; from vocus.cli.main import run\n"
+        "parent, find = os.getpid(), vocus.Finder.find_in\n"
+        "def slow(*given):\n"
+        "    if os.getpid() != parent: print(file=sys.stderr, flush=True); time.sleep(100)\n"
+        "    return find(*given)\n"
+        f"vocus.Finder.find_in = slow; import vocus.cli.main; vocus.cli.main._TIDYING_SECONDS = 0.2\n{start}"
+    )
+    command = [sys.executable, "-c", script, "search", many, "--threads", "2", "-o", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stderr=-1, start_new_session=True) as process:
+        assert b"\n" in iter(process.stderr.readline, b"")
+        for _ in range(2):
+            os.killpg(process.pid, signal.SIGINT)
+            time.sleep(0.5)
+        _, err = process.communicate(timeout=30)  # the pipe closes only once the workers are gone too
+    assert (process.returncode, b"Traceback" in err) == (130, False)
+
+
+@pytest.mark.parametrize("name", ["demo", "learn", "search", "count", "detect", "evaluate"])
 def test_the_reference_names_every_option(command, name):
     reference = (Path(__file__).parents[2] / "docs" / "reference" / "command-line.md").read_text()
     listed = command(name, "--help").out.split("Scans and depth images")[0]

@@ -59,6 +59,13 @@ def test_single_settings_reach_a_search_and_a_paper_target(command, taught, tmp_
     assert vocus.Target.load(tmp_path / "thing.json").method.settings == settings
 
 
+@pytest.mark.parametrize(("top_down", "is_idle"), [(1, True), (0.5, False)])
+def test_a_setting_that_changes_nothing_is_named(command, taught, top_down, is_idle):
+    search = ["search", taught / "test" / "01.jpg", "-t", taught / "ball.json", "--top-down", top_down]
+    ran = command(*search, "--setting", "level=3")
+    assert (ran.out == command(*search).out, "do not change the search" in ran.err) == (is_idle, is_idle)
+
+
 def test_a_wrong_setting_names_the_cause(command, taught):
     for text, cause in [
         ("size=3", "radii"),

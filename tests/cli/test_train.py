@@ -89,3 +89,10 @@ def test_inputs_and_output_are_checked_before_any_work(folder, capsys, arguments
     assert message in err
     assert not out
     assert not list(folder.glob("*.xml"))
+
+
+@pytest.mark.parametrize("name", ["teach/01.jpg", "test.json", "ball.json"])
+def test_a_cascade_replaces_no_photo_labels_or_target_even_by_force(command, taught, name):
+    before = (taught / name).read_bytes()
+    ran = command("train", taught / "teach.json", "--stages", 1, "-o", taught / name, "--force")
+    assert (ran.status, (taught / name).read_bytes()) == (1, before)

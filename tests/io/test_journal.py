@@ -1,4 +1,7 @@
+import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +41,61 @@ def test_a_run_cut_at_any_byte_resumes_to_the_same_file(tmp_path, format):
         write(path, format)
         assert path.read_bytes() == whole
         assert journal_of(path).read_bytes() == journal
+
+
+@pytest.mark.filterwarnings("ignore:.*the last that its journal confirms")
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_journal_that_lost_its_tail_resumes_from_its_last_good_entry(tmp_path, format):
+    path = tmp_path / "results"
+    write(path, format)
+    whole, journal = path.read_bytes(), journal_of(path).read_bytes()
+    for size in range(journal.index(b"\n") + 1, len(journal), 7):
+        path.write_bytes(whole)
+        journal_of(path).write_bytes(journal[:size] + b"\0" * (size % 3))
+        write(path, format)
+        assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("size", [10**15, 10**400, -5, 1e300, None])
+def test_an_absurd_size_in_the_journal_costs_only_what_follows_and_that_is_kept(tmp_path, size):
+    write(path := tmp_path / "results", JsonLines())
+    whole, lines = path.read_bytes(), journal_of(path).read_text().splitlines()
+    entry = json.loads(lines[3])
+    lines[3] = json.dumps([*entry[:2], size, *entry[3:]])
+    journal_of(path).write_text("\n".join([*lines, ""]))
+    with pytest.warns(UserWarning, match="after result 2"):
+        write(path, JsonLines())
+    assert path.read_bytes() == whole
+    assert [cut.read_bytes().splitlines() for cut in tmp_path.glob(".*.cut")] == [whole.splitlines()[2:]]
+
+
+def test_results_of_two_versions_of_vocus_are_not_mixed(tmp_path, monkeypatch):
+    write(tmp_path / "results", Csv(), RESULTS[:1])
+    monkeypatch.setattr("vocus.io.journal._build", lambda: "later")
+    with pytest.raises(FileError, match="another version of vocus"):
+        write(tmp_path / "results", Csv())
+
+
+@pytest.mark.filterwarnings("ignore:.*an earlier vocus began it")
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_journal_opens_whole_and_goes_on_twice(tmp_path, monkeypatch, version):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("vocus.io.journal._build", lambda: "00000000")
+    for name in ("results.jsonl", ".results.jsonl.journal"):
+        shutil.copy(Path(__file__).parents[1] / "stored" / version / name, name)
+    earlier = Path("results.jsonl").read_text()
+    for frames in (2, 3):
+        results = [Result("desk.jpg", frame, Regions()) for frame in range(frames)]
+        write(Path("results.jsonl"), JsonLines(), results, options="digest")
+    first, *later = Path("results.jsonl").read_text().splitlines(keepends=True)
+    assert (first, [json.loads(line)["frame"] for line in later]) == (earlier, [1, 2])
+
+
+def test_a_csv_file_is_continued_with_the_columns_that_it_has(tmp_path):
+    write(tmp_path / "whole", Csv())
+    write(tmp_path / "cut", Csv(), RESULTS[:2])
+    write(tmp_path / "cut", Csv(["angle"]))
+    assert (tmp_path / "cut").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -40,6 +40,26 @@ def test_a_region_without_points_has_no_position():
     assert written(Readable(), result).count("m away") == 1
 
 
+def test_optional_columns_reach_every_format():
+    tracks = REGIONS.replace(
+        id=[7, -1], angle=[30, np.nan], position=[[1, 2, 3], [np.nan] * 3], velocity=[[3, 4, 0], [np.nan] * 3]
+    )
+    result, names = Result("a.bag", 0, tracks), ("id", "angle", "position", "velocity")
+    known, unknown = json.loads(written(JsonLines(), result))["regions"]
+    assert [known[name] for name in names] == [7, 30, [1, 2, 3], [3, 4, 0]]
+    assert [unknown[name] for name in names] == [None] * 4
+    known, unknown = csv.DictReader(io.StringIO(written(Csv(names), result), newline=""))
+    columns = ("id", "angle", "x", "y", "z", "vx", "vy", "vz")
+    assert [float(known[name]) for name in columns] == [7, 30, 1, 2, 3, 3, 4, 0]
+    assert {unknown[name] for name in columns} == {""}
+    assert "id 7, turned 30°, position 1.00,2.00,3.00 m, 5.00 m/s" in written(Readable(), result)
+
+
+@given(st.text("a\n\r\x0b\x1c\x85\u2028\x1b", min_size=1, max_size=4))
+def test_no_name_adds_a_line_to_the_text(name):
+    assert len(written(Readable(), Result(name, 0, REGIONS.with_label(name))).splitlines()) == 3
+
+
 def test_csv_has_a_row_per_region_and_one_for_a_frame_without():
     text = written(Csv(), Result("a,b.mp4", 7, REGIONS, time=0.25), Result("c.jpg", 0, Regions()))
     rows = list(csv.DictReader(io.StringIO(text, newline="")))

@@ -36,7 +36,7 @@ class _Worker(NamedTuple):
     job: Job
     stop: mmap.mmap  # one byte that forked processes share, and that no killed one can leave locked
 
-    def __call__(self, parts: list[Part]) -> tuple[list[Outcome], float]:
+    def run(self, parts: list[Part]) -> tuple[list[Outcome], float]:
         """The outcomes, and the seconds for each part."""
         start = time.perf_counter()
         with closing(self.job.run(parts, threads=1)) as outcomes:
@@ -96,7 +96,7 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
             return None
         try:
             self._pool = self._pool or self._start()
-            return self._pool.submit(_work if self._fork else self._worker, list(item.parts))
+            return self._pool.submit(_work if self._fork else self._worker.run, list(item.parts))
         except (futures.BrokenExecutor, OSError):  # a worker was killed, or none could be started
             return None
 
@@ -104,13 +104,12 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         return self._job.run(item.parts, self._workers)
 
     def result(self, item: _Task, future: Future) -> Iterable[Outcome]:
-        outcomes: list[Outcome]
         try:
             outcomes, seconds = future.result()
         except futures.BrokenExecutor:
             return self.run_here(item)
         self._size = int(min(_MOST_FILES, 2 * self._size, 1 + _BUNDLE_SECONDS / seconds))
-        return outcomes
+        return list(outcomes)
 
     def close(self) -> None:
         self._worker.stop[0] = 1  # each worker finishes its frame, and so leaves no half-written file
@@ -130,9 +129,9 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
     def _start(self) -> futures.Executor:
         if not self._fork:
             return futures.ThreadPoolExecutor(self._workers, thread_name_prefix="vocus-batch")
-        self._lifeline = self._lifeline or os.pipe()
+        reading, writing = self._lifeline = os.pipe()
         forking = multiprocessing.get_context("fork")
-        return futures.ProcessPoolExecutor(self._workers, forking, _begin, (self._worker, *self._lifeline))
+        return futures.ProcessPoolExecutor(self._workers, forking, _begin, (self._worker, reading, writing))
 
 
 _worker: _Worker  # in a forked process
@@ -152,4 +151,4 @@ def _end_with_parent(lifeline: int) -> None:
 
 
 def _work(parts: list[Part]) -> tuple[list[Outcome], float]:
-    return _worker(parts)
+    return _worker.run(parts)

@@ -53,7 +53,7 @@ def check_outputs(
     read only if an output exists.
     """
     taken, folders = [], set()
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(one) for one in paths):
         if not os.path.exists(path):
             if (folder := os.path.dirname(os.path.abspath(path))) not in folders:
                 folders.add(folder)

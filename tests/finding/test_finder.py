@@ -1,0 +1,48 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import vocus
+from vocus.demo.scenes import scenes
+
+
+@pytest.fixture(scope="module")
+def desks():
+    return scenes(4, shape=(240, 320), size=(30, 40), clutter=15)
+
+
+@pytest.fixture(scope="module")
+def ball(desks):
+    return vocus.learn(desks[:3], method="appearance")
+
+
+def test_it_searches_with_its_options_also_after_pickling(desks, ball):
+    image = desks[3].image
+    for options, plain in [
+        ({}, {}),
+        ({"foci": 2, "top_down": 0.5}, {"foci": 2, "top_down": 0.5}),
+        ({"min_score": "auto"}, {"foci": None, "min_score": ball.min_score}),
+        ({"min_score": -9}, {"foci": None, "min_score": -9}),
+    ]:
+        finder = pickle.loads(pickle.dumps(vocus.Finder(ball, **options)))
+        assert finder.find(image) == vocus.search(image, ball, **plain)
+
+
+def test_with_a_classifier_it_detects(desks, ball):
+    def agreeing(crops):
+        return np.ones(len(crops))
+
+    found = vocus.Finder(ball, agreeing, foci=2).find(desks[3].image)
+    assert len(found)
+    assert found == vocus.detect(desks[3].image, agreeing, ball, foci=2)
+
+
+def test_its_mask_is_scaled_to_the_image(desks):
+    assert vocus.Finder(mask=[[1, 1, 0, 0]] * 3).find(desks[3].image).peak[:, 0].max() <= 160
+
+
+@pytest.mark.parametrize("options", [{"foci": -1}, {"min_score": "auto"}, {"size": 3}, {"mask": [1, 0]}])
+def test_bad_options_are_refused_when_it_is_made(options):
+    with pytest.raises(vocus.VocusError):
+        vocus.Finder(**options)
