@@ -33,7 +33,8 @@ def sources(clip, photos, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"threads": 1}, {"threads": 3}, {"threads": 2, "fork": True}, {"threads": 2, "cluster": "local"}]
+    "options",
+    [{"threads": 1}, {"threads": 3}, {"threads": 2, "fork": True}, {"threads": 2, "cluster": "local"}],
 )
 def test_each_sequence_has_its_own_state(sources, options):
     if "cluster" in options:
@@ -45,7 +46,9 @@ def test_each_sequence_has_its_own_state(sources, options):
             expected.append(value := zlib.crc32(frame.image.tobytes(), value))
     batch = Batch(**options)
     results = list(batch.results(vocus.Finder(), batch.plan(sources), running_checksum(), finds=False))
-    assert [(one.regions.id[0], one.regions.score[0]) for one in results] == [(value, 0) for value in expected]
+    assert [(one.regions.id[0], one.regions.score[0]) for one in results] == [
+        (value, 0) for value in expected
+    ]
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.8])

@@ -43,7 +43,9 @@ def test_each_image_and_class_has_a_row_and_each_class_a_total(command):
     ran = command("count", "photos", "-t", "ball.json", "-t", "rare.json")
     assert ran.out.startswith("source,frame,time,label,count\r\n")
     assert [(Path(row["source"]), row["label"], int(row["count"])) for row in rows(ran.out)] == [
-        (Path("photos", name), *pair) for name, n in BALLS.items() for pair in [("ball", n), ("'=never\nseen", 0)]
+        (Path("photos", name), *pair)
+        for name, n in BALLS.items()
+        for pair in [("ball", n), ("'=never\nseen", 0)]
     ]
     assert ran.err.endswith("ball: 6 in all\n=never\\nseen: 0 in all\n")
     counts = vocus.count("photos", vocus.Target.load("ball.json"))
