@@ -1,3 +1,4 @@
+from . import ros as ros
 from .attentive.adapter import CropClassifier as CropClassifier
 from .attentive.agreement import Agreement as Agreement
 from .attentive.detect import detect as detect
@@ -9,11 +10,11 @@ from .batch.matching import matches as matches
 from .batch.run import detect_all as detect_all
 from .batch.run import find_all as find_all
 from .batch.run import search_all as search_all
+from .bottom_up.settings import Settings as Settings
 from .cascade.model import Cascade as Cascade
 from .core.examples import Example as Example
 from .core.regions import Regions as Regions
 from .core.scene import Scene as Scene
-from .core.settings import Settings as Settings
 from .errors import VocusError as VocusError
 from .evaluation.search import evaluate as evaluate
 from .finding.finder import Finder as Finder

@@ -39,7 +39,7 @@ def contents(folder):
 
 
 def test_each_image_and_class_has_a_row_and_each_class_a_total(command):
-    replace(vocus.Target.load("ball.json"), label="=never\nseen", min_score=99.0).save("rare.json")
+    replace(vocus.Target.load("ball.json"), labels=("=never\nseen",), min_score=99.0).save("rare.json")
     ran = command("count", "photos", "-t", "ball.json", "-t", "rare.json")
     assert ran.out.startswith("source,frame,time,label,count\r\n")
     assert [(Path(row["source"]), row["label"], int(row["count"])) for row in rows(ran.out)] == [

@@ -11,7 +11,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -165,18 +165,26 @@ class Job:
 def _filmed(finished: Iterator[_Work]) -> Generator[tuple[Part, Outcome], None, None]:
     """Write each recording's drawings to its video. If that fails, the rest of the recording is skipped."""
     for part, frames in groupby(finished, lambda work: work.part):
-        with ExitStack() as filming:
-            video = None
+        video, failure = None, None
+        try:
             for _, _, _, _, outcome, drawing in frames:
                 if drawing is not None and isinstance(outcome, Result):
                     try:
-                        video = video or filming.enter_context(_video_writer(part))
+                        video = video or _video_writer(part)
                         video.write(drawing, outcome.time)
                     except Exception as error:
-                        yield part, _failure(part, None, error)
+                        failure = _failure(part, None, error)
                         break
                 if outcome is not None:
                     yield part, outcome
+        finally:
+            try:
+                if video is not None:
+                    video.close()
+            except FileError as error:
+                failure = failure or _failure(part, None, error)
+        if failure:
+            yield part, failure
 
 
 def _failure(part: Part, frame: int | None, error: Exception) -> Failure:

@@ -99,7 +99,7 @@ class AttentionFlags:
 
     def scene_options(self) -> dict[str, Any]:
         """The mask and the settings for each scene."""
-        from vocus.core.settings import Settings
+        from vocus.bottom_up.settings import Settings
 
         mask = None if self.mask is None else _read_mask(self.mask)
         settings = Settings.published() if self.as_published else None
@@ -111,7 +111,7 @@ class AttentionFlags:
 def _read_setting(text: str) -> tuple[str, Any]:
     import msgspec
 
-    from vocus.core.settings import Settings
+    from vocus.bottom_up.settings import Settings
 
     name, _, value = text.lower().replace("none", "null").partition("=")
     name = name.strip().replace("-", "_")

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vocus.bottom_up.settings import Settings
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
-from vocus.core.settings import Settings
 from vocus.errors import InputError
 from vocus.finding.scenes import prepared
 from vocus.kernels.arrays import Floats
@@ -131,18 +131,14 @@ class _Detection:
 
     def __init__(self, classifier: Any, target: Any, min_score: MinScore, options: dict[str, Any]) -> None:
         from vocus.attentive.detect import as_pairs
-        from vocus.attentive.places import Plan
+        from vocus.attentive.options import DetectOptions
         from vocus.attentive.protocol import labels_of
 
         self._pairs = as_pairs(classifier, target)
         self.targets = list({id(one): one for _, one in self._pairs}.values())
         if min_score == "auto" and len(self.targets) > 1:
             raise InputError("a minimum score of 'auto' needs one target for all classifiers. Give a number.")
-        blank = dict.fromkeys(("foci", "budget", "tile", "tiles", "size")) | {
-            "exhaustive": False,
-            "top_down": 1.0,
-        }
-        self._options = Plan(min_score=resolved_min_score(min_score, self.targets[0]), **(blank | options))
+        self._options = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
         self.search = SearchOptions(top_down=self._options.top_down, size=self._options.size)
         self.exhaustive = self._options.exhaustive
         self.labels = [label for one, sought in self._pairs for label in labels_of(one) or _labels_of(sought)]
@@ -167,4 +163,4 @@ def resolved_min_score(min_score: MinScore, target: Target | None) -> float | No
 
 
 def _labels_of(target: Target | None) -> Sequence[str]:
-    return ("",) if target is None else getattr(target, "labels", (target.label,))
+    return ("",) if target is None else target.labels

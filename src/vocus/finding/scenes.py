@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from vocus.bottom_up.settings import Settings
 from vocus.core.scene import Scene, as_scene
-from vocus.core.settings import Settings
 from vocus.errors import InputError
 from vocus.kernels.arrays import Mask
 
