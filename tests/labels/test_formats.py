@@ -67,7 +67,7 @@ def saved(tmp_path_factory):
     )
     (folder / "boxes.csv").write_text("filename,class,xmin,ymin,xmax,ymax\n" + "".join(rows))
     truth = [vocus.Example(example.image, example.boxes.round(), label="ball") for example in examples]
-    return folder, truth, vocus.learn(truth)
+    return folder, truth, vocus.learn(truth, method="appearance")
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_every_format_gives_the_same_examples_and_target(saved, name):
     examples = pickle.loads(pickle.dumps(vocus.read_examples(folder / name)))
     assert [(one.name, one.label) for one in examples] == [(f"images/{n}.png", "ball") for n in range(3)]
     assert [one.boxes.tolist() for one in examples] == [one.boxes.tolist() for one in truth]
-    assert vocus.learn(examples).to_json() == target.to_json()
+    assert vocus.learn(examples, method="appearance").to_json() == target.to_json()
 
 
 SHAPES = {
@@ -165,11 +165,11 @@ BAD = [
     ("a.json", coco({"bbox": BOX, "category_id": 5}), "category_id 5"),
     ("a.json", coco({}), "lacks 'bbox'"),
     ("a.json", '{"images": 5, "annotations": []}', "wrong structure"),
-    ("a.json", '[{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 1}]', "not COCO"),
+    ("a.json", '[{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 1}]', "give each image only a number"),
     ("a.json", "[" * 200_000, "nested"),
     ("a.xml", "Labels\n<annotation/>", "not valid XML"),
-    ("a.xml", "<opencv_storage/>", "not Pascal VOC or CVAT"),
-    ("a.xml", "<annotation><object><name>a</name></object></annotation>", "lacks 'bndbox'"),
+    ("a.xml", "<opencv_storage/>", "in no format that vocus reads"),
+    ("a.xml", "<annotation><object><name>a</name></object></annotation>", "no bndbox, is in no format"),
     ("a.xml", '<!DOCTYPE a [<!ENTITY e SYSTEM "a.png">]><annotation>&e;</annotation>', "not valid XML"),
     ("a.txt", "0 30 50 40 60", "line 1: 60 is not between 0 and 1"),
     ("a.txt", "0 .5 .5 .1 .1\n0 0.9 .5 .5 .1 .1", "line 2: it has 6 values"),

@@ -92,7 +92,7 @@ def test_frames_of_one_name_in_many_clips_are_not_compared_in_pairs(make, read, 
         make(f"labels/{clip}.txt", LINE)
     make("boxes.csv", table(*(f"D:/data/{clip}.png" for clip in clips)))
     compared = []
-    monkeypatch.setattr(locating, "_in_other_split", lambda *pair: compared.append(pair))
+    monkeypatch.setattr(locating, "_suits", lambda *pair: compared.append(pair) or True)
     assert list(read(labels)) == [f"images/{clip}.png" for clip in clips]
     assert len(compared) == len(clips)
 

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 def labelled(
     inputs: Sequence[str],
-    label: str | None,
+    label: str | Sequence[str] | None,
     scan: ScanOptions | None,
     *,
+    all_labels: bool = False,
     images: Path | None = None,
     split: str = "train",
 ) -> list[Example]:
@@ -33,13 +34,13 @@ def labelled(
                 f"{name} is an image, and does not say where the object is. Give a file of labels. "
                 "To learn, you can also add --box X1,Y1,X2,Y2, or draw boxes with: vocus ui FOLDER"
             )
-    return read_examples(inputs, label=label, images=images, split=split, scan=scan)
+    return read_examples(inputs, label, all_labels=all_labels, images=images, split=split, scan=scan)
 
 
 def unboxed(inputs: Sequence[str], examples: list[Example], scan: ScanOptions | None) -> list[Example]:
     """Read what --background names. A photo in which one of the examples has a box is refused."""
     from vocus.core.scene import as_scene
-    from vocus.io.training_files import read_backgrounds
+    from vocus.labels.formats.opencv import read_backgrounds
 
     backgrounds = [one for name in inputs for one in read_backgrounds(name, scan=scan)]
     boxed = {Path(one.name).name: one for one in examples if len(one.boxes)}
@@ -62,7 +63,9 @@ def with_scene_options(examples: list[Example], attention: AttentionFlags) -> li
     if all(option is None for option in options.values()):
         return examples
     return [
-        Example(partial(_scene, one, **options), one.boxes, ignore=one.ignore, name=one.name, label=one.label)
+        Example(
+            partial(_scene, one, **options), one.regions, ignore=one.ignore, name=one.name, label=one.label
+        )
         for one in examples
     ]
 

@@ -1,4 +1,4 @@
-"""Label files of the common tools, recognized by their content, to Examples."""
+"""Reading the label files of common tools as examples, and writing data sets."""
 
 from vocus.labels.reading import read_examples
 

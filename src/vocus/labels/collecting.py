@@ -1,106 +1,153 @@
-"""Recognizing label files, alone or in a folder."""
+"""Recognizing label files by suffix and content, alone or in a folder, and calling their formats' readers."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
+from typing import Any
 
-from vocus.errors import FileError
+from vocus.errors import FileError, InputError
 from vocus.io.folders import is_stray, matching, suffix_of, walk
-from vocus.labels import yolo
-from vocus.labels.csv_format import read_csv
-from vocus.labels.json_formats import read_json
-from vocus.labels.locating import Locator, is_picture, label_twins
-from vocus.labels.records import Entry, Labels, NotLabelsError, listed
-from vocus.labels.xml_formats import read_xml
+from vocus.labels.formats import coco, csv_boxes, cvat, label_studio, labelme, mot, via, voc, yolo
+from vocus.labels.locating import Locator, splits_in
+from vocus.labels.parsing import read_json, read_lines, read_xml
+from vocus.labels.records import (
+    FORMATS,
+    Annotation,
+    LabelSet,
+    NotLabelsError,
+    is_picture,
+    listed,
+    unknown_format,
+)
 
-FORMATS = "COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV"
-ONE_FILE_PER_IMAGE = ("Pascal VOC", "LabelMe", "YOLO text")
-
-_READERS = {".json": read_json, ".xml": read_xml, ".csv": read_csv, ".tsv": read_csv}
-_DATASETS = (".yaml", ".yml", ".data")
-_LABEL_TWINS = ("labels", "annotations", "Labels", "Annotations")
-
-
-def collect(paths: list[Path], locator: Locator, split: str | None) -> Labels:
-    """Read label files, folders of them and patterns as one set."""
-    reader = _Reader(locator, split)
-    # A shell's folder/* brings the images and the list of classes along.
-    named = [path for path in paths if not is_picture(str(path)) and not _is_class_list(path)]
-    return _merged([_at(path, reader) for path in named or paths[:1]])
-
-
-def _is_class_list(path: Path) -> bool:
-    return suffix_of(path) == ".names" or path.name.lower() in yolo.CLASS_LISTS
+# For each suffix: its parser, and the modules that have `matches(content)` and `read(path, content)`.
+_PARSED: dict[str, tuple[Callable[[Path], Any], Sequence[Any]]] = {
+    ".json": (read_json, (coco, labelme, label_studio, via)),
+    ".xml": (read_xml, (voc, cvat)),
+}
+_TABLES = (".csv", ".tsv")
+_DATA_SETS = (".yaml", ".yml", ".data")
 
 
-def _at(path: Path, reader: "_Reader") -> Labels:
-    if os.path.isdir(path):
-        return _in_folder(path, reader)
-    if not os.path.exists(path) and (matches := matching(str(path))):
-        return _joined(path, reader.read_all(matches), reader)
-    if _is_class_list(path) and not reader.is_table(path):
-        return _in_folder(path.parent, reader)
-    return reader.read(path)
+class Collector:
+    """Reads label files, folders of them and patterns. `split` picks a part of a data set."""
 
-
-class _Reader:
     def __init__(self, locator: Locator, split: str | None) -> None:
         self._locator, self._split = locator, split
-        self._classes = cache(yolo.nearest_classes)
-        self.passed_over: list[NotLabelsError] = []
 
-    def read(self, path: Path) -> Labels:
-        """Read one file by its suffix and content."""
+    def collect(self, paths: list[Path]) -> LabelSet:
+        """The labels of all the paths, as one set."""
+        # A shell's folder/* brings the images and the list of classes along.
+        named = [path for path in paths if not is_picture(str(path)) and not yolo.is_class_list(path)]
+        parts = [self._at(path) for path in named or paths[:1]]
+        return _merged(self._with_yolo(parts))
+
+    def _at(self, path: Path) -> LabelSet | Path:
+        if os.path.isdir(path):
+            return self._in_folder(path)
+        if not os.path.exists(path) and (matches := matching(str(path))):
+            return self._one_set(path, [matches])
+        if yolo.is_class_list(path):
+            with suppress(NotLabelsError):
+                return csv_boxes.read(path)
+            return self._in_folder(path.parent)
+        return self._read(path)
+
+    def _read(self, path: Path) -> LabelSet | Path:
+        """One file's labels. A YOLO text file is only recognized, since those are read together."""
         suffix = suffix_of(path)
         with _naming_faults(path):
-            if suffix in _READERS:
-                return _READERS[suffix](path)
-            if suffix in _DATASETS:
-                return yolo.read_dataset(path, self._split)
+            if suffix in _PARSED:
+                parse, formats = _PARSED[suffix]
+                content = parse(path)
+                if reader := next((one for one in formats if one.matches(content)), None):
+                    labels: LabelSet = reader.read(path, content)
+                    return labels
+                raise unknown_format(path, f"this {suffix[1:].upper()}")
+            if suffix in _TABLES:
+                return csv_boxes.read(path)
+            if suffix in _DATA_SETS:
+                return yolo.read_data_set(path, self._split)
             if suffix == ".txt":
-                return self._read_text(path)
+                return self._read_text(path, is_named=True)
         if not os.path.exists(path):
             raise FileError(f"{path}: there is no such file or folder. Check the path.")
         remedy = "Save the sheet as CSV" if suffix in (".xlsx", ".xls", ".ods") else f"Use {FORMATS}"
         raise NotLabelsError(
-            f"{path}: this is not a label file. {'Unpack it' if suffix == '.zip' else remedy}."
+            f"{path}: this is no label file that vocus reads. {'Unpack it' if suffix == '.zip' else remedy}."
         )
 
-    def read_all(self, paths: Iterable[str]) -> list[Labels]:
-        """Read the files that hold labels. A damaged one is an error; one of another kind is passed over."""
-        found = []
-        for path in map(Path, paths):
-            suffix = suffix_of(path)
-            if not is_stray(path.name) and (
-                suffix in _READERS or (suffix == ".txt" and self._is_boxes(path))
-            ):
-                try:
-                    found.append(self.read(path))
-                except NotLabelsError as error:
-                    self.passed_over.append(error)
-        return found
-
-    def is_table(self, path: Path) -> bool:
-        """Whether a text file is CSV labels."""
+    def _read_text(self, path: Path, is_named: bool) -> LabelSet | Path:
+        """In a folder, only YOLO and MOT files count, and a README may have any encoding."""
         try:
-            read_csv(path)
-        except NotLabelsError:
-            return False
-        return True
+            lines = [line for _, line in read_lines(path)]
+        except FileError as error:
+            raise error if is_named or self._has_image(path) else NotLabelsError(error) from error.__cause__
+        if lines and mot.matches(lines[0]) and (is_named or path.parts[-2:] != ("det", "det.txt")):
+            with _naming_faults(path):
+                return mot.read(path, self._locator.images)
+        if (lines and yolo.matches(lines[0])) or (
+            (not lines or any(map(yolo.may_be_line, lines))) and self._has_image(path)
+        ):
+            return path
+        if is_named and lines:
+            if is_picture(lines[0]):
+                return yolo.read_image_list(path)
+            with suppress(NotLabelsError):
+                return csv_boxes.read(path)
+        raise unknown_format(path, "this text")
 
-    def _is_boxes(self, path: Path) -> bool:
-        with suppress(FileError):  # a README may have any encoding
-            if yolo.looks_like_boxes(yolo.first_line(path)):
-                return True
-        return self._locator.locate(Entry(path, (path.stem,))) is not None
+    def _has_image(self, path: Path) -> bool:
+        return self._locator.locate([Annotation(path, (path.stem,))]) != [None]
 
-    def _read_text(self, path: Path) -> Labels:
-        if self._is_boxes(path):
-            return yolo.read_boxes(path, self._classes(path.parent))._replace(format="YOLO text")
-        return yolo.read_image_list(path) if is_picture(yolo.first_line(path)) else read_csv(path)
+    def _with_yolo(self, parts: list[LabelSet | Path]) -> list[LabelSet]:
+        texts = [part for part in parts if isinstance(part, Path)]
+        sets = [part for part in parts if isinstance(part, LabelSet)]
+        if texts:
+            with _naming_faults(texts[0].parent):
+                sets.append(yolo.read_files(texts))
+        return sets
+
+    def _in_folder(self, folder: Path) -> LabelSet:
+        data_sets = []
+        for file in walk(str(folder), lambda path: path == str(folder)):
+            if suffix_of(file) in _DATA_SETS:
+                is_usual_name = os.path.basename(file).lower().startswith(("data", "obj"))
+                with suppress(NotLabelsError if is_usual_name else FileError):  # as a camera's calibration
+                    data_sets.append(self._read(Path(file)))
+        if data_sets:
+            return _only(folder, self._with_yolo(data_sets))
+        twins = yolo.label_twins(Path(os.path.abspath(folder)), "labels", "annotations")
+        places = [folder, *filter(os.path.isdir, twins)]
+        return self._without_training(folder, self._one_set(folder, (walk(str(one)) for one in places)))
+
+    def _one_set(self, place: Path, listings: Iterable[Iterable[str]]) -> LabelSet:
+        """The labels in the first listing that has any. Damaged files are errors; others are passed over."""
+        passed_over: list[NotLabelsError] = []
+        for listing in listings:
+            parts = []
+            for path in (Path(file) for file in listing if not is_stray(os.path.basename(file))):
+                try:
+                    if suffix_of(path) == ".txt":
+                        parts.append(self._read_text(path, is_named=False))
+                    elif suffix_of(path) in (*_PARSED, *_TABLES):
+                        parts.append(self._read(path))
+                except NotLabelsError as error:
+                    passed_over.append(error)
+            if found := [labels for labels in self._with_yolo(parts) if labels.annotations]:
+                return _only(place, found)
+        hint = passed_over[0] if passed_over else f"They may be {FORMATS}."
+        raise FileError(f"{place}: found no labels there. {hint}")
+
+    def _without_training(self, folder: Path, labels: LabelSet) -> LabelSet:
+        """For val or test, leave out the labels in a subfolder called train, if there are others."""
+        if self._split in (None, "train"):
+            return labels
+        inside = (os.path.relpath(one.origin.parent, folder) for one in labels.annotations)
+        kept = [one for one, at in zip(labels.annotations, inside, strict=True) if splits_in(at) != {"train"}]
+        return labels._replace(annotations=kept or labels.annotations)
 
 
 @contextmanager
@@ -111,6 +158,8 @@ def _naming_faults(path: Path) -> Iterator[None]:
         yield
     except KeyError as error:
         raise FileError(f"{path}: an entry lacks {error}. {remedy}") from error
+    except InputError as error:
+        raise FileError(f"{path}: {error}") from error
     except ValueError as error:
         raise FileError(f"{path}: {error}. {remedy}") from error
     except (TypeError, AttributeError, IndexError) as error:
@@ -119,40 +168,31 @@ def _naming_faults(path: Path) -> Iterator[None]:
         raise FileError(f"{path}: it is nested more deeply than any label file. {remedy}") from error
 
 
-def _in_folder(folder: Path, reader: _Reader) -> Labels:
-    datasets = []
-    for file in walk(str(folder), lambda path: path == str(folder)):
-        if suffix_of(file) in _DATASETS:
-            is_usual_name = os.path.basename(file).lower().startswith(("data", "obj"))
-            with suppress(NotLabelsError if is_usual_name else FileError):  # as a camera's calibration
-                datasets.append(reader.read(Path(file)))
-    found = datasets or reader.read_all(walk(str(folder)))
-    for twin in filter(os.path.isdir, label_twins(Path(os.path.abspath(folder)), *_LABEL_TWINS)):
-        found = found or reader.read_all(walk(str(twin)))
-    return _joined(folder, found, reader)
-
-
-def _joined(place: Path, found: list[Labels], reader: _Reader) -> Labels:
+def _only(place: Path, found: list[LabelSet]) -> LabelSet:
     """The one set of labels that the files make. Mixing two, such as train and test, is never meant."""
-    groups: dict[str, list[Labels]] = defaultdict(list)
+    groups: dict[str, list[LabelSet]] = defaultdict(list)
     for labels in found:
-        if labels.entries:
-            origin = labels.entries[0].origin
-            is_part = labels.format in ONE_FILE_PER_IMAGE
-            groups[f"'{place / '**' / f'*{suffix_of(origin)}'}'" if is_part else str(origin)].append(labels)
+        origin = labels.annotations[0].origin if labels.annotations else place
+        groups[f"'{place / '**' / f'*{suffix_of(origin)}'}'" if labels.is_part else str(origin)].append(
+            labels
+        )
     sets = [_merged(group) for group in groups.values()]
-    if not sets:
-        hint = f" {reader.passed_over[0]}" if reader.passed_over else ""
-        raise FileError(f"{place}: found no labels there. They may be {FORMATS}.{hint}")
     if any(_content(labels) != _content(sets[0]) for labels in sets[1:]):
         raise FileError(f"{place}: it holds several sets of labels. Name one of {listed(list(groups))}.")
     return sets[0]
 
 
-def _merged(parts: list[Labels]) -> Labels:
-    classes = dict.fromkeys(name for labels in parts for name in labels.classes)
-    return Labels(parts[0].format, [entry for labels in parts for entry in labels.entries], list(classes))
+def _merged(parts: list[LabelSet]) -> LabelSet:
+    return LabelSet(
+        [one for labels in parts for one in labels.annotations],
+        list(dict.fromkeys(name for labels in parts for name in labels.classes)),
+        parts[0].is_part,
+        [note for labels in parts for note in labels.notes],
+    )
 
 
-def _content(labels: Labels) -> object:
-    return sorted((entry.origin.parent, entry.names, entry.marks) for entry in labels.entries)
+def _content(labels: LabelSet) -> object:
+    return sorted(
+        (one.origin.parent, one.names, one.regions.xyxy.tolist(), one.regions.label.tolist())
+        for one in labels.annotations
+    )

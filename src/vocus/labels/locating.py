@@ -1,199 +1,195 @@
-"""Finding the image that a label file means, where labelling tools put it."""
+"""Finding the images that label files name, by the rules in docs/labels.md.
+
+An image is at its written path, or else it is looked up by name. All images of one label file come
+from one folder, so that a namesake elsewhere never stands in for an image that is missing.
+"""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice, takewhile
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from vocus.errors import FileError
-from vocus.io.clouds import is_scan
 from vocus.io.folders import is_stray, suffix_of, walk
-from vocus.io.images import IMAGE_SUFFIXES
-from vocus.labels.records import Entry, folded, listed
+from vocus.io.sources import is_media
+from vocus.labels.records import Annotation, folded, is_picture, listed
 
-_LABEL_FOLDER = re.compile(
-    r"(.*[-_ ])?(ann|anns|annots?|annotations?|labels?|xmls?|jsons?|txts?|gt)([-_ ].*)?"
-)
-_IMAGE_FOLDER = re.compile(
-    r"(.*[-_ ]|jpeg|png)?(images?|imgs?|photos|pictures|frames|scans|jpe?gs?)([-_ ].*)?"
-)
-_USUAL_FOLDERS = ("images", "jpegimages", "img", "imgs", "photos", "pictures")
+IMAGE_FOLDERS = ("images", "jpegimages", "pngimages", "img", "imgs", "photos", "pictures", "frames", "scans")
+LABEL_WORD = re.compile(r"(?<![a-z])(ann|anns|annots?|annotations?|labels?|xmls?|jsons?|txts?|gt)(?![a-z])")
+
 _SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
+_UPLOAD_PREFIX = re.compile(r"(?:^|(?<=/))[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # Label Studio's
 _MOST_FILES = 500_000  # in one search, in case the label file lies in a home folder
 
-_Index = dict[str, list[str]]  # files by a folded name
-_Place = tuple[str, bool]  # a folder, and whether to search it in depth
-_Rank = tuple[bool, int, int]
 
-
-def is_picture(path: str) -> bool:
-    """Whether a file is something that boxes can be drawn on."""
-    return suffix_of(path) in IMAGE_SUFFIXES or is_scan(path)
-
-
-def label_ancestor(folder: Path) -> Path | None:
-    """The nearby folder called "annotations", "labels" or the like, that holds `folder`."""
-    nearby = [folder, *folder.parents][:3]
-    return next((place for place in nearby if _LABEL_FOLDER.fullmatch(place.name.lower())), None)
-
-
-def label_twins(folder: Path, *names: str) -> list[Path]:
-    """Where the labels of a folder of images may be, nearest first: labels/val for images/val."""
-    parts = folder.parts
-    depths = [depth for depth, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
-    return [Path(*parts[:depth], name, *parts[depth + 1 :]) for depth in reversed(depths) for name in names]
-
-
-def shared_length(*paths: Sequence[str]) -> int:
-    """With how many equal parts the paths begin."""
-    return sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False)))
+class _Match(NamedTuple):
+    file: str
+    trust: int  # 0 for an annotation's first name, and lower for the others
+    depth: int  # in how many folders the file's path ends as the written one does
+    name: str
 
 
 def names_in(folder: str) -> list[str]:
-    """What a folder holds, without strays. Nothing if it cannot be listed."""
+    """What a folder holds, without the system's strays. Nothing if it cannot be listed."""
     try:
-        return [name for name in os.listdir(folder) if not is_stray(name)]
+        return sorted(name for name in os.listdir(folder) if not is_stray(name))
     except OSError:
         return []
 
 
+def splits_in(path: str) -> set[str]:
+    """Which of train, val and test a path speaks of."""
+    return set(_SPLIT.findall(path.lower()))
+
+
 class Locator:
-    """Finds images near their label files or, if `images` is given, in that folder."""
+    """Finds images near their label files or, if `images` is given, in that folder.
 
-    def __init__(self, images: Path | None = None) -> None:
-        self._images = os.path.abspath(images) if images else None
-        self._index, self._beside = cache(_index), cache(_image_folders)
-        self._search_order, self._by_folder = cache(self._places_near), cache(self._grouped)
+    `is_image` says which files are looked up by name.
+    """
 
-    def locate_all(self, entries: list[Entry]) -> list[str | None]:
-        """Each entry's absolute path, or None. A namesake never stands in for an image that is missing."""
-        found = [self.locate(entry) for entry in entries]
-        matches = {at: _match(path, entries[at]) for at, path in enumerate(found) if path}
-        best: dict[str, _Rank] = {}
-        for match in matches.values():
-            best[match.path] = max(match.rank, best.get(match.path, match.rank))
-        has_written_layout = any(match.in_written_folder for match in matches.values())
-        originals = {os.path.dirname(match.path) for match in matches.values() if not match.is_converted}
-        for at, match in matches.items():
-            is_astray = has_written_layout and match.in_written_folder is False
-            is_apart = originals and os.path.dirname(match.path) not in originals
-            is_derived = is_apart and not match.in_written_folder  # as masks/a.png is from a.jpg
-            if is_astray or is_derived or match.rank != best[match.path]:
-                found[at] = None
-        return found
+    def __init__(self, images: Path | None = None, is_image: Callable[[str], bool] = is_media) -> None:
+        self.images = Path(os.path.abspath(images)) if images else None
+        self._index = cache(lambda folder, deep: _Index(folder, deep, is_image))
+        self._subfolders = cache(_subfolders)
 
-    def locate(self, entry: Entry) -> str | None:
-        """The absolute path of one entry's image, or None."""
-        folder = os.path.dirname(os.path.abspath(entry.origin))
-        for name in map(_portable, () if entry.is_lost else entry.names):
-            if path := _file_at(self._images or folder, name, entry):
-                return path
-            if "/" in name and not self._images and (path := _file_at(os.path.dirname(folder), name, entry)):
-                return path
-            for places in self._search_order(folder):
-                if path := self._best(name, entry, places):
-                    return path
+    def locate(self, annotations: list[Annotation]) -> list[str | None]:
+        """Each annotation's image as an absolute path, or None if it is missing."""
+        groups = defaultdict(list)  # the files of a folder of VOC or YOLO labels count as one
+        for at, one in enumerate(annotations):
+            if self.images or not one.is_lost:
+                groups[one.origin.parent, "" if one.is_paired else one.origin.stem].append(at)
+        found: dict[int, _Match] = {}
+        for (folder, stem), members in groups.items():
+            group = {at: annotations[at] for at in members}
+            found |= self._in_one_folder(group, Path(os.path.abspath(folder)), stem)
+        claims = defaultdict(set)  # a file goes to the name that fits it best; if two do, to neither
+        for match in found.values():
+            claims[match.file].add((match.trust, match.depth, match.name))
+        owners = {}
+        for file, claimed in claims.items():
+            best, *others = sorted(claimed, reverse=True)
+            owners[file] = None if others and others[0][:2] == best[:2] else best
+        kept = {at: match.file for at, match in found.items() if match[1:] == owners[match.file]}
+        return [kept.get(at) for at in range(len(annotations))]
+
+    def _in_one_folder(self, group: dict[int, Annotation], folder: Path, stem: str) -> dict[int, _Match]:
+        written = {at: self._as_written(one, folder, 0) for at, one in group.items()}
+        if all(written.values()):
+            return {at: match for at, match in written.items() if match}
+
+        def held(index: _Index) -> int:
+            return sum(any(map(index.has, _spellings(one))) for one in group.values())
+
+        places = [(self.images, True)] if self.images else list(self._places(folder, stem))
+        index = max((self._index(*place) for place in places), key=held)
+        if not self.images and not held(index):
+            index = self._index(folder, True)
+        found = {}
+        for at, one in group.items():
+            for rank, name in enumerate(_spellings(one)):
+                if match := self._as_written(one, folder, rank) or index.find(name, one, -rank):
+                    found[at] = match
+                    break
+        return _without_stand_ins(found, group)
+
+    def _as_written(self, annotation: Annotation, folder: Path, rank: int) -> _Match | None:
+        for name in map(_portable, annotation.names[rank : rank + 1]):
+            for start in [self.images] if self.images else [folder, folder.parent][: 1 + ("/" in name)]:
+                file = os.path.normpath(os.path.join(start, name))
+                if suffix_of(name) not in ("", suffix_of(annotation.origin)) and os.path.isfile(file):
+                    return _Match(file, -rank, len(file.split(os.sep)), "")
         return None
 
-    def _places_near(self, folder: str) -> list[list[_Place]]:
-        """Groups of places, nearest first."""
-        if self._images:
-            return [[(self._images, True)]]
-        ancestor = label_ancestor(Path(folder))
-        top = str((ancestor or Path(folder)).parent)
-        return [[(folder, False)], [(folder, True)], self._beside(top, ancestor is not None)]
+    def _places(self, folder: Path, stem: str) -> Iterator[tuple[Path, bool]]:
+        """Where the images of labels in `folder` may be, likeliest first, and whether to look in depth."""
+        yield folder, False
+        usual = self._usual(folder) + self._usual(folder.parent)
+        words, splits = {folded(stem), *re.split(r"[\W_]+", folded(stem))}, splits_in(stem)
+        for near in [*usual, folder, folder.parent] if stem else []:  # val2017/ for instances_val2017.json
+            for name, place in self._subfolders(near).items():
+                is_of_split = _SPLIT.match(name) and splits_in(name) == splits
+                if name in words or is_of_split:
+                    yield place, True
+        for above in [folder, *folder.parents][
+            :3
+        ]:  # images/day/ for labels/day/, and a_images/ for a_labels/
+            if LABEL_WORD.search(folded(above.name)):
+                below, beside = folder.relative_to(above), self._subfolders(above.parent)
+                twins = [LABEL_WORD.sub(word, folded(above.name)) for word in IMAGE_FOLDERS]
+                twins_there = [beside[name] for name in twins if name in beside]
+                yield from ((twin / below, True) for twin in twins_there)
+                if below.parts:
+                    yield from [(above.parent / below, True), *((twin, False) for twin in twins_there)]
+        yield from ((place, True) for place in usual)
+        yield folder.parent, False
 
-    def _best(self, name: str, entry: Entry, places: list[_Place]) -> str | None:
-        *folders, file = folded(name).split("/")
-        stem = os.path.splitext(file)[0] if is_picture(file) else file
-        if not folders and entry.origin.stem in name:  # labels/clip7/1.txt goes with images/clip7/1.jpg
-            folders = folded(os.path.abspath(entry.origin)).split(os.sep)[:-1]
-        paths = {path for place in places for path in self._namesakes(place, stem, folders)}
-        paths = {path for path in paths if not _in_other_split(path, name, entry.origin)}
-        # A file that was converted keeps its stem, but the very name comes first.
-        paths = {path for path in paths if folded(os.path.basename(path)) == file} or paths
-        if len(paths) < 2:
-            return next(iter(paths), None)
-        ranks = {path: (*_fit(path, entry), _is_in_usual_folder(path)) for path in paths}
-        highest = max(ranks.values())
-        tied = sorted(path for path in paths if ranks[path] == highest)
-        if len({os.path.realpath(path) for path in tied}) > 1:
+    def _usual(self, folder: Path) -> list[Path]:
+        inside = self._subfolders(folder)
+        return [inside[name] for name in IMAGE_FOLDERS if name in inside]
+
+
+class _Index:
+    """The images, scans and recordings in a folder, by name."""
+
+    def __init__(self, folder: Path, deep: bool, is_image: Callable[[str], bool]) -> None:
+        self._folder, self._files = str(folder), defaultdict[str, list[str]](list)
+        self._by_folders = cache(self._grouped)
+        files = walk(self._folder, lambda path: deep or path == self._folder)
+        for file in islice(files, _MOST_FILES):
+            if is_image(file):
+                self._files[_key(os.path.splitext(os.path.basename(file))[0])].append(file)
+
+    def has(self, name: str) -> bool:
+        """Whether some file may be the one with this name."""
+        return _key(name.rpartition("/")[2]) in self._files
+
+    def find(self, name: str, annotation: Annotation, trust: int) -> _Match | None:
+        """The file with this name. Of namesakes, the one whose folders end as the written ones do."""
+        *folders, base = folded(name).split("/")
+        if annotation.is_paired and not folders:  # labels/clip7/1.txt goes with clip7/1.jpg
+            folders = folded(os.path.abspath(annotation.origin)).split(os.sep)[:-1]
+        groups = self._by_folders(_key(base))
+        depth = next((n for n in range(len(folders), 0, -1) if tuple(folders[-n:]) in groups), 0)
+        files = [
+            file
+            for file in groups.get(tuple(folders[len(folders) - depth :]), [])
+            if _suits(file, name, annotation)
+        ]
+        # The very name comes before one with another suffix, and the folder itself before those below it.
+        files = [file for file in files if folded(os.path.basename(file)) == base] or files
+        files = [file for file in files if folded(Path(file).stem) == base] or files
+        files = [file for file in files if os.path.dirname(file) == self._folder] or files
+        if len(set(map(os.path.realpath, files))) > 1:
             raise FileError(
-                f"{entry.origin}: {name} could be any of {listed(tied, 3)}. "
+                f"{annotation.origin}: {name} could be any of {listed(files, 3)}. "
                 "Name the folder of the images with --images, or move the others away."
             )
-        return tied[-1]
+        meant = "/".join([*folders, annotation.origin.stem if annotation.is_paired else _key(base)])
+        return _Match(files[0], trust, depth, meant) if files else None
 
-    def _namesakes(self, place: _Place, stem: str, folders: list[str]) -> list[str]:
-        """The files with this stem that end in the most of these folders. Each clip may have a 1.jpg."""
-        paths, shared = self._index(*place).get(stem, []), tuple[str, ...]()
-        for folder in reversed(folders):
-            if len(paths) < 2 or folder not in (groups := self._by_folder(place, stem, shared)):
-                break
-            paths, shared = groups[folder], (*shared, folder)
-        return paths
-
-    def _grouped(self, place: _Place, stem: str, shared: tuple[str, ...]) -> _Index:
-        """The namesakes in the `shared` folders, innermost first, by the folder above those."""
-        files = self._by_folder(place, stem, shared[:-1])[shared[-1]] if shared else self._index(*place)[stem]
-        groups: _Index = defaultdict(list)
-        for path in files:
-            for above in path.split(os.sep)[-2::-1][len(shared) :][:1]:
-                groups[folded(above)].append(path)
+    def _grouped(self, key: str) -> dict[tuple[str, ...], list[str]]:
+        """Namesakes under every ending of their folders' path. A thousand clips may each have a 1.jpg."""
+        groups = defaultdict(list)
+        for file in self._files.get(key, []):
+            folders = folded(file).split(os.sep)[:-1]
+            for start in range(len(folders) + 1):
+                groups[tuple(folders[start:])].append(file)
         return groups
 
 
-class _Match(NamedTuple):
-    path: str
-    rank: _Rank  # among the entries that lead to this file
-    in_written_folder: bool | None  # None unless the labels give a relative path with a folder
-    is_converted: bool
+def _subfolders(folder: Path) -> dict[str, Path]:
+    return {folded(name): folder / name for name in names_in(str(folder)) if os.path.isdir(folder / name)}
 
 
-def _match(path: str, entry: Entry) -> _Match:
-    written, file = PurePosixPath(_portable(entry.names[0])), PurePosixPath(folded(os.path.basename(path)))
-    shared, words = _fit(path, entry)
-    names_folder = written.parent.name not in ("", "..") and not PureWindowsPath(entry.names[0]).anchor
-    return _Match(
-        path,
-        (folded(entry.origin.stem) == file.stem, shared, words),
-        shared > 0 if names_folder and "://" not in entry.names[0] else None,
-        is_picture(written.name) and written.suffix.lower() != file.suffix,
-    )
-
-
-def _file_at(folder: str, name: str, entry: Entry) -> str | None:
-    path = os.path.normpath(os.path.join(folder, name))
-    return path if suffix_of(name) not in ("", suffix_of(entry.origin)) and os.path.isfile(path) else None
-
-
-def _image_folders(top: str, with_splits: bool) -> list[_Place]:
-    """The folders in `top` whose names promise images, and `top` itself."""
-    folders = [
-        (os.path.join(top, name), True)
-        for name in names_in(top)
-        if _IMAGE_FOLDER.fullmatch(name.lower()) or (with_splits and _SPLIT.search(name.lower()))
-    ]
-    return [*folders, (top, False)]
-
-
-def _index(folder: str, deep: bool) -> _Index:
-    """The pictures by folded stem."""
-    paths = islice(walk(folder), _MOST_FILES) if deep else (os.path.join(folder, n) for n in names_in(folder))
-    index: _Index = defaultdict(list)
-    for path in filter(is_picture, paths):
-        index[folded(os.path.splitext(os.path.basename(path))[0])].append(path)
-    return index
-
-
-def _is_in_usual_folder(path: str) -> bool:
-    """Originals lie there, and drawings or thumbnails of the same name do not."""
-    return os.path.basename(os.path.dirname(path)).lower() in _USUAL_FOLDERS
+def _spellings(annotation: Annotation) -> list[str]:
+    names = [_portable(name) for name in annotation.names]
+    return names + [_UPLOAD_PREFIX.sub("", name) for name in names if _UPLOAD_PREFIX.search(name)]
 
 
 def _portable(name: str) -> str:
@@ -203,25 +199,39 @@ def _portable(name: str) -> str:
     return unquote(address[1]).lstrip("/") if address else re.sub("^//+", "", name)
 
 
-def _fit(path: str, entry: Entry) -> tuple[int, int]:
-    """How many folders a path shares with the written name, and words with the label file's path."""
-    written = PurePosixPath(folded(_portable(entry.names[0]))).parts[-2::-1]
-    folders = folded(os.path.dirname(path)).split(os.sep)[::-1]
-    shared = shared_length(written, folders)
-    origin = folded(os.path.abspath(entry.origin))
-    origin = os.path.dirname(origin) if entry.origin.stem in entry.names[0] else origin
-    return shared, len(_words(origin) & _words(os.path.dirname(folded(path))))
+def _key(name: str) -> str:
+    """A file's name without what tools change: suffixes, spaces in uploads, and a number's leading zeros."""
+    name = folded(name).replace(" ", "_")
+    while is_media(name):
+        name = os.path.splitext(name)[0]
+    return name.lstrip("0") if name.isdecimal() else name
 
 
-def _words(path: str) -> set[str]:
-    return set(re.split(r"[\W_]+", path))
+def _suits(file: str, name: str, annotation: Annotation) -> bool:
+    """Whether a namesake is of the right kind, and not under "train" when the labels say "val"."""
+    if annotation.frame is not None:
+        return suffix_of(file) == suffix_of(name)
+    origin = os.path.abspath(annotation.origin.parent if annotation.is_paired else annotation.origin)
+    ours, theirs = origin.split(os.sep), file.split(os.sep)[:-1]
+    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, ours, theirs)))
+    meant = splits_in("/".join([*ours[shared:], os.path.dirname(name)]))
+    actual = splits_in("/".join(theirs[shared:]))
+    return (is_picture(file) or not is_media(file)) and not (meant and actual and not meant & actual)
 
 
-def _in_other_split(path: str, name: str, origin: Path) -> bool:
-    """Whether the labels say "val" and the image lies under "train", where equal names mean nothing."""
-    label_file = os.path.abspath(origin).split(os.sep)
-    common = shared_length(path.split(os.sep), label_file)
-    label_place = label_file[common : -1 if origin.stem in name else None]
-    meant = set(_SPLIT.findall("/".join([*label_place, os.path.dirname(name)]).lower()))
-    actual = set(_SPLIT.findall("/".join(path.split(os.sep)[common:-1]).lower()))
-    return bool(meant and actual and not meant & actual)
+def _without_stand_ins(found: dict[int, _Match], group: dict[int, Annotation]) -> dict[int, _Match]:
+    """Drop what fits worse than the rest: night/a.jpg for day/a.jpg, or masks/a.png for a.jpg."""
+    names = {at: _portable(group[at].names[0]) for at in found}
+    nested = {at for at, name in names.items() if "/" in name}
+    astray = {at for at in nested if not found[at].depth}
+    converted = {
+        at for at, name in names.items() if is_picture(name) and suffix_of(name) != suffix_of(found[at].file)
+    }
+    homes = {os.path.dirname(found[at].file) for at in found.keys() - converted}
+    apart = {
+        at
+        for at in converted
+        if homes and not found[at].depth and os.path.dirname(found[at].file) not in homes
+    }
+    dropped = apart | (astray if astray != nested else set())
+    return {at: match for at, match in found.items() if at not in dropped}

@@ -1,65 +1,78 @@
-"""From label files to Examples: find the images, choose the class, place the boxes."""
+"""From label files to Examples: collect the labels, choose the classes, find the images, check the boxes."""
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from vocus.core.examples import Example
 from vocus.core.files import PathLike
+from vocus.core.scene import as_scene
 from vocus.errors import FileError, InputError
 from vocus.imaging.pictures import UPRIGHT
 from vocus.imaging.pixels import as_rgb
 from vocus.io.clouds import is_scan, read_labelled
 from vocus.io.folders import natural_order, suffix_of, walk
 from vocus.io.images import IMAGE_SUFFIXES, decode_image, image_header
-from vocus.io.training_files import is_info_file, read_info, read_vec
+from vocus.io.sources import VIDEO_SUFFIXES, is_media
 from vocus.kernels.arrays import Pixels
-from vocus.labels.classes import choose_class
-from vocus.labels.collecting import ONE_FILE_PER_IMAGE, collect
-from vocus.labels.locating import Locator, shared_length
-from vocus.labels.placing import Sheet
-from vocus.labels.records import Entry, Warn, listed
-from vocus.labels.sorting import sort_boxes
-from vocus.labels.yolo import SPLITS
+from vocus.labels.checking import checked_boxes
+from vocus.labels.classes import Wanted, choose_classes
+from vocus.labels.collecting import Collector
+from vocus.labels.formats import boxes_3d, opencv
+from vocus.labels.formats.yolo import SPLITS
+from vocus.labels.frames import Recording
+from vocus.labels.locating import Locator
+from vocus.labels.placing import LabelledImage
+from vocus.labels.records import Annotation, LabelSet, Warn, listed
 from vocus.laser.options import ScanOptions
-
-_Found = tuple[str, Callable[[], Any], Sheet]  # an image's path, its loader and its labels
 
 
 def read_examples(
     path: PathLike | Sequence[PathLike],
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     *,
+    all_labels: bool = False,
     images: PathLike | None = None,
     split: str | None = None,
     scan: ScanOptions | None = None,
     warn: Warn | None = None,
 ) -> list[Example]:
-    """Read labels as one Example per image, in the order of the names. Images load on use.
+    """Read labels as one Example per image or frame, in the order of the names. Images load on use.
 
-    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, VIA or CSV file, a folder, a pattern, or a list of
-    these. `label` picks one of several classes; images without it are background, and its crowds and
-    difficult objects become ignore boxes. `images` is the images' folder, if they are not near the
-    labels. `split` is the part of a YOLO data.yaml to read if it has it: "train", "val" or "test".
-    `scan` says how to read scans. What is left out, such as missing images, is named to `warn`,
-    or else in a Python warning.
+    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, Label Studio, VIA, MOT or CSV file, a folder, a
+    pattern, or a list of these. Where the labels have several classes, `label` names one or a list of
+    them, or `all_labels` takes them all. Other classes are background; crowds and difficult objects become
+    ignore boxes. `images` is the images' folder, if they are not near the labels. `split` is the part of
+    a YOLO data set to read: "train", "val" or "test". `scan` says how to read scans. What is left out,
+    such as missing images, is named to `warn`, or else in a Python warning.
     """
     given: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
     if not given or not all(isinstance(one, str | os.PathLike) for one in given):
         raise InputError(f"path must name label files or folders, not be {path!r:.60}.")
-    images = None if images is None else os.path.expanduser(images)
+    names = [] if label is None else list(label) if isinstance(label, list | tuple | set) else [label]
+    if names and all_labels:
+        raise InputError("name some labels or ask for all of them, but not both.")
+    images = None if images is None else Path(os.path.expanduser(images))
     if images is not None and not os.path.isdir(images):
         raise FileError(f"{images}: there is no such folder of images. Check the path.")
     if split not in (None, *SPLITS):
         raise InputError(f"split must be one of {', '.join(SPLITS)}, not {split!r}.")
     paths = [Path(os.path.expanduser(one)) for one in given]
+    wanted = Wanted(list(dict.fromkeys(map(str, names))), all_labels)
     notes: list[str] = []
-    examples = _read_special(paths[0], label, images, scan, notes.append) if len(paths) == 1 else None
-    if examples is None:
-        examples = _read(paths, label, Locator(Path(images) if images else None), split, scan, notes.append)
+    if len(paths) == 1 and opencv.matches(paths[0]):
+        examples = opencv.read(paths[0], wanted)
+    elif len(paths) == 1 and boxes_3d.matches(paths[0]):
+        locator = Locator(images, lambda file: is_scan(file, scan))
+        examples = boxes_3d.read(paths[0], wanted, locator, scan or ScanOptions(), notes.append)
+    else:
+        locator = Locator(images, lambda file: is_media(file) or is_scan(file, scan))
+        labels = Collector(locator, split).collect(paths)
+        examples = _as_examples(paths, labels, wanted, locator, scan, notes.append)
     for note in notes:
         if warn:
             warn(note)
@@ -68,97 +81,93 @@ def read_examples(
     return examples
 
 
-def _read_special(
-    path: Path, label: str | None, images: PathLike | None, scan: ScanOptions | None, warn: Warn
-) -> list[Example] | None:
-    """OpenCV's training files and 3D boxes have readers of their own."""
-    from vocus.io.clouds.boxes import holds_3d_boxes, read_3d_examples  # it imports this package
-
-    if suffix_of(path) == ".vec":
-        return read_vec(path, label=label or "")
-    if is_info_file(path):
-        return read_info(path, label=label or "")
-    if suffix_of(path) in (".csv", ".tsv") and path.is_file() and holds_3d_boxes(path):
-        return read_3d_examples(path, label, scan, folder=images, warn=warn)
-    return None
-
-
-def _read(
+def _as_examples(
     paths: list[Path],
-    label: str | None,
+    labels: LabelSet,
+    wanted: Wanted,
     locator: Locator,
-    split: str | None,
     scan: ScanOptions | None,
     warn: Warn,
 ) -> list[Example]:
-    labels = collect(paths, locator, split)
     path = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
-    if not labels.entries:
-        raise FileError(f"{path}: it lists no image. Label some, and export it again.")
-    name, spellings = choose_class(path, labels, label, warn)
-    found = _find_images(path, labels.entries, locator, scan, warn)
-    if path.is_dir() and labels.format in ONE_FILE_PER_IMAGE:
-        _name_unlabelled(path, {file for file, _, _ in found}, warn)
-    boxes = sort_boxes(path, [(file, sheet) for file, _, sheet in found], spellings, warn)
-    loaders = {file: load for file, load, _ in found}
-    root = _common_folder([os.path.abspath(paths[0]), *map(os.path.dirname, loaders)])
+    for note in labels.notes:
+        warn(note)
+    annotations = _readable(path, labels.annotations, warn)
+    counts = Counter(label for one in annotations for label in one.regions.label.tolist())
+    classes = choose_classes(path, counts, labels.classes, wanted, warn)
+    unnamed = sum(int(((one.regions.label == "") & ~one.ignored).sum()) for one in annotations)
+    if unnamed and "" not in classes:
+        warn(f"{path}: boxes without a class count as neither object nor background ({unnamed} of them).")
+    found = _with_images(path, annotations, locator, scan, warn)
+    if path.is_dir() and labels.is_part and annotations[0].is_paired:
+        _name_unlabelled(path, {one.file for one in found}, warn)
+    boxes = checked_boxes(path, found, classes, warn)
+    folders = {os.path.abspath(paths[0]), *(os.path.dirname(one.file) for one in found)}
+    root = os.path.commonpath(list(folders)) if len({Path(one).drive for one in folders}) == 1 else ""
+    label = next(iter(classes.values())) if len(set(classes.values())) == 1 else ""
+    loaders = {one.name: one.load for one in found}
     return [
-        Example(loaders[file], objects, ignore=ignore, name=_relative(file, root), label=name)
-        for file, (objects, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0]))
+        Example(loaders[name], regions, ignore=ignore, name=_relative(name, root), label=label)
+        for name, (regions, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0]))
     ]
 
 
-def _common_folder(paths: list[str]) -> str:
-    parts = [Path(path).parts for path in set(paths)]
-    return str(Path(*parts[0][: shared_length(*parts)]))
+def _readable(path: Path, annotations: list[Annotation], warn: Warn) -> list[Annotation]:
+    """Leave out the images with a shape that gives no box, since its object would count as background."""
+    if not annotations:
+        raise FileError(f"{path}: it lists no image with labels. Label some, and export it again.")
+    if unread := [f"{one.names[0]} ({one.unread})" for one in annotations if one.unread]:
+        if not any(len(one.regions) for one in annotations if not one.unread):
+            raise FileError(
+                f"{path}: vocus does not read its shapes: {listed(unread, 3)}. Export it as COCO."
+            )
+        warn(f"{path}: images with shapes that vocus does not read are left out: {listed(unread)}.")
+    return [one for one in annotations if not one.unread]
 
 
 def _relative(file: str, root: str) -> str:
     return Path(file).as_posix().removeprefix(Path(root).as_posix()).lstrip("/")
 
 
-def _find_images(
-    path: Path, entries: list[Entry], locator: Locator, scan: ScanOptions | None, warn: Warn
-) -> list[_Found]:
-    found, missing, damaged = [], [], []
-    for entry, file in zip(entries, locator.locate_all(entries), strict=True):
+def _with_images(
+    path: Path, annotations: list[Annotation], locator: Locator, scan: ScanOptions | None, warn: Warn
+) -> list[LabelledImage]:
+    found, missing, damaged = [], [], {}
+    recordings = cache(lambda file: Recording(file, scan))
+    shapes = cache(lambda file, frame: as_scene(recordings(file).image(frame)).shape)
+    for one, file in zip(annotations, locator.locate(annotations), strict=True):
         try:
-            if file is not None:
-                found.append(_from_file(entry, file, scan))
-            elif entry.embedded is not None:
-                found.append(_from_label_file(entry, entry.embedded))
+            if file is not None and one.frame is not None:  # a video's frames are all of one size
+                shape = shapes(file, 0 if suffix_of(file) in VIDEO_SUFFIXES else one.frame)
+                found.append(
+                    LabelledImage(one, file, partial(recordings(file).image, one.frame), shape, UPRIGHT)
+                )
+            elif file is not None:
+                load = partial(read_labelled, file, scan)
+                header = (as_scene(load()).shape, UPRIGHT) if is_scan(file, scan) else image_header(file)
+                found.append(LabelledImage(one, file, load, *header))
+            elif one.embedded is not None:
+                file = os.path.abspath(one.origin)
+                load = partial(_decode_embedded, one.embedded, file)
+                found.append(LabelledImage(one, file, load, *image_header(one.embedded(), file)))
             else:
-                missing.append(entry.names[0])
+                missing.append(one.names[0])
         except FileError as error:
-            damaged.append(error)
+            damaged[file] = error
     if damaged and not found:
-        raise damaged[0]
+        raise next(iter(damaged.values()))
+    count, names = len(annotations), listed(list(dict.fromkeys(missing)))
     if not found:
         raise FileError(
-            f"{path}: found none of its {len(entries)} images: {listed(missing)}. Put them beside the "
+            f"{path}: found none of its {count} images: {names}. Put them beside the "
             "labels or in a folder called images, or name their folder with --images."
         )
     if missing:
-        warn(f"{path}: {len(missing)} of {len(entries)} images are missing and left out: {listed(missing)}.")
-    for fault in damaged:
+        hint = "" if locator.images else " If they are in another folder, name it with --images."
+        warn(f"{path}: {len(missing)} of {count} images are missing and left out: {names}.{hint}")
+    for fault in damaged.values():
         warn(f"{fault} It is left out.")
     return found
-
-
-def _from_file(entry: Entry, file: str, scan: ScanOptions | None) -> _Found:
-    load = partial(read_labelled, file, scan)
-    if is_scan(file, scan):
-        scanned: Any = load()  # a rendering's size is known only once it is made
-        (height, width), turn = scanned.to_scene().shape, UPRIGHT
-    else:
-        (height, width), turn = image_header(file)
-    return file, load, Sheet(entry, (width, height), turn)
-
-
-def _from_label_file(entry: Entry, read: Callable[[], bytes]) -> _Found:
-    file = os.path.abspath(entry.origin)
-    (height, width), turn = image_header(read(), file)
-    return file, partial(_decode_embedded, read, file), Sheet(entry, (width, height), turn)
 
 
 def _decode_embedded(read: Callable[[], bytes], name: str) -> Pixels:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from vocus.core.files import PathLike
 from vocus.errors import FileError
-from vocus.labels.locating import is_picture
-from vocus.labels.records import NotLabelsError, read_text
+from vocus.labels.parsing import read_text
+from vocus.labels.records import NotLabelsError, is_picture
 
 _SEPARATORS = ",;\t| "
 _MOST_TITLE_LINES = 50
@@ -36,11 +36,17 @@ class Table:
     lines: list[int]  # of each row, in the file
 
     def texts(self, column: str) -> list[str]:
-        """The cells of a column."""
+        """The cells of a column. Without a column's name, they are all empty."""
+        if not column:
+            return [""] * len(self.rows)
         if self.columns.count(column) > 1:
             raise FileError(f"{self.path}: two columns are called {column}. Remove or rename one.")
         place = self.columns.index(column)
         return [row[place] for row in self.rows]
+
+    def first(self, *names: str) -> str:
+        """The first of these columns that the table has, if any."""
+        return next((name for name in names if name in self.columns), "")
 
     def numbers(self, *columns: str) -> list[list[float]]:
         """Each row's numbers in these columns, which share one decimal mark. An empty cell is NaN."""

@@ -1,50 +1,51 @@
-"""Sorting a class's boxes into objects, ignore boxes and slips, and telling the user of the slips."""
+"""Sorting the chosen classes' boxes into objects, ignore boxes and mistakes, which the user is told of."""
 
 import os
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from vocus.core.regions import Regions
 from vocus.errors import FileError
-from vocus.kernels.arrays import Boxes
-from vocus.labels.placing import Sheet, drawn_as_stored
+from vocus.labels.placing import LabelledImage, drawn_as_stored
 from vocus.labels.records import Warn, listed
 
 _MOST_MISPLACED = 0.1  # of the images with boxes; more is no slip but another convention
 
+_Kept = dict[tuple[str, tuple[float, ...]], bool]  # each label and box once, and whether it is ignored
 
-def sort_boxes(
-    path: Path, images: list[tuple[str, Sheet]], spellings: set[str], warn: Warn
-) -> dict[str, tuple[Boxes, Boxes]]:
-    """Each usable image's boxes and ignore boxes, by its file."""
-    sheets = [sheet for _, sheet in images]
-    _refuse_corners_as_sizes(path, sheets)
-    kept: dict[str, dict[tuple[float, ...], bool]] = defaultdict(dict)  # each box once, and if it is ignored
+
+def checked_boxes(
+    path: Path, images: list[LabelledImage], classes: Mapping[str, str], warn: Warn
+) -> dict[str, tuple[Regions, Regions]]:
+    """Each usable image's objects and ignore boxes, by its name. `classes` has each spelling's class."""
+    _refuse_corners_as_sizes(path, images)
+    kept: dict[str, _Kept] = defaultdict(dict)
     faults: dict[str, str] = {}
     empty, turned, resized = [], [], []
     pointed_at: set[str] = set()
-    for (file, sheet), as_stored in zip(images, drawn_as_stored(sheets), strict=True):
-        boxes, name, own = sheet.boxes(as_stored), os.path.basename(file), kept[file]
+    for image, as_stored in zip(images, drawn_as_stored(images), strict=True):
+        boxes, name, own = image.boxes(as_stored), os.path.basename(image.name), kept[image.name]
         if as_stored and len(boxes):
             turned.append(name)
-        if sheet.seems_resized():
+        if image.seems_resized():
             resized.append(name)
-        for mark, box, misplaced in zip(
-            sheet.entry.marks, boxes.tolist(), sheet.misplaced(boxes), strict=True
-        ):
-            if mark.label and mark.label not in spellings:
+        columns = (image.annotation.regions.label, boxes, image.annotation.ignored, image.misplaced(boxes))
+        for label, box, ignored, misplaced in zip(*(column.tolist() for column in columns), strict=True):
+            if label and label not in classes:
                 continue
             if misplaced:
-                faults[file] = _misplacement(name, box, sheet)
+                faults[image.name] = _misplacement(name, box, image)
             elif min(box[2] - box[0], box[3] - box[1]) < 0.995:
                 empty.append(name)
                 if any(box):  # four zeros stand for no object
-                    pointed_at.add(file)
+                    pointed_at.add(image.name)
             else:
-                own[tuple(box)] = mark.ignore or mark.label not in spellings
-    unusable = faults.keys() | {file for file in pointed_at if not kept[file]}  # these are no background
-    usable = {file: boxes for file, boxes in kept.items() if file not in unusable}
+                own[classes.get(label, ""), tuple(box)] = ignored or label not in classes
+    unusable = faults.keys() | {name for name in pointed_at if not kept[name]}  # these are no background
+    usable = {name: boxes for name, boxes in kept.items() if name not in unusable}
     _report_slips(path, list(faults.values()), empty, sum(map(bool, usable.values())), warn)
     if turned:
         warn(f"{path}: boxes drawn without the photo's EXIF rotation were turned with it: {listed(turned)}.")
@@ -56,28 +57,29 @@ def sort_boxes(
     return {file: _split(boxes) for file, boxes in usable.items()}
 
 
-def _refuse_corners_as_sizes(path: Path, sheets: list[Sheet]) -> None:
+def _refuse_corners_as_sizes(path: Path, images: list[LabelledImage]) -> None:
     """A script that writes x2, y2 where width and height belong gives boxes that are valid, but wrong."""
-    boxed = [sheet for sheet in sheets if sheet.entry.marks]
-    if all(sheet.sizes_fit_as_corners() for sheet in boxed) and any(sheet.overflows() for sheet in boxed):
+    boxed = [image for image in images if len(image.annotation.regions)]
+    if all(image.sizes_fit_as_corners() for image in boxed) and any(image.overflows() for image in boxed):
         raise FileError(
             f"{path}: boxes reach far beyond their images, and would all fit if their widths and heights "
             "were the right and bottom edges. Write each box's own width and height."
         )
 
 
-def _split(boxes: dict[tuple[float, ...], bool]) -> tuple[Boxes, Boxes]:
-    corners, ignored = np.array(list(boxes)).reshape(-1, 4), np.array(list(boxes.values()), bool)
-    return corners[~ignored], corners[ignored]
+def _split(kept: _Kept) -> tuple[Regions, Regions]:
+    regions = Regions([box for _, box in kept], label=[label for label, _ in kept])
+    ignored = np.array(list(kept.values()), bool)
+    return regions[~ignored], regions[ignored]
 
 
-def _misplacement(name: str, box: list[float], sheet: Sheet) -> str:
+def _misplacement(name: str, box: list[float], image: LabelledImage) -> str:
     text = f"the box {','.join(f'{value:g}' for value in box)} of {name}"
     if box[2] < box[0] or box[3] < box[1]:
         return f"{text} ends before it begins"
-    stated = sheet.entry.size
-    remark = f", which the labels call {stated[0]:g}×{stated[1]:g}" if stated and stated != sheet.size else ""
-    return f"{text} lies outside the {sheet.size[0]}×{sheet.size[1]} image{remark}"
+    stated = image.annotation.size
+    remark = f", which the labels call {stated[0]:g}×{stated[1]:g}" if stated and stated != image.size else ""
+    return f"{text} lies outside the {image.size[0]}×{image.size[1]} image{remark}"
 
 
 def _report_slips(path: Path, faults: list[str], empty: list[str], sound: int, warn: Warn) -> None:

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import vocus
-from tests.io.vec_fuzz import ring_patches, vec_bytes
+from tests.labels.vec_fuzz import ring_patches, vec_bytes
 from vocus.errors import FileError
-from vocus.io.training_files import is_info_file, read_info, read_vec
+from vocus.labels.formats.opencv import is_info_file, read_info, read_vec
 
 NAME = "мои фото/球 2 1.png"
 
@@ -117,7 +117,7 @@ def test_a_bad_vec_file_is_named(tmp_path, data, window, message):
 def test_damaged_vec_files_never_take_a_kernel_out_of_bounds(request):
     root = request.config.rootpath
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(root / ".pytest_cache/checked")}
-    command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.io.vec_fuzz", "600"]
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.labels.vec_fuzz", "600"]
     run = subprocess.run(command, cwd=root, env=os.environ | checked, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert min(map(int, run.stdout.split())) > 50

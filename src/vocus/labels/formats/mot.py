@@ -1,0 +1,106 @@
+"""The MOT Challenge's text format: frame, id, x, y, width, height and more, for one sequence.
+
+Frames count from 1. They lie in a folder of images, or in a video beside the file.
+"""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from vocus.errors import FileError
+from vocus.io.folders import natural_order, suffix_of
+from vocus.io.sources import VIDEO_SUFFIXES
+from vocus.labels.locating import names_in
+from vocus.labels.parsing import frame_number, number, read_lines
+from vocus.labels.records import Annotation, LabelSet, Mark, folded, is_picture
+from vocus.labels.shapes import corner_and_size
+
+_WITH_CLASS = (8, 9)  # cells in a line. The ten of MOT15 and of trackers' results end in x, y and z
+
+
+def matches(line: str) -> bool:
+    """Whether a line is two whole numbers and a box in pixels, which no YOLO line is."""
+    try:
+        frame, track, _, _, width, height, *rest = map(float, _cells(line))
+    except ValueError:
+        return False
+    return frame.is_integer() and track.is_integer() and max(width, height) > 1.5 and len(rest) <= 4
+
+
+def read(path: Path, images: Path | None) -> LabelSet:
+    """Read the frames that have a line. `images` is the folder of the frames or the video, if given."""
+    names = path.with_name("labels.txt")  # CVAT writes the classes there
+    classes = [name for _, name in read_lines(names)] if names.is_file() else []
+    marks = defaultdict(list)
+    for count, line in read_lines(path):
+        try:
+            cells = _cells(line)
+            marks[frame_number(cells[0], first=1)].append(_mark(cells, classes))
+        except ValueError as error:
+            raise FileError(
+                f"{path}, line {count}: {error}. A MOT line is frame, id, x, y, width and height."
+            ) from error
+    if not classes and len({mark.label for found in marks.values() for mark in found} - {""}) == 1:
+        marks.update({at: [mark._replace(label="") for mark in found] for at, found in marks.items()})
+    place = _frames_of(path, images)
+    if place.is_file():
+        annotations = [Annotation(path, (str(place),), found, frame=at) for at, found in marks.items()]
+    else:
+        files = _by_frame(place, max(marks))
+        annotations = [
+            Annotation(path, (str(place / files.get(at, f"{at + 1:06}")),), found, is_lost=at not in files)
+            for at, found in marks.items()
+        ]
+    return LabelSet(annotations, classes, is_part=True)
+
+
+def _cells(line: str) -> list[str]:
+    return re.split(r"\s*[,;]\s*" if re.search("[,;]", line) else r"\s+", line.rstrip(",; "))
+
+
+def _mark(cells: list[str], classes: list[str]) -> Mark:
+    if len(cells) < 6:
+        raise ValueError(f"it has {len(cells)} values")
+    ignore = len(cells) > 6 and number(cells[6]) == 0
+    kind = int(number(cells[7])) if len(cells) in _WITH_CLASS else 0
+    if classes and kind > len(classes):
+        raise ValueError(f"labels.txt has no class {kind}")
+    # MOT17 flags its distractors, such as reflections. Without a class, they are ignored for every class.
+    label = "" if kind < 1 else classes[kind - 1] if classes else "" if ignore else str(kind)
+    return Mark(label, corner_and_size(*cells[2:6]), ignore)
+
+
+def _frames_of(path: Path, images: Path | None) -> Path:
+    """The folder of frames, or the video."""
+    path = Path(os.path.abspath(path))
+    folder = path.parent.parent if path.parent.name.lower() == "gt" else path.parent
+    is_nameless = path.stem.lower() == "gt"
+    name, folder = folded(folder.name if is_nameless else path.stem), (images or folder).absolute()
+    inside = [folder / one for one in names_in(str(folder))]
+    videos = [one for one in inside if suffix_of(one) in VIDEO_SUFFIXES]
+    choices = [one for one in videos if folded(one.stem) == name]
+    folders = [folder / "img1", folder / name / "img1", folder / path.stem, folder / "frames"]
+    choices += [one for one in [*folders, folder / "images"] if _pictures(one)]
+    if is_nameless or images:
+        choices += [folder] if _pictures(folder) else []
+        choices = choices or videos * (len(videos) == 1)
+    if not choices:
+        raise FileError(
+            f"{path}: found no frames for these MOT labels. Put them in {folder / 'img1'}, or a video with "
+            "the file's name beside it, or name their folder with --images."
+        )
+    return choices[0]
+
+
+def _pictures(folder: Path) -> list[str]:
+    return sorted(filter(is_picture, names_in(str(folder))), key=natural_order)
+
+
+def _by_frame(folder: Path, last: int) -> dict[int, str]:
+    """The files by frame from 0: by the numbers in their names if those are frames', or else in order."""
+    files = _pictures(folder)
+    numbered = {int(found[1]): file for file in files if (found := re.search(r"([0-9]+)\.\w+$", file))}
+    if len(numbered) < len(files) or min(numbered) > last + 1:
+        return dict(enumerate(files))
+    return {count - (0 not in numbered): file for count, file in numbered.items()}

@@ -1,0 +1,354 @@
+"""YOLO: one text file for each image, described by data.yaml, obj.data or a list of classes.
+
+A line is a class number and a box's center and size, as fractions of the image. It may go on with key
+points, or hold an outline's points in place of the box.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vocus.errors import FileError
+from vocus.io.folders import suffix_of, walk
+from vocus.labels.locating import LABEL_WORD, names_in
+from vocus.labels.parsing import number, read_label_bytes, read_lines
+from vocus.labels.records import Annotation, LabelSet, Mark, NotLabelsError, folded, is_picture
+from vocus.labels.shapes import around, bounds
+
+SPLITS = ("train", "val", "test")
+
+_CLASS_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+_STAND_INS = {"train": ("val", "test"), "val": ("test",), "test": ("val",)}  # never train, to evaluate on
+_MAX_YAML_BYTES = 2**20  # the parser is slow, and real files are a few kilobytes
+_SLACK = 0.5  # of the image's side, by which a box may reach beyond it
+_FORM = (
+    "A YOLO line is a class number and the box's center x, center y, width and height, "
+    "as fractions of the image."
+)
+
+
+class _Classes(NamedTuple):
+    """The names of class numbers, and whether long lines hold key points, as far as these are known."""
+
+    names: Mapping[int, str]
+    has_key_points: bool | None = None
+
+
+class _Image(NamedTuple):
+    """An image of a data set, which need not exist, and its text file."""
+
+    path: Path
+    text: Path | None
+
+
+class _Line(NamedTuple):
+    place: str
+    label: str
+    values: list[float]
+
+
+def matches(line: str) -> bool:
+    """Whether a line is a class number and four numbers, or more that are fractions."""
+    numbers = re.fullmatch(r"[0-9]+(\.0*)?([\s,;]+[-+.0-9eE]+){4,}", line[:200].rstrip(" \t,;"))
+    return bool(numbers) and may_be_line(line)
+
+
+def may_be_line(line: str) -> bool:
+    """Whether a line may be meant as YOLO's, with its class perhaps by name. KITTI's or DOTA's is not."""
+    first, *rest = _cells(line)
+    try:
+        values = [number(cell) for cell in rest[:8]]
+    except ValueError:
+        return first.isdecimal() and len(rest) == 4
+    return len(values) >= 3 and (max(map(abs, values)) <= 2 or (first.isdecimal() and len(rest) == 4))
+
+
+def is_class_list(path: Path) -> bool:
+    """Whether a file's name says that it lists classes."""
+    return suffix_of(path) == ".names" or path.name.lower() in _CLASS_LISTS
+
+
+def label_twins(folder: Path, *names: str) -> list[Path]:
+    """Where the labels of a folder of images may be, nearest first: labels/val for images/val."""
+    parts, names = folder.parts, (*names, *map(str.title, names))
+    depths = [depth for depth, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
+    return [Path(*parts[:depth], name, *parts[depth + 1 :]) for depth in reversed(depths) for name in names]
+
+
+def read_data_set(path: Path, split: str | None) -> LabelSet:
+    """Read what a data.yaml or obj.data names. An image without a text file shows no object."""
+    settings = _settings(path)
+    splits, notes = _chosen_splits(path, settings, split)
+    images: list[_Image] = []
+    for name in splits:
+        for written in settings[name] if isinstance(settings[name], list) else [settings[name]]:
+            images += _images_at(path.parent, settings.get("path", ""), written)
+    labels = _label_set(path, images, _declared_classes(path, settings))
+    if any(image.path.is_file() for image in images) and not any(
+        len(one.regions) for one in labels.annotations
+    ):
+        raise FileError(
+            f"{path}: none of its images has a box. YOLO looks for images/NAME.jpg's boxes in "
+            "labels/NAME.txt, or beside the image."
+        )
+    return labels._replace(notes=notes)
+
+
+def read_image_list(path: Path) -> LabelSet:
+    """Read Darknet's train.txt, which lists images."""
+    images, classes = list(_listed_images(path)), _nearest_classes(path.parent)
+    if images and images[0].text and not classes.names:
+        classes = _nearest_classes(images[0].text.parent)
+    return _label_set(path, images, classes)
+
+
+def read_files(paths: list[Path]) -> LabelSet:
+    """Read images' text files, with the classes that are declared near them."""
+    nearest = cache(_nearest_classes)
+    classes = [nearest(path.parent) for path in paths]
+    marks = _marks([_lines(*pair) for pair in zip(paths, classes, strict=True)], classes[0])
+    annotations = [
+        Annotation(path, (path.stem,), own, relative=True) for path, own in zip(paths, marks, strict=True)
+    ]
+    names = (
+        name
+        for folder in dict.fromkeys(path.parent for path in paths)
+        for name in nearest(folder).names.values()
+    )
+    return LabelSet(annotations, list(dict.fromkeys(names)), is_part=True)
+
+
+def _label_set(path: Path, images: list[_Image], classes: _Classes) -> LabelSet:
+    marks = _marks([_lines(image.text, classes) if image.text else [] for image in images], classes)
+    annotations = []
+    for image, own in zip(images, marks, strict=True):
+        is_there = os.path.isfile(image.path)
+        name = os.path.abspath(image.path) if is_there else str(image.path)
+        annotations.append(Annotation(path, (name,), own, relative=True, is_lost=not is_there))
+    return LabelSet(annotations, list(classes.names.values()))
+
+
+def _chosen_splits(path: Path, settings: dict[str, Any], split: str | None) -> tuple[list[str], list[str]]:
+    """The parts to read, and warnings."""
+    present = [name for name in SPLITS if settings.get(name)]
+    if not present:
+        raise NotLabelsError(f"{path}: it has no train, val or test entry, as a YOLO data.yaml would.")
+    if split is None:
+        return present, []
+    chosen = next((name for name in (split, *_STAND_INS[split]) if name in present), None)
+    if chosen is None:
+        raise FileError(
+            f"{path}: it has no {split} part, and a score on the training images says little. Add one. If "
+            f"nothing was learned from these images, name their folder or list ({settings['train']}) instead."
+        )
+    notes = [] if chosen == split else [f"{path}: it has no {split} part, so its {chosen} part is read."]
+    if split != "train" and settings[chosen] == settings.get("train"):
+        notes.append(f"{path}: its {chosen} part is its train part, so a score on it may be too good.")
+    return [chosen], notes
+
+
+def _nearest_classes(folder: Path) -> _Classes:
+    """The classes declared in `folder`, or above it within the data set."""
+    nearby = [folder := Path(os.path.abspath(folder)), *folder.parents]
+    labels = next((at for at, one in enumerate(nearby[:3]) if LABEL_WORD.search(one.name.lower())), -1)
+    for place in nearby[: labels + 3]:
+        for name in sorted(names_in(str(place)), key=_trust):
+            if name.lower() in ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"):
+                return _declared_classes(place / name, _settings(place / name))
+            if is_class_list(place / name):
+                return _listed_classes(place / name)
+    return _Classes({})
+
+
+def _trust(name: str) -> tuple[bool, bool, str]:
+    return suffix_of(name) not in (".yaml", ".yml"), name.lower() == "labels.txt", name
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    if suffix_of(path) == ".data":
+        content: Any = {
+            line.partition("=")[0]: line.partition("=")[2].strip() for _, line in read_lines(path)
+        }
+    else:
+        import yaml
+
+        try:  # the base loader builds nothing but text, so a class called "no" or "007" keeps its name
+            content = yaml.load(read_label_bytes(path, _MAX_YAML_BYTES), yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            cause = " ".join(str(error).replace('in "<byte string>", ', "").split())
+            raise FileError(f"{path}: this is not valid YAML ({cause:.200}). Correct it.") from error
+    if not isinstance(content, dict):
+        raise NotLabelsError(f"{path}: it has no train or names entry, as a YOLO data.yaml would.")
+    keys = {"valid": "val", "validation": "val"}
+    settings = {str(key).strip().lower(): value for key, value in content.items()}
+    return {keys.get(key, key): value for key, value in settings.items() if value not in ("null", "~", "")}
+
+
+def _declared_classes(path: Path, settings: dict[str, Any]) -> _Classes:
+    names = settings.get("names", [])
+    if isinstance(names, str):
+        file = _existing(path.parent, "", names)
+        if file is None or not file.is_file():
+            raise FileError(f"{path}: names is {names!r}, which is neither a list nor a file. Write [a, b].")
+        return _listed_classes(file)
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    has_key_points = (
+        True if "kpt_shape" in settings else False if settings.get("task") in ("segment", "obb") else None
+    )
+    return _Classes({int(key): name.strip() for key, name in pairs}, has_key_points)
+
+
+def _listed_classes(path: Path) -> _Classes:
+    return _Classes(dict(enumerate(line for _, line in read_lines(path))))
+
+
+def _existing(folder: Path, base: str, written: str) -> Path | None:
+    """Where a path leads, though it was written on another machine or from another folder."""
+    bases, parts = ([part for part in re.split(r"[\\/]", text) if part] for text in (base, written))
+    whole = os.path.join(base, written).replace("\\", "/")
+    if os.path.isabs(whole) and not whole.startswith("//") and os.path.exists(whole):
+        return Path(whole)
+    # Ultralytics starts `path` at the working folder, or at its datasets folder.
+    starts = [folder, Path(), *filter(Path.is_dir, [Path("datasets")])] if bases else [folder]
+    for dropped in range(len(bases) + max(len(parts), 1)):
+        for start in [folder] if dropped else starts:
+            if place := _in_any_case(start, [*bases, *parts][dropped:]):
+                return Path(os.path.normpath(place))
+        # Dropping "val" from val/images would lead to the images of another split.
+        if dropped >= len(bases) and parts and parts[dropped - len(bases)].lower().startswith(SPLITS):
+            break
+    return Path(whole) if os.path.isfile(whole) and not whole.startswith("//") else None  # as Darknet's lists
+
+
+def _in_any_case(place: Path, parts: list[str]) -> Path | None:
+    """The existing path that Windows would take these parts for."""
+    for part in parts:
+        if not os.path.exists(place / part):
+            part = _folded_listing(place, os.stat(place).st_mtime_ns).get(folded(part), "")
+        if not part:
+            return None
+        place /= part
+    return place
+
+
+@lru_cache(maxsize=8)  # a list names thousands of files in one folder
+def _folded_listing(folder: Path, changed: int) -> dict[str, str]:
+    return {folded(name): name for name in names_in(str(folder))}
+
+
+def _images_at(folder: Path, base: str, written: str) -> Iterator[_Image]:
+    """The images of one part of a data set. An export without images still has their text files."""
+    place = _existing(folder, base, written)
+    if place is not None and not place.is_dir():
+        yield from _listed_images(place)
+    elif place is not None and (files := [Path(file) for file in walk(str(place)) if is_picture(file)]):
+        yield from (_Image(file, _text_file(file)) for file in files)
+    elif texts := next(
+        filter(None, (_existing(folder, base, str(twin)) for twin in label_twins(Path(written), "labels"))),
+        place,
+    ):
+        files = [
+            Path(file)
+            for file in walk(str(texts))
+            if suffix_of(file) == ".txt" and not is_class_list(Path(file))
+        ]
+        yield from (_Image(written / file.relative_to(texts).with_suffix(""), file) for file in files)
+    else:
+        yield _Image(Path(written, "*"), None)
+
+
+def _listed_images(path: Path) -> Iterator[_Image]:
+    for _, line in read_lines(path):
+        if image := _existing(path.parent, "", line):
+            yield _Image(image, _text_file(image))
+        else:
+            image = Path(line.replace("\\", "/"))
+            texts = (_existing(path.parent, "", str(file)) for file in _text_files(image))
+            yield _Image(image, next(filter(None, texts), None))
+
+
+def _text_files(image: Path) -> list[Path]:
+    """A text file lies in the "labels" twin of the last "images" folder, or else beside the image."""
+    places = [*label_twins(image.parent, "labels"), image.parent]
+    return [place / (image.stem + suffix) for place in places for suffix in (".txt", ".TXT")]
+
+
+def _text_file(image: Path) -> Path | None:
+    return next(filter(os.path.isfile, _text_files(Path(os.path.abspath(image)))), None)
+
+
+def _cells(line: str) -> list[str]:
+    return re.split(r"[,;]?\s+|;", line) if re.search(r"[\s;]", line) else line.split(",")
+
+
+def _lines(path: Path, classes: _Classes) -> list[_Line]:
+    lines = []
+    for count, line in read_lines(path):
+        first, *rest = _cells(line)
+        try:
+            if len(rest) < 4 or len(rest) == 5:
+                raise ValueError(f"it has {len(rest) + 1} values")
+            values = [number(cell) for cell in rest]
+            label = first if first[:1].isalpha() else _class_name(number(first), classes.names)
+        except ValueError as error:
+            raise FileError(f"{path}, line {count}: {error}. {_FORM}") from error
+        lines.append(_Line(f"{path}, line {count}", label, values))
+    return lines
+
+
+def _marks(files: list[list[_Line]], classes: _Classes) -> list[list[Mark]]:
+    has_key_points = classes.has_key_points
+    if has_key_points is None:
+        has_key_points = _hold_key_points([line for lines in files for line in lines if len(line.values) > 4])
+    return [[_mark(line, has_key_points) for line in lines] for lines in files]
+
+
+def _hold_key_points(lines: list[_Line]) -> bool:
+    """Whether long lines are boxes with key points, and not outlines.
+
+    Lines of key points are all equally long, and their points lie in their boxes or are 0, 0.
+    """
+    if len({len(line.values) for line in lines}) != 1:
+        return False
+    values = np.array([line.values for line in lines])
+    centers, sizes, rest = values[:, None, :2], values[:, None, 2:4], values[:, 4:]
+    flags = rest[:, 2::3]  # if each point has a visibility
+    if rest.shape[1] % 3 == 0 and np.isin(flags, (0, 1, 2)).all() and (rest.shape[1] % 2 or 2 in flags):
+        return True
+    if rest.shape[1] % 2:
+        return False
+    corners = values.reshape(len(values), -1, 2)
+    if corners.shape[1] == 4 and np.allclose(
+        corners[:, 0] + corners[:, 2], corners[:, 1] + corners[:, 3], atol=2e-3
+    ):
+        return False  # turned rectangles
+    inside = (abs(corners - centers) <= 0.6 * sizes).all(2)
+    if (inside | ~corners.any(2))[:, 2:].mean() < 0.9 or (abs(centers - 0.5) + sizes / 2 > 0.55).mean() > 0.1:
+        return False
+    if inside[:, 1].all():  # the size, taken as a point, lies among the others
+        raise FileError(
+            f"{lines[0].place}: this may be an outline, or a box with key points. Say which in data.yaml, "
+            f"with 'task: segment' or 'kpt_shape: [{rest.shape[1] // 2}, 2]'."
+        )
+    return True
+
+
+def _mark(line: _Line, has_key_points: bool) -> Mark:
+    values = line.values[:4] if has_key_points else line.values
+    if len(values) % 2:
+        raise FileError(f"{line.place}: it has {len(values) + 1} values. {_FORM}")
+    if not all(-_SLACK <= value <= 1 + _SLACK for value in values):
+        raise FileError(f"{line.place}: {max(values, key=abs):g} is not between 0 and 1. {_FORM}")
+    box = around(values[0], values[1], values[2] / 2, values[3] / 2) if len(values) == 4 else bounds(values)
+    return Mark(line.label, box)
+
+
+def _class_name(value: float, names: Mapping[int, str]) -> str:
+    if not value.is_integer() or value < 0 or (names and int(value) not in names):
+        raise ValueError(f"{value:g} is not the number of one of the {len(names) or 'known'} classes")
+    return names.get(int(value), str(int(value)))
