@@ -10,7 +10,7 @@ import pytest
 import vocus
 
 ROOT = Path(vocus.__file__).parent
-ORDER = ["", "kernels", "imaging", "core", "draw", "bottom_up", "top_down", "laser", "cascade", "attentive"]
+ORDER = ["", "kernels", "imaging", "bottom_up", "core", "draw", "top_down", "laser", "cascade", "attentive"]
 ORDER += ["finding", "tracking", "evaluation", "io", "ros", "labels", "batch", "demo", "ui", "cli"]
 MODULES = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.py") if path.name != "__main__.py")
 PUBLIC = {

@@ -142,6 +142,30 @@ def test_a_recheck_looks_again_only_where_a_convincing_focus_gave_nothing(ball):
     assert contains(found.examined.xyxy[4:], Regions(example.boxes).peak).any(1).tolist() == [False, True]
 
 
+@pytest.mark.parametrize("options", [{}, {"tile": 160, "tiles": 4}])
+def test_detections_without_a_label_take_the_class_of_their_focus(options):
+    taught = [
+        vocus.Example(one.image, one.boxes, label=name)
+        for name in ("ball", "sign")
+        for one in scenes(3, target=name, clutter=0)
+    ]
+    target = vocus.learn(taught, method="appearance")
+    ball, sign = (
+        scene(50, target=name, shape=(240, 320), size=(40, 50), clutter=0) for name in target.labels
+    )
+    image, boxes = (
+        np.hstack([ball.image, sign.image]),
+        np.vstack([ball.boxes, np.add(sign.boxes, [320, 0, 320, 0])]),
+    )
+
+    class Oracle:
+        def classify(self, scene, regions):
+            return Regions(boxes)
+
+    assert vocus.detect(image, Oracle(), target, **options).label.tolist() == ["ball", "sign"]
+    assert set(vocus.detect(image, Echo("toy"), target, **options).label) == {"toy"}
+
+
 def test_a_blank_image_calls_no_classifier():
     assert len(vocus.detect(np.zeros((64, 64), np.uint8), lambda crops: 1 / 0)) == 0
 

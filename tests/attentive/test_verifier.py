@@ -72,6 +72,15 @@ def test_scores_of_another_search_are_not_trusted(verifier, crops_seen, other):
     assert crops_seen == [3]
 
 
+def test_it_keeps_the_classes_of_a_target_that_has_several(lesson):
+    examples = lesson + scenes(3, target="sign", **SMALL)
+    verifier = vocus.learn_verifier(examples, vocus.learn(examples, method="appearance"))
+    for name in ("ball", "sign"):
+        example = scene(63, target=name, **SMALL)
+        found = vocus.detect(example.image, verifier)
+        assert found.label[iou(found.xyxy, example.boxes)[:, 0] > 0.5].tolist() == [name]
+
+
 def test_it_gives_the_papers_method_a_box(lesson):
     verifier = vocus.learn_verifier(lesson, vocus.learn(lesson, method="paper"))
     example = scene(62, **SMALL)

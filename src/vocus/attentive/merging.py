@@ -1,14 +1,16 @@
-"""One detection per object, where several looks saw the same one."""
+"""Non-maximum suppression across crops or tiles, where a border may have cut an object in parts."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from vocus.core.boxes import areas, centers, intersections, iou, sides
+from vocus.core.boxes import centers, intersections, sides
 from vocus.core.regions import Regions
+from vocus.core.suppression import NEVER, suppressors
 from vocus.kernels.arrays import Boxes, Mask
 
 _SAME = 0.5  # the overlap of two boxes of one object
+_ROUNDING = 1e-6  # an overlap of just the limit counts
 _BORDER = 0.02  # a box this near a window's border, as a share of its side, may go on beyond it
 
 Look = tuple[Regions, Boxes]  # what one classifier call found, and the windows that it saw
@@ -27,25 +29,19 @@ def merge_looks(looks: Sequence[Look], shape: tuple[int, int], min_iou: float = 
     found = Regions.concatenate(part for part, _ in looks)
     look = np.repeat(np.arange(len(looks)), [len(part) for part, _ in looks])
     cut = np.concatenate([_cut_off(part.xyxy, windows, shape) for part, windows in looks])
+    owners, covers = np.arange(len(found)), np.where(cut, _SAME - _ROUNDING, NEVER)
+    order = np.lexsort((-found.score, cut))
+    for label in np.unique(found.label):
+        rows = order[found.label[order] == label]
+        owners[rows] = rows[suppressors(found.xyxy[rows], min_iou - _ROUNDING, covers[rows], look[rows])]
     boxes, peaks, scores = found.xyxy.copy(), found.peak.copy(), found.score.copy()
-    waiting, kept = np.ones(len(found), bool), []
-    for best in np.lexsort((-found.score, cut)):
-        if not waiting[best]:
-            continue
-        rivals = np.flatnonzero(waiting & (look != look[best]) & (found.label == found.label[best]))
-        same = np.append(rivals[_same_object(boxes[[best]], boxes[rivals], cut[rivals], min_iou)], best)
-        if cut[best] and len(same) > 1:
-            boxes[best] = *boxes[same, :2].min(0), *boxes[same, 2:].max(0)
-            peaks[best] = centers(boxes[[best]])[0]
-        scores[best] = scores[same].max()
-        waiting[same] = False
-        kept.append(best)
-    return Regions(boxes, peaks, scores, found.label)[kept].best_first()
-
-
-def _same_object(box: Boxes, others: Boxes, cut: Mask, min_iou: float) -> Mask:
-    inside = intersections(box, others)[0] >= _SAME * np.minimum(areas(box), areas(others))
-    return np.asarray((iou(box, others)[0] >= min_iou) | (cut & inside))
+    np.maximum.at(scores, owners, found.score)
+    parts = cut[owners] & (owners != np.arange(len(found)))
+    joined = owners[parts]
+    np.minimum.at(boxes[:, :2], joined, found.xyxy[parts, :2])
+    np.maximum.at(boxes[:, 2:], joined, found.xyxy[parts, 2:])
+    peaks[joined] = centers(boxes[joined])
+    return found.replace(xyxy=boxes, peak=peaks, score=scores)[order[owners[order] == order]].best_first()
 
 
 def _cut_off(boxes: Boxes, windows: Boxes, shape: tuple[int, int]) -> Mask:

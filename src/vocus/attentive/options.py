@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from vocus.core.checks import number, whole_number
-from vocus.errors import InputError
+from vocus.errors import InputError, number, whole_number
 from vocus.top_down.options import SearchOptions
 
 FOCI = 5

@@ -7,7 +7,6 @@ import numpy as np
 from vocus.attentive.options import DetectOptions
 from vocus.attentive.tiles import all_tiles, choose_tiles
 from vocus.core.boxes import iou
-from vocus.core.classifier import labels_of
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.kernels.arrays import Array
@@ -66,7 +65,7 @@ class Places:
 
     def labels_at(self, points: Array) -> Array:
         """The target's label for each (x, y). Of several classes, it is that of the nearest focus."""
-        labels = labels_of(self.target)
+        labels = self.target.labels if self.target else ()
         if len(labels) < 2 or not len(self.foci):
             return np.full(len(points), labels[0] if len(labels) == 1 else "")
         nearest = [np.hypot(*(self.foci.peak - point).T).argmin() for point in points]
@@ -75,6 +74,3 @@ class Places:
 
 def _whole_image(scene: Scene) -> Regions:
     return Regions([0, 0, *scene.shape[::-1]])
-
-
-Plan = DetectOptions

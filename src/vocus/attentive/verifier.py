@@ -11,7 +11,7 @@ import numpy as np
 from vocus.attentive.embedding import FEATURES, Embedder
 from vocus.attentive.merging import UNCUT, merge_looks
 from vocus.core.boxes import around
-from vocus.core.classifier import has_size, labels_of
+from vocus.core.classifier import has_size
 from vocus.core.files import PathLike
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
@@ -83,7 +83,7 @@ class Verifier:
     @property
     def labels(self) -> tuple[str, ...]:
         """The target's classes. Of several, a verified focus keeps the one that attention gave it."""
-        return labels_of(self.target)
+        return self.target.labels
 
     def paired_with(self, target: Target | None, top_down: float) -> tuple[Verifier, Target]:
         """The verifier for the foci of this search, and the target to search for."""

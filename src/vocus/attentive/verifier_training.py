@@ -1,4 +1,4 @@
-"""Learning a verifier from a few examples, against attention's own false foci."""
+"""Learns a verifier by ridge regression: the examples against hard negatives, attention's own false foci."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -121,8 +121,7 @@ def _jittered(boxes: Boxes, copies: int, random: np.random.Generator) -> Boxes:
 
 def _turned(crops: Pixels, target: Target, random: np.random.Generator) -> Pixels:
     """Mirror and rotate crops at random, as far as the target was taught that way."""
-    mirrors = getattr(target.method, "mirror", True)
-    rotates = getattr(target.method, "stretch", None) is not None
+    mirrors, rotates = target.method.mirrors, target.method.rotates
     for crop in crops:
         turned = np.rot90(crop, int(random.integers(4)) if rotates else 0)
         crop[...] = turned[:, ::-1] if mirrors and random.random() < 0.5 else turned

@@ -17,11 +17,10 @@ from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import EVERYWHERE, areas_around, areas_within
 from vocus.cascade.xml_reader import MAX_BYTES, read_xml
 from vocus.cascade.xml_writer import write_xml
-from vocus.core.checks import number, whole_number
 from vocus.core.files import PathLike, read_bytes, write_atomically
 from vocus.core.regions import Regions, as_boxes
 from vocus.core.scene import MODES, Scene, as_scene
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, InputError, number, whole_number
 from vocus.kernels.arrays import Array, Boxes
 
 MAX_WINDOW = 1024  # pixels a side

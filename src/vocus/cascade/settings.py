@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from vocus.core.checks import number, whole_number
-from vocus.errors import InputError
+from vocus.errors import InputError, number, whole_number
 
 SizeLike = float | tuple[float, float]  # one number stands for both width and height
 

@@ -11,11 +11,12 @@ import pytest
 import vocus
 from tests.cascade.training.made import QUICK, draw_ring, ground, rings, tally
 from vocus import Cascade, Example, Scene
+from vocus.cascade.training.one_mode import train_one_mode
 from vocus.errors import FileError, InputError
 from vocus.imaging.gray import to_gray
 from vocus.kernels.threads import serial
 
-train = partial(train_cascade, **QUICK)
+train = partial(train_one_mode, **QUICK)
 
 
 @pytest.fixture(scope="module")

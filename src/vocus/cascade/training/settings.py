@@ -8,8 +8,7 @@ import numpy as np
 from vocus.cascade.settings import pair
 from vocus.cascade.training.samples import bytes_per_sample
 from vocus.core.boxes import sides
-from vocus.core.checks import number, whole_number
-from vocus.errors import InputError
+from vocus.errors import InputError, number, whole_number
 from vocus.kernels.arrays import Boxes
 
 DEFAULT_EDGE_THRESHOLD = 100.0  # a sharp step of 25 gray levels

@@ -14,11 +14,10 @@ from vocus.cascade.sizes import sizes_in_meters, usual_range
 from vocus.cascade.training.modes import useful_modes
 from vocus.cascade.training.one_mode import train_one_mode
 from vocus.cascade.training.settings import usual_stages
-from vocus.core.checks import whole_number
 from vocus.core.examples import Example, as_examples
 from vocus.core.progress import Progress, silent
 from vocus.core.scene import Scene, as_scene
-from vocus.errors import InputError
+from vocus.errors import InputError, whole_number
 from vocus.kernels.arrays import Array
 from vocus.laser.scan import Scan
 from vocus.laser.views import virtual_views
