@@ -1,4 +1,4 @@
-"""The command line: start-up, speed on folders and video, and memory over many frames. Needs no data."""
+"""The command line: start-up, speed on folders and video, counting and sorting, and memory. Needs no data."""
 
 import os
 import subprocess
@@ -167,6 +167,42 @@ def throughput(quick):
     )
 
 
+def one_video(quick):
+    """One long video on one core and on two. Equal CPU time would allow twice the speed."""
+    rows = []
+    for width, height, frames in [(320, 240, 300)] if quick else [(640, 480, 6000), (1920, 1080, 1500)]:
+        path = make_video(f"long-{width}", width, height, frames)
+        for name, flags in TARGETS.items():
+            cpu = {1: [], 2: []}
+
+            def timed(threads, path=path, flags=flags, cpu=cpu):
+                before = sum(os.times()[:4])
+                command_line(path, flags, threads)
+                cpu[threads].append(sum(os.times()[:4]) - before)
+
+            one, two = race(partial(timed, 1), partial(timed, 2), rounds=1 if quick else 2)
+            ratios = (f"{one / two:.2f}×", f"{min(cpu[2]) / min(cpu[1]):.2f}×")
+            rows.append([f"{frames:,} frames of {width}×{height}", name, frames / one, *ratios])
+    vocus.set_threads(None)
+    print_table(["H.264", "Search", "Frames/s, one core", "Two cores", "Their CPU time"], rows)
+
+
+def jobs(quick):
+    """Counting and sorting, with the target loaded in Python, and as a whole process."""
+    target, rows = vocus.Target.load("ball.json"), []
+    for width, height, photos in [(640, 480, 1), (640, 480, 1000), (4000, 3000, 40)][: 1 if quick else None]:
+        path = make_folder(f"job-{width}-{photos}", width, height, photos)
+        for job, words in [(vocus.count, ["count"]), (vocus.matches, ["search", "--matches"])]:
+            runs = [partial(job, path, target, fork=fork) for fork in (False, True)]
+            times = race(
+                *runs, partial(seconds_of, *words, path, "-t", "ball.json"), rounds=1 if quick else 2
+            )
+            rows.append(
+                [f"`{' '.join(words)}`", f"{photos:,} of {width}×{height}", *(1000 * one for one in times)]
+            )
+    print_table(["Job", "Photos", "Python, ms", "With `fork=True`", "Command"], rows)
+
+
 def memory(quick):
     counts = (20, 200) if quick else (1_000, 100_000)
     rows = []
@@ -177,7 +213,7 @@ def memory(quick):
 
 
 def main():
-    parts = {"start": start_up, "speed": throughput, "memory": memory}
+    parts = {"start": start_up, "speed": throughput, "video": one_video, "jobs": jobs, "memory": memory}
     options = parser(__doc__)
     options.add_argument("--only", choices=parts)
     arguments = options.parse_args()

@@ -1,6 +1,5 @@
 from . import ros as ros
 from .attentive.adapter import CropClassifier as CropClassifier
-from .attentive.agreement import Agreement as Agreement
 from .attentive.detect import detect as detect
 from .attentive.loading import load_classifier as load_classifier
 from .attentive.verifier import Verifier as Verifier
@@ -11,7 +10,9 @@ from .batch.run import detect_all as detect_all
 from .batch.run import find_all as find_all
 from .batch.run import search_all as search_all
 from .bottom_up.settings import Settings as Settings
+from .cascade.agreement import Agreement as Agreement
 from .cascade.model import Cascade as Cascade
+from .cascade.training.train import train_cascade as train_cascade
 from .core.examples import Example as Example
 from .core.regions import Regions as Regions
 from .core.scene import Scene as Scene
@@ -20,13 +21,12 @@ from .evaluation.search import evaluate as evaluate
 from .finding.finder import Finder as Finder
 from .io.clouds import read_scan as read_scan
 from .io.images import read_image as read_image
-from .io.training_files import read_backgrounds as read_backgrounds
 from .kernels.threads import set_threads as set_threads
 from .labels import read_examples as read_examples
+from .labels.formats.opencv import read_backgrounds as read_backgrounds
 from .laser.boxes import example_from_3d_boxes as example_from_3d_boxes
 from .laser.options import ScanOptions as ScanOptions
 from .laser.scan import Scan as Scan
-from .laser.training import train_cascade as train_cascade
 from .top_down.learn import learn as learn
 from .top_down.model import Target as Target
 from .top_down.search import explain as explain

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from tests.cascade.training.made import ground, rings, tally
-from tests.io.vec_fuzz import ring_patches, vec_bytes
+from tests.labels.vec_fuzz import ring_patches, vec_bytes
 from vocus import Cascade
 from vocus.cli import train as command
 from vocus.cli.main import run

@@ -7,11 +7,11 @@ import pytest
 
 from vocus.core.regions import Regions
 from vocus.errors import FileError
-from vocus.io.coco_results import Coco
 from vocus.io.journal import journal_of, results_file
 from vocus.io.results import Csv, JsonLines, Result
+from vocus.labels.formats.coco import CocoResults
 
-FORMATS = [JsonLines(), Csv(), Coco([""])]
+FORMATS = [JsonLines(), Csv(), CocoResults([""])]
 RESULTS = [
     Result(source, frame, Regions([[0, 0, 1 + frame, 1]] * count))
     for source, frame, count in [

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from vocus.core.regions import Regions
 from vocus.errors import FileError
-from vocus.io.coco_results import Coco, CocoWithIds
 from vocus.io.results import Csv, JsonLines, Places, Readable, Result
+from vocus.labels.formats.coco import CocoResults
 
 REGIONS = Regions([[1, 2, 11, 22], [5, 5, 6, 6]], [[3, 4], [5, 6]], [0.5, -0.25], ["ball", "goal"])
 
@@ -80,31 +80,31 @@ def test_no_name_becomes_a_formula_in_a_spreadsheet(name, separator):
 
 def test_coco_is_one_array_also_when_it_begins_with_an_empty_frame():
     results = [Result("a.jpg", 0, Regions()), Result("b.jpg", 0, REGIONS), Result("c.jpg", 0, REGIONS[1:])]
-    entries = json.loads(written(Coco(["ball", "goal"]), *results))
+    entries = json.loads(written(CocoResults(["ball", "goal"]), *results))
     assert [(e["image_id"], e["category_id"], e["file_name"]) for e in entries] == [
         (2, 1, "b.jpg"),
         (2, 2, "b.jpg"),
         (3, 2, "c.jpg"),
     ]
     assert entries[0]["bbox"] == [1, 2, 10, 20]
-    assert json.loads(written(Coco([]))) == []
+    assert json.loads(written(CocoResults([]))) == []
 
 
 def test_coco_takes_ids_from_a_label_file(tmp_path):
     labels = tmp_path / "labels.json"
     images = [{"id": 7, "file_name": "day/a.jpg"}, {"id": 9, "file_name": "night\\a.jpg"}]
     labels.write_text(json.dumps({"images": images, "categories": [{"id": 37, "name": "sports ball"}]}))
-    format = CocoWithIds(["ball"], labels)
+    format = CocoResults(["ball"], labels)
     (entry,) = json.loads(written(format, Result("x/night/a.jpg", 0, REGIONS[:1])))
     assert (entry["image_id"], entry["category_id"]) == (9, 37)
     with pytest.raises(FileError, match="no single entry for dusk"):
         written(format, Result("dusk/a.jpg", 0, REGIONS[:1]))
     with pytest.raises(FileError, match="no category named 'cat' or 'dog'"):
-        CocoWithIds(["cat", "dog"], labels)
+        CocoResults(["cat", "dog"], labels)
 
 
 def test_a_class_that_the_label_file_lacks_gets_an_unused_id(tmp_path):
     labels, categories = tmp_path / "labels.json", [{"id": 1, "name": "goal"}, {"id": 2, "name": "post"}]
     labels.write_text(json.dumps({"images": [{"id": 7, "file_name": "a.jpg"}], "categories": categories}))
-    entries = json.loads(written(CocoWithIds(["ball", "goal"], labels), Result("a.jpg", 0, REGIONS)))
+    entries = json.loads(written(CocoResults(["ball", "goal"], labels), Result("a.jpg", 0, REGIONS)))
     assert [entry["category_id"] for entry in entries] == [3, 1]

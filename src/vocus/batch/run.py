@@ -131,8 +131,8 @@ class Batch:
                 yield from self._reporting_failures(of_one_source)
 
     def _reporting_failures(self, outcomes: Iterator[Outcome]) -> Iterator[Result]:
-        """Report a run of skipped frames in two lines, and a broken source once for all its ranges."""
-        is_broken = False
+        """Report a run of skipped frames in two lines, and what all ranges of a video say only once."""
+        said: set[str] = set()
         for kind, run in groupby(outcomes, lambda one: isinstance(one, Failure) and type(one.error)):
             if not kind:
                 yield from cast("Iterator[Result]", run)
@@ -140,10 +140,11 @@ class Batch:
             skipped: list[int] = []
             for failure in cast("Iterator[Failure]", run):
                 source, frame, error = failure
-                if not (is_broken if frame is None else skipped):
+                if not (str(error) in said if frame is None else skipped):
                     self.on_error(error)
-                is_broken |= frame is None
-                if frame is not None:
+                if frame is None:
+                    said.add(str(error))
+                else:
                     skipped[2:] = [frame]  # the first, the second and the last
             if len(skipped) > 1:
                 frames = f"frames {skipped[1]} to {skipped[2]}" if skipped[2:] else f"frame {skipped[1]}"

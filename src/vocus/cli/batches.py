@@ -243,9 +243,9 @@ class BatchCommand:
             return {"text": Readable(), "jsonl": JsonLines(), "csv": Csv([*self.finder.columns, *columns])}[
                 name
             ]
-        from vocus.io.coco_results import Coco, CocoWithIds
+        from vocus.labels.formats.coco import CocoResults
 
-        return Coco(labels) if ids is None else CocoWithIds(labels, ids)
+        return CocoResults(labels, ids)
 
     def opened(self, format: Format, options: object) -> AbstractContextManager[ResultStream]:
         """The file of results, or standard output."""

@@ -211,7 +211,7 @@ def _read_examples(
     scan: ScanOptions | None,
 ) -> tuple[list[Example], tuple[int, int] | None]:
     """The examples, and the window: a vec file's samples have their own."""
-    from vocus.io.training_files import read_vec
+    from vocus.labels.formats.opencv import read_vec
 
     if path.suffix.lower() == ".vec":
         samples = read_vec(path, window, label=label or "")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vocus.bottom_up.settings import Settings
+from vocus.core.classifier import labels_of
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.errors import InputError
@@ -132,7 +133,6 @@ class _Detection:
     def __init__(self, classifier: Any, target: Any, min_score: MinScore, options: dict[str, Any]) -> None:
         from vocus.attentive.detect import as_pairs
         from vocus.attentive.options import DetectOptions
-        from vocus.attentive.protocol import labels_of
 
         self._pairs = as_pairs(classifier, target)
         self.targets = list({id(one): one for _, one in self._pairs}.values())

@@ -17,7 +17,7 @@ from vocus.core.regions import Regions
 from vocus.core.text import one_line
 from vocus.kernels.arrays import Array
 
-_FORMULA_AFTER_SEPARATOR = re.compile(r'([;\t\r\n])(?=[ "]*[=+\-@])')
+_FORMULA_AFTER_SEPARATOR = re.compile(r"""([;\t\r\n])(?='*[ "]*[=+\-@])""")
 _CSV_COLUMNS = "source,frame,time,label,score,x1,y1,x2,y2,peak_x,peak_y,x,y,z,distance,points,unexamined"
 _OPTIONAL_CSV_COLUMNS = {"id": "id", "angle": "angle", "velocity": "vx,vy,vz"}
 
@@ -181,5 +181,5 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 def _as_text(cell: str) -> str:
     """Keep a spreadsheet from running the cell as a formula, even one that splits at semicolons."""
-    marked = "'" + cell if cell.lstrip(' "').startswith(tuple("=+-@\t\r\n")) else cell
+    marked = "'" + cell if cell.lstrip("'").lstrip(' "').startswith(tuple("=+-@\t\r\n")) else cell
     return _FORMULA_AFTER_SEPARATOR.sub(r"\1'", marked)

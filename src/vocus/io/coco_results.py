@@ -1,3 +1,0 @@
-from vocus.labels.formats.coco import CocoResults
-
-Coco = CocoWithIds = CocoResults
