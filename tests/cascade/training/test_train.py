@@ -29,7 +29,7 @@ def run():
 
 
 def test_the_defaults_find_the_object_in_new_images():
-    cascade = vocus.train_one_mode(rings())
+    cascade = vocus.train_cascade(rings())
     assert (cascade.label, cascade.mode, cascade.min_contrast) == ("ring", None, 10)
     right, wrong = tally(cascade, rings(20, seed=1))
     assert right >= 19  # the smallest rings are below the window
