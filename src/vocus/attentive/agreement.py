@@ -1,3 +1,0 @@
-"""Moved to `vocus.cascade.agreement`."""
-
-from vocus.cascade.agreement import Agreement as Agreement
