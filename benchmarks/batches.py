@@ -193,14 +193,14 @@ def jobs(quick):
     for width, height, photos in [(640, 480, 1), (640, 480, 1000), (4000, 3000, 40)][: 1 if quick else None]:
         path = make_folder(f"job-{width}-{photos}", width, height, photos)
         for job, words in [(vocus.count, ["count"]), (vocus.matches, ["search", "--matches"])]:
-            runs = [partial(job, path, target, fork=fork) for fork in (False, True)]
+            runs = [partial(job, path, target, fork=fork) for fork in (True, False)]
             times = race(
                 *runs, partial(seconds_of, *words, path, "-t", "ball.json"), rounds=1 if quick else 2
             )
             rows.append(
                 [f"`{' '.join(words)}`", f"{photos:,} of {width}×{height}", *(1000 * one for one in times)]
             )
-    print_table(["Job", "Photos", "Python, ms", "With `fork=True`", "Command"], rows)
+    print_table(["Job", "Photos", "Python, ms", "With `fork=False`", "Command"], rows)
 
 
 def memory(quick):

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import subprocess
 import sys
 
 import pytest
@@ -11,6 +12,18 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
 ]
+
+
+def test_counting_forks_unless_the_user_has_threads(photos, tmp_path):
+    script = (
+        "import os, sys, threading, time, vocus\n"
+        "forks = []; os.register_at_fork(after_in_parent=lambda: forks.append(1))\n"
+        "def counted(): return vocus.count([sys.argv[1]] * 4, None, min_score=0, foci=1, threads=2).totals\n"
+        "print(counted(), len(forks))\n"
+        "threading.Thread(target=time.sleep, args=(99,), daemon=True).start()\n"
+        "print(counted(), len(forks))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, photos], text=True) == "{'': 24} 2\n" * 2
 
 
 class Watched(vocus.Finder):

@@ -56,6 +56,12 @@ def run_locally(job: Job, parts: Iterable[Part], workers: int, *, fork: bool) ->
             yield from outcomes
 
 
+def is_only_thread() -> bool:
+    """Whether no thread of the user's could hold a lock in a fork, and this process may have children."""
+    theirs = [thread for thread in threading.enumerate() if not thread.name.startswith("vocus_")]
+    return len(theirs) == 1 and not multiprocessing.current_process().daemon
+
+
 def _sequence_tasks(parts: Iterable[Part]) -> Iterator[_Task]:
     """Sequences run side by side. A lone or live one stays here, and so gives its results as they come."""
     waiting = sequences(parts)

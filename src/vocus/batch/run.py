@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, cast
 
 from vocus.batch.job import Job, Stage
-from vocus.batch.local import run_locally
+from vocus.batch.local import is_only_thread, run_locally
 from vocus.batch.parts import Failure, Outcome, Part
 from vocus.batch.pictures import check_destinations, plan_destinations
 from vocus.core.files import PathLike
@@ -172,7 +172,12 @@ def as_paths(inputs: Inputs) -> list[PathLike]:
 
 
 def thresholded(target: Targets | Finder, options: dict[str, Any]) -> tuple[Finder, Batch]:
-    """The finder and the batch of a job whose `min_score` is by default the target's own threshold."""
+    """The finder and the batch of a job that runs to its end in one call, such as counting.
+
+    `min_score` is by default the target's own threshold, and `fork` is on where that is safe.
+    """
+    has_classifier = target.has_classifier if isinstance(target, Finder) else "classifier" in options
+    options.setdefault("fork", not has_classifier and is_only_thread())
     batch = Batch.taken_from(options)
     if not isinstance(target, Finder):
         return Finder(target, **{"min_score": "auto", **options}), batch
