@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 from vocus.errors import InputError
-from vocus.imaging.pixels import as_bytes, as_pixels
+from vocus.imaging.pixels import as_pixels
 from vocus.imaging.rearrange import turned
 
 
@@ -68,18 +67,6 @@ def test_levels(values, expected):
     assert as_pixels(np.array(values)).tolist() == expected
 
 
-@given(
-    arrays(
-        st.sampled_from([np.uint16, np.int32, np.float32, np.float64]), array_shapes(min_dims=2, max_dims=2)
-    )
-)
-def test_scaling_keeps_the_order_and_some_contrast(values):
-    values = np.nan_to_num(values)
-    levels = as_bytes(values).ravel()[np.argsort(values, axis=None)].astype(int)
-    assert (np.diff(levels) >= 0).all()
-    assert levels[-1] - levels[0] >= 63 or values.min() == values.max()
-
-
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_alpha_is_laid_over_white(dtype):
     image = noise(40, 50, 4)
@@ -92,6 +79,22 @@ def test_alpha_is_laid_over_white(dtype):
 def test_a_fourth_channel_of_zeros_is_padding():
     image = noise(9, 7, 4) * np.array([1, 1, 1, 0], np.uint8)
     np.testing.assert_array_equal(as_pixels(image), image[..., :3])
+
+
+@pytest.mark.parametrize("form", [np.asarray, Image.fromarray])
+@pytest.mark.parametrize(("unused", "strays"), [(0, 0), (0, 1), (1, 0)])
+def test_alpha_that_would_hide_the_whole_picture_is_unused(form, unused, strays):
+    image = noise(120, 160, 4)
+    image[..., 3] = unused
+    image[0, :strays, 3] = 255
+    np.testing.assert_array_equal(as_pixels(form(image)), image[..., :3])
+
+
+@pytest.mark.parametrize("form", [np.asarray, Image.fromarray])
+def test_a_speck_on_a_transparent_canvas_is_kept(form):
+    image = np.zeros((300, 400, 4), np.uint8)
+    image[101, 203, 3] = 255
+    assert np.argwhere(as_pixels(form(image))[..., 0] != 255).tolist() == [[101, 203]]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import vocus
 from tests.io.media import photo
 from vocus.errors import FileError
 from vocus.imaging.pixels import as_pixels
-from vocus.io.images import IMAGE_SUFFIXES, decode_image, image_shape, write_image
+from vocus.io.images import IMAGE_SUFFIXES, decode_image, decode_pages, image_shape, stored_values, write_image
 
 
 def tagged(orientation):
@@ -21,12 +21,12 @@ def tagged(orientation):
     return exif
 
 
-def png_header(width, height):
+def png_header(width, height, depth=8, kind=2, rows=bytes(99)):
     def chunk(kind, body):
         return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
-    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b"\0" * 99))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, kind, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -182,3 +182,61 @@ def test_deep_color_planes_are_refused_where_pillow_would_scramble_them(tmp_path
     assert np.array_equal(vocus.read_image(tmp_path / "packed.tif"), photo(40, 60))
     with pytest.raises(FileError, match="separate planes"):
         vocus.read_image(tmp_path / "raw.tif")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_12_bit_color_with_a_glint_and_transparent_areas(tmp_path, name):
+    image = photo(64, 96)
+    deep = np.dstack([image.astype(np.uint16) * 16, np.full((64, 96), 65535, np.uint16)])
+    deep[:20, :, 3], deep[30:33, :3] = 0, 65535
+    image[:20], image[30:33, :3] = 255, 255
+    if name == "a.tif":
+        tifffile.imwrite(tmp_path / name, deep, photometric="rgb", extrasamples=["unassalpha"])
+    else:
+        cv2.imwrite(str(tmp_path / name), deep[..., [2, 1, 0, 3]])
+    assert np.abs(vocus.read_image(tmp_path / name).astype(int) - image).max() <= 1
+
+
+def test_12_bit_gray_with_alpha(tmp_path):
+    row = np.array([0, 65535, 2048, 65535, 4095, 65535, 0, 0], ">u2").tobytes()
+    (tmp_path / "a.png").write_bytes(png_header(4, 1, depth=16, kind=4, rows=b"\0" + row))
+    assert vocus.read_image(tmp_path / "a.png")[0, :, 0].tolist() == [0, 128, 255, 255]
+
+
+@pytest.mark.parametrize("color", [False, True])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_the_pages_of_a_stack_share_one_scale(tmp_path, color, compression):
+    image = photo() if color else photo()[..., 0]
+    stack = np.stack([image.astype(np.uint16) * gain for gain in (1, 4, 16, 2, 8)])
+    kind = "rgb" if color else "minisblack"
+    tifffile.imwrite(tmp_path / "a.tif", stack, photometric=kind, compression=compression)
+    for start in (0, 3):
+        pages = np.stack(list(decode_pages(tmp_path / "a.tif", start)))
+        assert np.abs(pages - stack[start:] * (255 / 4095)).max() <= 0.51
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("padding", [0, 500])
+def test_a_jpeg_needs_all_its_pixels_but_no_end_marker(mode, progressive, padding):
+    encoded = io.BytesIO()
+    Image.fromarray(photo()).convert(mode).save(encoded, "JPEG", progressive=progressive)
+    whole = encoded.getvalue()
+    np.testing.assert_array_equal(decode_image(whole[:-2] + bytes(padding)).image, decode_image(whole).image)
+    with pytest.raises(FileError, match="cut off"):
+        decode_image(whole[:-40])
+
+
+@pytest.mark.parametrize(("channels", "dtype"), [(3, np.float32), (8, np.uint16)])
+def test_a_sound_file_of_an_unread_kind_is_not_called_damaged(tmp_path, channels, dtype):
+    kind = "rgb" if channels == 3 else "minisblack"
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((9, 9, channels), dtype), photometric=kind, planarconfig=1)
+    with pytest.raises(FileError, match="does not read this kind"):
+        vocus.read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize(
+    "content", [b"P5 2 1 4095 \0\7\0\x60", b"P2 2 1 4095 7 96", b"P5 2 1 100 \7\x60", b"P2 2 1 100 7 96"]
+)
+def test_measurements_in_pgm_keep_their_numbers(content):
+    assert stored_values(content).tolist() == [[7, 96]]

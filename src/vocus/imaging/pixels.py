@@ -1,4 +1,4 @@
-"""Whatever users hold as an image, to the one layout that kernels take."""
+"""Checks arrays and PIL images, and converts them to the contiguous 8-bit gray or RGB that kernels take."""
 
 import os
 from typing import Any
@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from vocus.errors import InputError
+from vocus.imaging.alpha import without_alpha
+from vocus.imaging.levels import Levels, as_bytes
 from vocus.kernels.arrays import Array, Pixels, frozen
 
 MAX_PIXELS = 500_000_000
 
-CAMERA_LAYOUTS = (
+RAW_LAYOUTS = (
     *("yuyv", "uyvy", "nv12", "nv21", "i420"),
     *("bayer_rggb", "bayer_bggr", "bayer_grbg", "bayer_gbrg"),
 )
-LAYOUTS = ("rgb", "bgr", *CAMERA_LAYOUTS)
+LAYOUTS = ("rgb", "bgr", *RAW_LAYOUTS)
 
-_WHITES = (255, 1023, 4095, 16383, 65535)  # of sensors with 8 to 16 bits
 _MANY_POINTS = 256
 
 
@@ -31,46 +32,34 @@ def as_pixels(image: Any, layout: str = "rgb") -> Pixels:
     return frozen(converted(image, layout))
 
 
-def converted(image: Any, layout: str = "rgb") -> Pixels:
-    """`as_pixels`, except that a new array stays writable."""
+def converted(image: Any, layout: str = "rgb", levels: Levels | None = None) -> Pixels:
+    """`as_pixels`, except that a new array stays writable, and that `levels` can fix deep data's scale."""
     # The imports wait, because a plain array needs neither Pillow nor Numba.
     layout = str(layout).lower()
     if layout not in LAYOUTS:
         raise InputError(f"layout must be one of {', '.join(LAYOUTS)}, not {layout!r}.")
     if hasattr(image, "getbands"):
-        from vocus.imaging.pictures import upright_pixels
+        from vocus.imaging.pil_images import upright_pixels
 
-        return upright_pixels(image)
+        check_pixel_count(image.height, image.width)
+        return upright_pixels(image, levels)
     array = _as_numbers(image)
-    if layout in CAMERA_LAYOUTS:
-        from vocus.imaging.camera import from_camera
+    if layout in RAW_LAYOUTS:
+        from vocus.imaging.raw_formats import from_raw_format
 
-        return from_camera(array, layout)
+        return from_raw_format(array, layout, levels)
     array = _with_checked_channels(array)
-    if array.ndim == 2 or (array.shape[2] == 3 and layout == "rgb"):
-        return as_bytes(array)
-    from vocus.imaging.rearrange import over_white, swap_red_blue
+    pixels = without_alpha(array, levels) if array.shape[2:] == (4,) else as_bytes(array, levels)
+    if pixels.ndim == 2 or layout == "rgb":
+        return pixels
+    from vocus.imaging.rearrange import swap_red_blue
 
-    pixels = over_white(_with_alpha_as_bytes(array)) if array.shape[2] == 4 else as_bytes(array)
-    return swap_red_blue(pixels) if layout == "bgr" else pixels
+    return swap_red_blue(pixels)
 
 
 def as_rgb(pixels: Pixels) -> Pixels:
     """Give gray pixels three equal channels."""
     return pixels if pixels.ndim == 3 else np.stack([pixels] * 3, axis=-1)
-
-
-def as_bytes(values: Array) -> Pixels:
-    """Map numbers of any type to 0..255, keeping their contrast. NaN becomes black.
-
-    Black is 0, and white is the first usual maximum that holds the data: 1.0 for floats, then 255,
-    1023, 4095, 16383 or 65535. Data that fit none, or would keep few gray levels, are stretched.
-    """
-    if values.dtype == np.uint8:
-        return values
-    from vocus.imaging.rearrange import scaled
-
-    return scaled(values, *_black_and_white(values))
 
 
 def check_pixel_count(height: int, width: int) -> None:
@@ -127,28 +116,3 @@ def _with_checked_channels(array: Array) -> Array:
     else:
         cause = "it needs rows and columns. Reshape it to (H, W) or (H, W, 3)"
     raise InputError(f"image has shape {array.shape}: {cause}.")
-
-
-def _with_alpha_as_bytes(array: Array) -> Pixels:
-    """Scale color and alpha apart, since 12-bit color often comes with 16-bit alpha."""
-    if array.dtype == np.uint8:
-        return array
-    alpha = np.nan_to_num(array[..., 3].astype(np.float32))
-    opacity = alpha.clip(0) * (255 / (float(alpha.max()) or 1)) + 0.5
-    return np.dstack([as_bytes(array[..., :3]), opacity.astype(np.uint8)])
-
-
-def _black_and_white(values: Array) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
-    if not np.isfinite([low, high]).all():
-        finite = values[np.isfinite(values)]
-        if not finite.size:
-            raise InputError("image holds only NaN or infinity. Check the step that computed it.")
-        low, high = float(finite.min()), float(finite.max())
-    whites = (1, *_WHITES) if values.dtype.kind in "fb" else _WHITES
-    white = next((white for white in whites if high <= white), None)
-    if white and low >= 0:
-        least_span = white / 2 if white > 255 else white / 4  # deeper data have detail to gain
-        if low == high or high - low >= least_span:
-            return 0, white
-    return low, high if high > low else low + max(1, abs(low))

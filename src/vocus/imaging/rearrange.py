@@ -1,4 +1,7 @@
-"""Moving bytes about: levels, channel order, alpha and orientation. NumPy takes many times as long."""
+"""Compiled per-pixel conversions: scaling to 8 bits, swapping red and blue, alpha blending and rotation.
+
+NumPy can do each of them, but takes many times as long.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Image files to upright pixels, and back."""
+"""Reads image files as upright 8-bit pixels, and writes them: JPEG by libjpeg-turbo, the rest by Pillow."""
 
 import io
 import re
@@ -15,8 +15,11 @@ from PIL import Image, ImageFile
 
 from vocus.core.files import PathLike, write_atomically
 from vocus.errors import FileError, InputError, MissingExtraError, needs_extra
-from vocus.imaging.pictures import Turn, exif_turn, upright, upright_pixels
-from vocus.imaging.pixels import as_bytes, as_pixels, as_rgb, check_pixel_count
+from vocus.imaging.levels import SAMPLED_FRAMES, Levels, fit_levels
+from vocus.imaging.orientation import Turn, upright
+from vocus.imaging.pil_images import deep_gray, exif_turn, upright_pixels
+from vocus.imaging.pixels import as_pixels, as_rgb, check_pixel_count
+from vocus.io.deep_color import is_deep_color, read_deep_color
 from vocus.io.frames import Decoded, Reduction, Shape
 from vocus.kernels.arrays import Array, Pixels
 
@@ -30,9 +33,9 @@ IMAGE_SUFFIXES = PAGED_SUFFIXES | {
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, RuntimeError, struct.error)
-_SUBFILE_TYPE, _BITS, _PLANES = 254, 258, 284  # TIFF tags
-_OVERVIEW_OR_MASK = 0b101
-_DEEP_COLOR = re.compile("RGB[AX]?;16")  # as Pillow names the stored layout
+_UNSUPPORTED = re.compile("(?i)unknown|unsupported|not supported|cannot handle|samples per pixel")
+_SUBFILE_TYPE, _OVERVIEW_OR_MASK = 254, 0b101  # a TIFF tag, and two of its bits
+_JPEG_END = b"\xff\xd9"
 
 _pillow_limit_lock = threading.Lock()
 
@@ -46,11 +49,16 @@ def read_image(path: PathLike) -> Pixels:
     return as_rgb(decode_image(path).image)
 
 
-def decode_image(file: PathLike | bytes, reduction: Reduction | None = None, name: str = "") -> Decoded:
-    """Decode a file or its bytes to gray or RGB. A JPEG shrinks by 2, 4 or 8, as `reduction` allows."""
+def decode_image(
+    file: PathLike | bytes, reduction: Reduction | None = None, name: str = "", levels: Levels | None = None
+) -> Decoded:
+    """Decode a file or its bytes to gray or RGB. A JPEG shrinks by 2, 4 or 8, as `reduction` allows.
+
+    `levels` give deep data a fixed scale in the place of their own.
+    """
     with _opened(file, name) as (picture, stream):
-        if picture.format not in ("JPEG", "MPO") or picture.mode not in ("RGB", "L"):
-            return Decoded(_decode(picture, stream))
+        if picture.format not in ("JPEG", "MPO"):
+            return Decoded(_decode(picture, stream, levels))
         shape = _upright_shape(picture)
         pixels = _decode_jpeg(picture, stream, min(reduction(shape), *shape) if reduction else 1)
     if pixels.shape[:2] == shape:
@@ -61,15 +69,29 @@ def decode_image(file: PathLike | bytes, reduction: Reduction | None = None, nam
 def stored_values(file: PathLike | bytes, name: str = "") -> Array:
     """The numbers as they are stored, for images that hold measurements such as depth."""
     with _opened(file, name) as (picture, _):
+        if picture.format == "PPM" and picture.mode in ("L", "I") and picture.tile[0].codec_name != "raw":
+            # Pillow would stretch the header's maximum to that of the number type.
+            tile, (layout, top) = picture.tile[0], ("L", 255) if picture.mode == "L" else ("I;16B", 65535)
+            if tile.codec_name == "ppm_plain":
+                picture.tile = [tile._replace(args=("L", top))]
+            else:
+                picture.tile = [tile._replace(codec_name="raw", args=layout)]
         return np.asarray(picture)
 
 
+def deep_values(file: PathLike | bytes, name: str = "") -> Array | None:
+    """The gray or color values of an image of more than 8 bits, for `fit_levels`. Else None."""
+    with _opened(file, name) as (picture, stream):
+        return _colors(_deep_values(picture, stream))
+
+
 def decode_pages(path: PathLike, start: int = 0, name: str = "") -> Iterator[Pixels]:
-    """Decode each page of a TIFF, or frame of an animation, from number `start` on."""
-    with _opened(path, name) as (picture, stream):
+    """Decode each page of a TIFF, or frame of an animation, from number `start` on, all at one scale."""
+    with _opened(path, name) as (picture, stream), _opened(path, name) as (twin, _):
+        levels = _levels_of_pages(path, name) if picture.format == "TIFF" else None
         for number, _ in enumerate(_turn_pages(picture)):
             if number >= start:
-                yield _decode(picture, stream)
+                yield _decode(picture, stream, levels, twin)
 
 
 def count_pages(path: PathLike, name: str = "") -> int:
@@ -122,10 +144,13 @@ def _opened(file: PathLike | bytes, name: str) -> Iterator[tuple[ImageFile.Image
     except (*_DAMAGE, ArithmeticError, Image.DecompressionBombError) as error:
         if isinstance(error, OSError) and error.strerror:
             raise FileError(f"{name}: cannot read the image ({error.strerror}). Check the path.") from error
-        raise FileError(
-            f"{name}: the image is damaged, or of a kind that cannot be read ({error}). "
-            "Copy it again, or save it as PNG."
-        ) from error
+        if "truncated" in str(error).lower():
+            cause = "the file is cut off. Copy it again"
+        elif isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error)):
+            cause = f"vocus does not read this kind of image ({error}). Save it as PNG"
+        else:
+            cause = f"the image cannot be decoded ({error}). Copy it again, or save it as PNG"
+        raise FileError(f"{name}: {cause}.") from error
 
 
 def _identify(stream: IO[bytes]) -> ImageFile.ImageFile:
@@ -157,48 +182,69 @@ def _decode_jpeg(picture: ImageFile.ImageFile, stream: IO[bytes], allowed: float
     """Decode straight into an array and without the GIL, which Pillow cannot."""
     factor = next((factor for factor in (8, 4, 2) if factor <= allowed), 1)
     width, height = (-(-side // factor) for side in picture.size)
-    is_gray = picture.mode == "L"
+    colors = {"L": "GRAY", "CMYK": "CMYK"}.get(picture.mode, "RGB")
     stream.seek(0)
-    try:
-        pixels = simplejpeg.decode_jpeg(
-            stream.read(), "GRAY" if is_gray else "RGB", min_height=height, min_width=width, min_factor=factor
-        )
-    except ValueError:  # Pillow tells cameras' harmless flaws from a file that was cut off
-        return _decode(picture, stream)
-    return upright(pixels[..., 0] if is_gray else pixels, exif_turn(picture))
+    for data in _with_end_marker(stream.read()):
+        with suppress(ValueError):  # which it raises too if the marker comes before the last pixel
+            pixels = simplejpeg.decode_jpeg(
+                data, colors, min_height=height, min_width=width, min_factor=factor
+            )
+            if colors == "CMYK":  # it is whole, but only Pillow applies its color profile
+                return upright_pixels(_identify(io.BytesIO(data)))
+            return upright(pixels[..., 0] if colors == "GRAY" else pixels, exif_turn(picture))
+    return upright_pixels(picture)  # Pillow tells cameras' harmless flaws from a file that was cut off
 
 
-def _decode(picture: ImageFile.ImageFile, stream: IO[bytes]) -> Pixels:
-    check_pixel_count(picture.height, picture.width)
-    codec, _, offset, layout = picture.tile[0] if picture.tile else ("", None, 0, "")
-    if codec == "ppm" and layout == ("RGB", 65535):  # Pillow would round it to 8 bits, in a Python loop
-        stream.seek(offset)
-        values = np.frombuffer(stream.read(6 * picture.width * picture.height), ">u2")
-        return as_bytes(values.astype(np.uint16).reshape(picture.height, picture.width, 3))
-    tags = getattr(picture, "tag_v2", {})
-    if codec == "raw" and picture.mode[:3] == "RGB" and tags.get(_PLANES) == 2 and tags[_BITS][0] > 8:
-        raise InputError("its 16-bit colors lie in separate planes. Save it interleaved or compressed.")
+def _with_end_marker(jpeg: bytes) -> Iterator[bytes]:
+    """The data as they are, and then mended: some cameras leave out the marker, or write zeros for it."""
+    yield jpeg
+    if not jpeg.endswith(_JPEG_END):
+        body = jpeg.rstrip(b"\0")
+        yield body + _JPEG_END
+        if body != jpeg:  # the first zero may belong to the picture
+            yield body + b"\0" + _JPEG_END
+
+
+def _decode(
+    picture: ImageFile.ImageFile,
+    stream: IO[bytes],
+    levels: Levels | None,
+    twin: ImageFile.ImageFile | None = None,
+) -> Pixels:
+    deep = _deep_values(picture, stream, twin)
     with _pillow_limit_lifted(picture):
-        pixels = upright_pixels(picture)
-        if _DEEP_COLOR.search(str(layout)) and picture.tell() == 0 and np.ptp(pixels) < 64:
-            return as_bytes(pixels.astype(np.uint16) << 8 | _low_bytes(stream))
-    return pixels
+        return upright_pixels(picture, levels, deep)
 
 
-def _low_bytes(stream: IO[bytes]) -> Pixels:
-    """Pillow keeps only the high bytes of 16-bit color. Told the other byte order, it gives the rest."""
+def _deep_values(
+    picture: ImageFile.ImageFile, stream: IO[bytes], twin: ImageFile.ImageFile | None = None
+) -> Array | None:
+    check_pixel_count(picture.height, picture.width)
+    with _pillow_limit_lifted(picture):
+        if not is_deep_color(picture):
+            return deep_gray(picture)
+        stream.seek(0)
+        return read_deep_color(picture, twin or _identify(stream), stream)
 
-    def swapped(raw_mode: str) -> str:
-        return re.sub(";16[BLN]", ";16L" if raw_mode.endswith("B") else ";16B", raw_mode)
 
-    stream.seek(0)
-    picture = _identify(stream)
-    picture.tile = [
-        tile._replace(args=swapped(args) if isinstance(args, str) else (swapped(args[0]), *args[1:]))
-        for tile in picture.tile
-        if (args := tile.args)
-    ]
-    return upright_pixels(picture)
+def _colors(values: Array | None) -> Array | None:
+    return values[..., :3] if values is not None and values.ndim == 3 else values
+
+
+def _levels_of_pages(path: PathLike, name: str) -> Levels | None:
+    """The scale of a stack of deep images, from pages that are spread over it."""
+    with _opened(path, name) as (picture, stream), suppress(InputError):  # 8-bit pages give no sample
+        places = [picture.tell() for _ in _turn_pages(picture)]
+        chosen = np.unique(np.linspace(0, len(places) - 1, SAMPLED_FRAMES).round().astype(int))
+
+        def sample(number: int) -> Array | None:
+            with suppress(*_DAMAGE):  # reading that page will report it
+                picture.seek(places[number])
+                return _colors(_deep_values(picture, stream))
+            return None
+
+        return fit_levels(values for values in map(sample, chosen) if values is not None)
+    return None
 
 
 @contextmanager

@@ -13,8 +13,9 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from vocus.errors import FileError, InputError
-from vocus.imaging.pictures import UPRIGHT, Turn, upright
-from vocus.imaging.pixels import MAX_PIXELS, as_bytes
+from vocus.imaging.levels import as_bytes
+from vocus.imaging.orientation import UPRIGHT, Turn, upright
+from vocus.imaging.pixels import MAX_PIXELS
 from vocus.io.frames import Decoded, Frame
 from vocus.kernels.threads import thread_count
 

@@ -1,9 +1,9 @@
-"""Cameras' raw formats to RGB: YUV (BT.601, limited range) and Bayer mosaics."""
+"""Converts cameras' raw formats to RGB: YUV (BT.601, limited range), and Bayer by bilinear demosaicing."""
 
 import numpy as np
 
 from vocus.errors import InputError
-from vocus.imaging.pixels import as_bytes
+from vocus.imaging.levels import Levels, as_bytes
 from vocus.kernels.arrays import Array, Pixels, frozen
 from vocus.kernels.jit import kernel
 
@@ -12,12 +12,12 @@ _RED_V, _BLUE_U = np.float32(1.402 * 255 / 224), np.float32(1.772 * 255 / 224)
 _GREEN_U, _GREEN_V = np.float32(0.344136 * 255 / 224), np.float32(0.714136 * 255 / 224)
 
 
-def from_camera(array: Array, layout: str) -> Pixels:
-    """Convert one frame in one of `CAMERA_LAYOUTS` to (H, W, 3) RGB."""
+def from_raw_format(array: Array, layout: str, levels: Levels | None = None) -> Pixels:
+    """Convert one frame in a layout such as "yuyv" to (H, W, 3) RGB. `levels` scale a deep mosaic."""
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if layout.startswith("bayer_"):
-        return _from_bayer(array, layout)
+        return _from_bayer(array, layout, levels)
     if array.dtype != np.uint8:
         raise InputError(f"a {layout} image must be uint8, not {array.dtype}.")
     return _from_packed(array, layout) if layout in ("yuyv", "uyvy") else _from_planar(array, layout)
@@ -43,11 +43,11 @@ def _from_planar(array: Array, layout: str) -> Pixels:
     return result
 
 
-def _from_bayer(array: Array, layout: str) -> Pixels:
+def _from_bayer(array: Array, layout: str, levels: Levels | None) -> Pixels:
     if array.ndim != 2 or min(array.shape) < 2:
         raise _wrong_shape(array, layout, "(H, W), at least 2×2")
     red_row, red_column = divmod(layout.removeprefix("bayer_").index("r"), 2)
-    padded = np.pad(as_bytes(array), 1, mode="reflect")  # which keeps the colors' pattern
+    padded = np.pad(as_bytes(array, levels), 1, mode="reflect")  # which keeps the colors' pattern
     result = np.empty((*array.shape, 3), np.uint8)
     _demosaic(frozen(padded), red_row, red_column, result.reshape(len(array), -1))
     return result

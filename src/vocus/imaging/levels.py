@@ -1,0 +1,100 @@
+"""Scales 10- to 16-bit and float data to 8 bits, by a linear window between a black and a white level.
+
+The window is chosen robustly, so that a glint or a dead pixel does not take up the contrast. It can be
+fitted to several samples, to give one scale to all frames of a recording or all tiles of a raster.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Pixels
+
+SAMPLED_FRAMES = 16  # spread over a recording, to fit its levels
+
+_SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
+_SAMPLE_SIDE = 48  # a grid of this many rows and columns is enough for percentiles
+_RARE = 0.01  # the share of the values at each end that may be outliers
+_NOISE_SPAN = 8  # pure noise spans about five times the typical difference between neighbors
+
+
+class Levels(NamedTuple):
+    """The stored values that become 0 and 255."""
+
+    black: float
+    white: float
+
+
+def as_bytes(values: Array, levels: Levels | None = None) -> Pixels:
+    """Map numbers of any type to 0..255, by `levels` or else by their own. NaN becomes black."""
+    if values.dtype == np.uint8:
+        return values
+    from vocus.imaging.rearrange import scaled  # loads Numba, which 8-bit images do not need
+
+    return scaled(values, *(levels or fit_levels([values])))
+
+
+def fit_levels(samples: Iterable[Array]) -> Levels:
+    """One window for all of these images, each (H, W) or (H, W, C). Mark missing values as NaN.
+
+    Black is 0, and white is the first usual maximum that holds the data: 1.0 for floats, then 255,
+    1023, 4095, 16383 or 65535. Data that fit none, or would keep few gray levels, are stretched
+    from their least to their greatest value. Outliers are left out, and so are clipped later.
+    """
+    ranges, is_fractional = [], False
+    for values in samples:
+        ranges += filter(None, [_range_without_outliers(values)])
+        is_fractional |= values.dtype.kind in "fb"
+    if not ranges:
+        raise InputError("image holds only NaN or infinity. Check the step that computed it.")
+    low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
+    white = next((white for white in (1,) * is_fractional + _SENSOR_WHITES if high <= white), None)
+    if white and low >= 0:
+        least_span = white / 2 if white > 255 else white / 4  # deeper data have detail to gain
+        if low == high or high - low >= least_span:
+            return Levels(0, white)
+    return Levels(low, high if high > low else low + max(1, abs(low)))
+
+
+def _range_without_outliers(values: Array) -> tuple[float, float] | None:
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite([low, high]).all():
+        if not (finite := values[np.isfinite(values)]).size:
+            return None
+        low, high = float(finite.min()), float(finite.max())
+    if low >= 0 and high <= 1:
+        return low, high
+    rows, columns = (slice(None, None, -(-side // _SAMPLE_SIDE)) for side in values.shape[:2])
+    grid = values[rows, columns]
+    ordered = np.sort(grid[_is_measured(grid)])
+    if not ordered.size:
+        return low, high
+    rare = int(_RARE * len(ordered))
+    bottom, top = float(ordered[rare]), float(ordered[-1 - rare])
+    span = top - bottom
+    is_8_bit = low >= 0 and high <= 255 and top > 1
+    if is_8_bit or not span or 4 * span >= high - low:  # the bulk keeps 64 gray levels, or has none
+        return low, high
+    kept = values[_is_measured(values)]
+    # On an empty background, such as the night sky, the rare values are what the picture shows.
+    if not _is_noise(values[rows], span):
+        kept = kept[(kept >= np.float64(bottom - span)) & (kept <= np.float64(top + span))]
+    return float(kept.min()), float(kept.max())
+
+
+def _is_measured(values: Array) -> Array:
+    """Cameras and converters mark saturated or missing pixels by the ends of the number type."""
+    if values.dtype.kind == "f":
+        return np.asarray(np.abs(values) < np.finfo(values.dtype).max)
+    limits = np.iinfo(values.dtype)
+    return (values < limits.max) & (values > limits.min) if limits.min else values < limits.max
+
+
+def _is_noise(rows: Array, span: float) -> bool:
+    """Whether neighbors differ about as much as any two pixels. In a mosaic, a neighbor is two away."""
+    numbers = np.where(_is_measured(rows), rows, np.nan)
+    steps = np.abs(numbers[:, 2:] - numbers[:, :-2])
+    steps = steps[np.isfinite(steps)]
+    return not steps.size or bool(span < _NOISE_SPAN * np.median(steps))
