@@ -8,10 +8,11 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group
 
 from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, numbers
 from vocus.cli.output import counted, progress_bar, say, show
+from vocus.cli.parameter import Parameter
 from vocus.cli.reading import labelled, unboxed, with_scene_options
 from vocus.cli.scan_flags import ScanFlags
 from vocus.core.files import TARGET, check_outputs
@@ -136,7 +137,7 @@ def learn(
     given = (
         _boxed(examples, box, label[0] if label else output.stem, options)
         if box or crops
-        else labelled(examples, label[0] if len(label) == 1 else label or None, options, images=images)
+        else labelled(examples, label, options, images=images, all_labels=all_labels)
     )
     given += unboxed(background, given, options)
     given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published, setting=setting))

@@ -1,4 +1,8 @@
-"""Non-maximum suppression: of boxes that show the same object, only the best stays."""
+"""Non-maximum suppression: of boxes that show the same object, only the best stays.
+
+The kept boxes are entered in a spatial hash, so each box is compared only with those near it, and the time
+grows with the number of boxes and no faster.
+"""
 
 import numpy as np
 
@@ -6,6 +10,8 @@ from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.kernels.jit import kernel
 
 NEVER = 2.0  # as `cover`: no two boxes share twice the area of one
+
+_ROW_STEP = 40503  # odd and large, so that rows spread evenly over the buckets
 
 
 def suppress(boxes: Boxes, scores: Array, overlap: float = 0.3, cover: float = 0.7) -> Array:
@@ -22,8 +28,7 @@ def suppressors(boxes: Boxes, overlap: float, cover: float | Array, groups: Arra
     """For boxes given best first, the index of the box that suppresses each. A kept box has its own.
 
     `cover` may have a value for each box, which holds when that box is the one to be suppressed.
-    Boxes with the same number in `groups` never suppress each other. The time is close to linear in
-    the number of boxes, since each is compared only with those near it from left to right.
+    Boxes with the same number in `groups` never suppress each other.
     """
     return _owners(boxes, overlap, cover, groups, False)
 
@@ -36,49 +41,72 @@ def outside_better(boxes: Boxes) -> Array:
 def _owners(
     boxes: Boxes, overlap: float, cover: float | Array, groups: Array | None, by_center: bool
 ) -> Array:
-    corners = boxes.astype(np.float32)
-    owners = np.arange(len(boxes))
+    owners, covers = np.arange(len(boxes)), np.full(len(boxes), cover, np.float64)
     groups = owners.copy() if groups is None else np.array(groups, np.int64)
-    covers = np.full(len(boxes), cover, np.float64)
-    _sweep(corners, np.argsort(corners[:, 0]), float(overlap), covers, by_center, groups, owners)
+    corners = np.array(boxes, np.float32, order="C")
+    cells, count = _cells_of(corners)
+    latest, entries = np.full(1 << count.bit_length(), -1), np.empty((count, 2), np.int64)
+    _assign(corners, cells, float(overlap), covers, by_center, groups, latest, entries, owners)
     return owners
 
 
-@kernel
-def _sweep(
+@kernel(brief=True)
+def _cells_of(boxes: Floats) -> tuple[Array, int]:
+    """The first and last column and row of a grid that each box touches, and the cells touched in all.
+
+    A cell has the boxes' root mean square width and height, so they touch at most nine on average.
+    """
+    cells, count = np.empty((len(boxes), 4), np.int64), 0
+    for axis in range(2):
+        squares = 0.0
+        for index in range(len(boxes)):
+            squares += (np.float64(boxes[index, axis + 2]) - boxes[index, axis]) ** 2
+        side = max(np.sqrt(squares / max(len(boxes), 1)), 1e-6)
+        for index in range(len(boxes)):
+            for end in (axis, axis + 2):
+                cells[index, end] = np.floor(min(max(boxes[index, end] / side, -1e9), 1e9))
+    for index in range(len(boxes)):
+        count += max(cells[index, 2] - cells[index, 0] + 1, 0) * max(cells[index, 3] - cells[index, 1] + 1, 0)
+    return cells, count
+
+
+@kernel(allocates=False)
+def _assign(
     boxes: Floats,
-    by_left: Array,
+    cells: Array,
     overlap: float,
     covers: Array,
     by_center: bool,
     groups: Array,
+    latest: Array,
+    entries: Array,
     owners: Array,
 ) -> None:
-    count = len(boxes)
-    place = np.empty(count, np.int64)
-    widest, least_cover = np.float32(0), NEVER
-    for index in range(count):
-        place[by_left[index]] = index
-        widest = max(widest, boxes[index, 2] - boxes[index, 0])
-        least_cover = min(least_cover, covers[index])
-    for index in range(count):
-        if owners[index] != index:
-            continue
-        box = boxes[index]
-        reach = widest if least_cover <= 1 else (box[2] - box[0]) / overlap
-        near = place[index]
-        while near > 0 and boxes[by_left[near - 1], 0] > box[0] - reach:
-            near -= 1
-        while near < count and boxes[by_left[near], 0] < box[2]:
-            other = by_left[near]
-            rival = other > index and owners[other] == other and groups[other] != groups[index]
-            if rival and (
-                _holds_center(box, boxes[other])
-                if by_center
-                else repeats(box, boxes[other], overlap, covers[other])
-            ):
-                owners[other] = index
-            near += 1
+    """Each bucket is a linked list: `latest` has its newest entry, which is a box and the entry before."""
+    used, last = 0, len(latest) - 1
+    for index in range(len(boxes)):
+        box, owner = boxes[index], index
+        rows, columns = (
+            range(cells[index, 1], cells[index, 3] + 1),
+            range(cells[index, 0], cells[index, 2] + 1),
+        )
+        for row in rows:
+            for column in columns:
+                entry = latest[(row * _ROW_STEP + column) & last]
+                while entry >= 0:
+                    other, entry = entries[entry, 0], entries[entry, 1]
+                    kept = boxes[other]
+                    if (other < owner and groups[other] != groups[index]) and (
+                        _holds_center(kept, box) if by_center else repeats(kept, box, overlap, covers[index])
+                    ):
+                        owner = other
+        if owner == index:
+            for row in rows:
+                for column in columns:
+                    bucket = (row * _ROW_STEP + column) & last
+                    entries[used, 0], entries[used, 1], latest[bucket] = index, latest[bucket], used
+                    used += 1
+        owners[index] = owner
 
 
 @kernel(inline=True, allocates=False)

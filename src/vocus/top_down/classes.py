@@ -12,6 +12,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from vocus.bottom_up.settings import Settings
 from vocus.core.boxes import contains
 from vocus.core.examples import Example
 from vocus.core.regions import Regions
@@ -65,6 +66,11 @@ class PerClass(Method, frozen=True, tag="per-class"):
     def rotates(self) -> bool:
         """As the members do."""
         return self.members[0].rotates
+
+    @property
+    def settings(self) -> Settings | None:
+        """The settings of attention that the members were learned with, if their method has any."""
+        return getattr(self.members[0], "settings", None)
 
     def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
         """Each object once, with the class that scores it highest."""

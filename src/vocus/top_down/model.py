@@ -7,6 +7,7 @@ from itertools import groupby
 from msgspec.structs import asdict, astuple
 
 from vocus.core.files import PathLike
+from vocus.core.text import one_line
 from vocus.top_down.format import FORMAT, TargetFile
 from vocus.top_down.method import Method
 from vocus.top_down.selection import Step
@@ -41,6 +42,11 @@ class Target:
         return self.method.fits_boxes
 
     @property
+    def rotates(self) -> bool:
+        """Whether the object is found at any angle, which foci then report."""
+        return self.method.rotates
+
+    @property
     def method_name(self) -> str:
         """The `method` that was given to `learn`."""
         return self.method.name
@@ -67,7 +73,7 @@ class Target:
         return f"<Target {self.label!r}, method {self.method_name!r}>"
 
     def __str__(self) -> str:
-        return "\n\n".join([*map(_table, self._tables()), *self.advice])
+        return "\n\n".join([*map(_table, self._tables()), *map(one_line, self.advice)])
 
     def _repr_html_(self) -> str:
         from vocus.top_down.display import as_html  # loads Pillow's drawing
@@ -100,5 +106,6 @@ def _step_row(count: int, step: Step) -> tuple[str, ...]:
 
 
 def _table(rows: Sequence[tuple[str, ...]]) -> str:
+    rows = [tuple(map(one_line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
