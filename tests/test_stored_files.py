@@ -16,7 +16,7 @@ from vocus.demo.rooms import room
 from vocus.io.clouds import read_labelled
 from vocus.io.journal import results_file
 from vocus.io.results import JsonLines, Result
-from vocus.ui.coco import Coco, Options
+from vocus.ui.boxes_file import BoxesFile, Options
 
 V1 = Path(__file__).parent / "stored" / "v1"
 BALL = vocus.Regions([209, 111, 239, 141]).xyxy  # in desk.jpg, which taught none of the models
@@ -74,7 +74,7 @@ def test_a_rendered_picture_gives_its_scan_in_the_same_view():
 
 def test_the_pages_boxes_open_in_the_page_and_as_labels():
     path = V1 / "vocus-boxes.json"
-    lesson = Coco(path, str(V1)).decode(path.read_bytes())
+    lesson = BoxesFile(path, str(V1)).decode(path.read_bytes())
     (marks,) = lesson.marks.values()
     assert lesson.options == Options("ball", rotate=False, mirror=False)
     assert (marks.rejected, marks.complete) == (((10, 10, 40, 40),), True)

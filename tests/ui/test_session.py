@@ -11,8 +11,8 @@ from vocus.demo.rooms import room
 from vocus.demo.scenes import scene
 from vocus.errors import FileError, InputError
 from vocus.io.images import write_image
+from vocus.ui.boxes_file import Options
 from vocus.ui.catalog import Shot
-from vocus.ui.coco import Options
 from vocus.ui.session import ExistsError
 
 

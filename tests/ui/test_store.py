@@ -4,8 +4,8 @@ import globox
 import pytest
 
 from vocus.errors import FileError, InputError
+from vocus.ui.boxes_file import Options
 from vocus.ui.catalog import Shot
-from vocus.ui.coco import Options
 
 FIRST, SECOND = Shot("0.png"), Shot("1.png")
 BOX, OTHER = (10.25, 20, 50, 60.5), (100, 100, 140, 150)

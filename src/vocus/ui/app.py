@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from vocus.errors import InputError, VocusError
-from vocus.ui.coco import Options
+from vocus.ui.boxes_file import Options
 from vocus.ui.guard import Guard
 from vocus.ui.marks import Box
 from vocus.ui.overview import Order, Overview

@@ -17,8 +17,8 @@ from vocus.errors import FileError, InputError
 from vocus.io.folders import natural_order
 from vocus.io.images import write_image
 from vocus.laser.options import ScanOptions
+from vocus.ui.boxes_file import BoxesFile, Lesson, Options
 from vocus.ui.catalog import Catalog, Shot
-from vocus.ui.coco import Coco, Lesson, Options
 from vocus.ui.copies import Copy
 from vocus.ui.marks import Box, Marks
 from vocus.ui.store import Store, refuse_link
@@ -47,7 +47,7 @@ class Session:
         if path.suffix.lower() != ".json":
             raise InputError(f"{boxes}: the boxes are kept as COCO, so name a file that ends in .json.")
         _check_writable(path)
-        self.store = Store(Coco(path, self.catalog.root))
+        self.store = Store(BoxesFile(path, self.catalog.root))
         self.survey = Survey(Teacher(self.catalog))
         self.shown: Sequence[Shot] = ()  # what the user looks at is searched first
         self._scan_flags, self._lock = scan_flags, threading.Lock()

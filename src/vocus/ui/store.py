@@ -8,8 +8,8 @@ from pathlib import Path
 from vocus.core.files import read_bytes, write_atomically
 from vocus.core.stored import SIZE_LIMIT
 from vocus.errors import FileError
+from vocus.ui.boxes_file import FORMAT, BoxesFile, Lesson, Options
 from vocus.ui.catalog import Shot
-from vocus.ui.coco import FORMAT, Coco, Lesson, Options
 from vocus.ui.marks import Box
 
 _MOST_UNDONE = 500
@@ -20,7 +20,7 @@ _Step = tuple[Lesson, Shot | None]  # a lesson to return to, and the picture in 
 class Store:
     """The one copy of the lesson that counts is the file. Callers take turns."""
 
-    def __init__(self, coco: Coco) -> None:
+    def __init__(self, coco: BoxesFile) -> None:
         self.coco = coco
         self.lesson = Lesson(Options(), {})
         self.undoable: deque[_Step] = deque(maxlen=_MOST_UNDONE)

@@ -14,8 +14,8 @@ from vocus.kernels.threads import parallel_map
 from vocus.top_down.learn import learn
 from vocus.top_down.model import Target
 from vocus.top_down.search import search
+from vocus.ui.boxes_file import Options
 from vocus.ui.catalog import Catalog, Shot
-from vocus.ui.coco import Options
 from vocus.ui.copies import Copies
 from vocus.ui.marks import Box, Marks
 
