@@ -68,6 +68,7 @@ def test_matches_are_the_sources_with_the_object_best_first(command):
     assert command(*search, "--matches", "--null").out.split("\0") == [*listed, ""]
     assert [one.source for one in vocus.matches("photos", vocus.Target.load("ball.json"))] == listed
     assert command(*search, "--matches", "-o", "list.txt").status == 0
+    assert command("search", "absent", "-t", "ball.json", "--matches", "-fo", "list.txt").status == 1
     assert Path("list.txt").read_text("utf-8").splitlines() == listed
     assert command(*search, "--matches", "--min-score", 99)[:2] == (0, "")
 

@@ -86,7 +86,8 @@ class Batch:
             for source, destination in zip(sources, plan, strict=True)
             if self.force or (destination.main and drawn(source.name, destination.main))
         }
-        check_destinations(plan, [*(source.location for source in sources), *self.keep], ours)
+        planes = filter(None, [self.scan.color, self.scan.reflectance] if self.scan else ())
+        check_destinations(plan, [*(source.location for source in sources), *planes, *self.keep], ours)
         if not ours:
             self._refuse_to_pass_over(given, sources)
         return (Part(*pair, stop=self.max_frames) for pair in zip(sources, plan, strict=True))

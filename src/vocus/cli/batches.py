@@ -230,8 +230,12 @@ class BatchCommand:
             line += f", after {earlier:,} in earlier runs" if earlier else ""
             line += f"; {skipped:,} skipped" if skipped else ""
             say(f"{line}. See {' and '.join(places)}" if places and done + earlier else f"{line}.", "dim")
-        if skipped:
-            return Status.SOME_SKIPPED if done + earlier else Status.FAILED
+        return self.status()
+
+    def status(self) -> Status:
+        """The exit status, by what was done and skipped so far."""
+        if self._skipped:
+            return Status.SOME_SKIPPED if self._done + self._earlier else Status.FAILED
         return Status.DONE
 
     def format(self, columns: Sequence[str] = ()) -> Format:

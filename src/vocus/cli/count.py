@@ -26,7 +26,7 @@ def count(
 ) -> Status:
     """Count a target's objects in each image or frame.
 
-    It gives one row of CSV for each image or frame and class, zeros included, and then the totals.
+    It gives a row of CSV for each image or frame and class, and then the totals.
     An object counts if it reaches the target's own threshold, or --min-score.
 
     Examples:

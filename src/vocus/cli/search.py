@@ -84,6 +84,8 @@ def _list_matches(command: BatchCommand, copy_to: Path | None, null: bool) -> St
     batch, format = command.batch, command.format()
     with command.watching(batch.results(command.finder, batch.plan(command.sources))) as results:
         found = best_first(results)
+    if command.status() == Status.FAILED:  # nothing could be read, so an earlier list stays
+        return command.report()
     line = counted(len(found), "match", "matches")
     if copy_to is not None:  # before the list, whose reader may close the pipe
         line += f"; {copy_sources(found, command.sources, copy_to, batch):,} copied to {copy_to}"
