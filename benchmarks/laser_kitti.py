@@ -11,7 +11,6 @@ from benchmarks.common import parser, print_table
 from vocus.core.boxes import contains
 from vocus.core.metrics import RIGHT, WRONG, hit_number, judge_boxes
 from vocus.demo.rooms import room
-from vocus.io.clouds.boxes import read_3d_examples
 
 FOCI = 5
 MIN_IOU = 0.5
@@ -22,7 +21,7 @@ FEWEST_STAGES = 5
 def read_cars(data):
     """Training and test examples, in memory: cars of 100 points or more, with other cars and vans ignored."""
     options = vocus.ScanOptions(min_points=100, ignore_labels=("Van",))
-    lazy = read_3d_examples(data / "laser/kitti/boxes.csv", "Car", options)
+    lazy = vocus.read_examples(data / "laser/kitti/boxes.csv", "Car", scan=options)
     examples = [with_image(example, example.image) for example in lazy]
     return examples[:50], examples[50:]
 

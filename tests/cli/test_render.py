@@ -7,8 +7,7 @@ from PIL import Image
 from vocus import VocusError
 from vocus.cli.main import run
 from vocus.demo.rooms import room
-from vocus.io.clouds import read_labelled
-from vocus.io.clouds.pictures import files_behind
+from vocus.io.clouds import files_behind, read_labelled
 
 SCAN = room(0, step=1).scan
 

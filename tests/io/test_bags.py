@@ -152,6 +152,23 @@ def test_a_lone_file_may_be_compressed_by_message_or_whole(tmp_path, kind):
         np.testing.assert_array_equal(frames_of(file)[0].image, RGB)
 
 
+@pytest.mark.parametrize("kind", ["ros1", "ros1 mcap", "ros2"])
+@pytest.mark.parametrize("form", ["mono16", "bayer_rggb16", "bgr16", "mono16; png compressed", "bgr16; png"])
+def test_deep_pictures_share_one_scale_wherever_reading_starts(tmp_path, kind, form):
+    recorder, messages = Recorder(kind, tmp_path), []
+    for number in range(20):  # 12 bits: a dim scene, in which a lamp comes on, and later a glint
+        values = np.tile(np.linspace(0, 800, 64).astype(np.uint16), (64, 1))
+        values[:20] += np.uint16(3200 * (number >= 10))
+        values[0, :3] = 65535 * (number >= 15)
+        values = np.dstack([values] * 3) if "bgr" in form else values
+        data = cv2.imencode(".png", values)[1].tobytes()
+        packed = recorder.message("CompressedImage", format=form, data=data)
+        messages.append(packed if "png" in form else recorder.image(values, form))
+    path = recorder.write({"/a": messages})
+    for frame in frames_of(path) + frames_of(path, start=17) + frames_of(path, stop=2):
+        assert frame.image[40, -1].max() == round(800 / 4095 * 255)
+
+
 BOX = [100, 50, 120, 70]
 DEPTH, SENSOR = depth_with_a_box(), "/device_0/sensor_0"
 

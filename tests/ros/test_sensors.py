@@ -30,6 +30,13 @@ def test_images_become_scenes(sender):
         np.testing.assert_array_equal(ros.from_message(sender.received(message)).image, RGB)
 
 
+def test_levels_fix_the_scale_of_deep_pictures(ros2):
+    message = ros2.image(DEPTH, "mono16")
+    assert np.unique(ros.from_message(message, levels=(0, 5100)).image).tolist() == [75, 150]
+    with pytest.raises(InputError, match="black and white"):
+        ros.from_message(message, levels=(9, 9))
+
+
 def test_rgb_is_not_copied(ros2):
     message = ros2.received(ros2.image(RGB, "rgb8"))
     assert np.shares_memory(ros.from_message(message).image, np.frombuffer(message.data, np.uint8))

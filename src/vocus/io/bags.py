@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from vocus.errors import FileError, InputError
+from vocus.imaging.levels import SAMPLED_FRAMES, Levels, fit_levels
 from vocus.io.bag_files import Bag, Topic, open_bag
 from vocus.io.frames import Decoded, Frame, Reduction
 from vocus.io.messages import RawImage, decode_message, pinhole, raw_image
@@ -82,7 +83,7 @@ def _known_about(bag: Bag, topic: str, options: ScanOptions) -> dict[str, Any]:
         return {"options": options}
     unit = getattr(message, "depth_units", 0)  # only RealSense's depth has one
     if not (raw.may_be_depth and (options.implies_depth or unit > 0 or _named_as_depth(topic, raw.is_depth))):
-        return {"options": options, "depth": False}
+        return {"options": options, "depth": False, "levels": _levels(bag, topic)}
     return {
         "options": options.with_defaults(unit=unit if unit > 0 else _realsense_unit(bag, topic)),
         "depth": True,
@@ -102,6 +103,15 @@ def _first_image(bag: Bag, topic: str, start: int) -> tuple[Any, RawImage | None
         with suppress(InputError, FileError):  # its own frame will report it
             return message, raw_image(message, topic)
     return None, None
+
+
+def _levels(bag: Bag, topic: str) -> Levels | None:
+    """One brightness scale for a topic of deep pictures, from frames at even times across the recording."""
+    times = {bag.start + (bag.end - bag.start) * step // SAMPLED_FRAMES for step in range(SAMPLED_FRAMES)}
+    samples = (_first_image(bag, topic, time)[1] for time in sorted(times))
+    with suppress(InputError):  # all are NaN, as each frame will say
+        return fit_levels(raw.values for raw in samples if raw is not None and raw.values.size)
+    return None
 
 
 def _named_as_depth(topic: str, default: bool) -> bool:

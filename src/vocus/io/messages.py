@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vocus.errors import InputError
+from vocus.imaging.levels import Levels
 from vocus.imaging.pixels import converted
 from vocus.io.frames import Decoded, Reduction, Shape
-from vocus.io.images import decode_image, stored_values
+from vocus.io.images import decode_image, deep_values, stored_values
 from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions
 
@@ -22,7 +23,7 @@ _NAMED = re.compile(r"(mono|rgba?|bgra?|bayer_[rgb]{4})(8|16)")
 _GENERIC = re.compile(r"(8|16|32|64)([usf])c([134])")
 _FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 _DEPTH_HEADER = 12  # bytes before the PNG: a format number and two floats
-_PNG, _PNG_GRAY_16, _PNG_RGBA_8 = b"\x89PNG", b"\x10\x00", b"\x08\x06"  # bytes 24 and 25: bits and color type
+_PNG, _PNG_BITS, _PNG_COLOR_TYPE, _PNG_RGBA = b"\x89PNG", slice(24, 25), slice(25, 26), b"\x06"
 _SAME_PROPORTIONS = 0.02
 
 
@@ -47,13 +48,14 @@ def decode_message(
     depth: bool | None = None,
     camera_info: Any = None,
     color: Any = None,
-    scale: Any = None,
+    levels: Levels | None = None,
     reduction: Reduction | None = None,
 ) -> Decoded:
     """Pixels, or a Scan for a point cloud or a depth image. `name` goes into a decoder's errors.
 
     `depth` says whether an image that may be depth is; by default its encoding and `options` do.
-    `camera_info` and the aligned `color` pixels complete a depth image. `scale` maps deep pixels to bytes.
+    `camera_info` and the aligned `color` pixels complete a depth image. `levels` fix the
+    brightness scale of a picture with more than 8 bits.
     """
     if hasattr(message, "fields"):
         return Decoded(_scan_type().from_fields(_points(message), options))
@@ -61,7 +63,7 @@ def decode_message(
     if raw is None:
         return decode_image(bytes(message.data), reduction, name)
     if not (raw.may_be_depth and (raw.is_depth or options.implies_depth if depth is None else depth)):
-        return Decoded(converted(raw.values, raw.layout))
+        return Decoded(converted(raw.values, raw.layout, levels))
     if camera_info is not None and not (options.fov or options.elevation or options.camera):
         options = options.with_defaults(camera=pinhole(camera_info, raw.values.shape))
     return Decoded(_scan_type().from_depth(raw.values, color, options))
@@ -141,9 +143,10 @@ def _decompressed(message: Any, name: str) -> RawImage | None:
     # OpenCV's encoders take blue first, so a file made from RGB holds red and blue swapped.
     layout = "bgr" if "compressed rgb" in words else "rgb"
     mosaic = re.match(r"bayer_[rgb]{4}", encoding)
-    is_unusual_png = data[:4] == _PNG and bytes(data[24:26]) in (_PNG_GRAY_16, _PNG_RGBA_8)
-    if is_unusual_png or "tiff" in words:
-        values = stored_values(bytes(data), name)
+    is_deep_or_rgba = data[:4] == _PNG and (data[_PNG_BITS] == b"\x10" or data[_PNG_COLOR_TYPE] == _PNG_RGBA)
+    if is_deep_or_rgba or "tiff" in words:
+        deep = deep_values(bytes(data), name)
+        values = stored_values(bytes(data), name) if deep is None else deep
     elif mosaic or layout == "bgr":
         values = decode_image(bytes(data), None, name).image
     else:

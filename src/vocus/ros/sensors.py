@@ -8,6 +8,7 @@ import numpy as np
 
 from vocus.core.scene import Scene
 from vocus.errors import FileError, InputError
+from vocus.imaging.levels import Levels
 from vocus.io.messages import decode_message
 from vocus.laser.options import ScanOptions, merged
 
@@ -21,6 +22,7 @@ def from_message(
     *,
     color: Any = None,
     depth: bool | None = None,
+    levels: tuple[float, float] | None = None,
     options: ScanOptions | None = None,
     **overrides: Any,
 ) -> Scene | Scan:
@@ -37,14 +39,20 @@ def from_message(
     depth
         Whether an image with one channel of 16 bits or more holds distances. By default 16UC1 and
         32FC1 do, and so does mono16 if it comes with `color` or an option for depth images.
+    levels
+        The values that are black and white in a picture of more than 8 bits, such as (0, 4095).
+        By default each message is scaled by its own values.
     options, **overrides
         How to render a scan: `ScanOptions`, or its fields as keywords.
     """
     options = merged(options, overrides)
+    if levels is not None and not (np.shape(levels) == (2,) and -np.inf < levels[0] < levels[1] < np.inf):
+        raise InputError(f"levels must be the values for black and white, as in (0, 4095), not {levels!r}.")
+    window = None if levels is None else Levels(*map(float, levels))
     if color is not None:
-        color = _decoded(color, options, depth=False) if hasattr(color, "header") else color
+        color = _decoded(color, options, depth=False, levels=window) if hasattr(color, "header") else color
         depth = True if depth is None else depth
-    image = _decoded(message, options, depth=depth, camera_info=camera_info, color=color)
+    image = _decoded(message, options, depth=depth, camera_info=camera_info, color=color, levels=window)
     if color is not None and (isinstance(image, np.ndarray) or hasattr(message, "fields")):
         raise InputError("color belongs to a depth image, and this message is none. Leave it out.")
     return Scene(image) if isinstance(image, np.ndarray) else image

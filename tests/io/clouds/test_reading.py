@@ -267,6 +267,25 @@ def test_pgm_depth_keeps_its_numbers_whatever_maximum_it_declares(tmp_path, magi
     np.testing.assert_allclose(read_scan(tmp_path / "a.pgm", fov=60).points[:, 2], 1.5, rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_fields_of_any_type_and_order_leave_the_same_points(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    others = {f"extra{n}": random.choice(["u1", "i2", "u4", "f4", "f8"]) for n in range(random.integers(5))}
+    kinds = {**others, **dict.fromkeys("xyz", random.choice(["f4", "f8"]))}
+    records = np.ones(
+        len(TABLE), [(str(name), f"<{kinds[name]}") for name in random.permutation(list(kinds))]
+    )
+    records["x"], records["y"], records["z"] = TABLE.T[:3]
+    names = records.dtype.names
+    cloud = pypcd4.PointCloud.from_points([records[n] for n in names], names, [kinds[n] for n in names])
+    cloud.save(tmp_path / "a.pcd", pypcd4.Encoding(["ascii", "binary", "binary_compressed"][seed % 3]))
+    properties = "".join(f"property {records.dtype[name].name} {name}\n" for name in names)
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(TABLE)}\n{properties}end_header\n"
+    (tmp_path / "a.ply").write_bytes(header.encode() + records.tobytes())
+    for name in ("a.pcd", "a.ply"):
+        np.testing.assert_allclose(read_scan(tmp_path / name).points, TABLE[:, :3], atol=1e-5)
+
+
 def test_one_of_several_stations_must_be_chosen(tmp_path):
     write_e57(tmp_path / "site.e57", [(0, 0, 0), (30, 0, 0)])
     with pytest.raises(FileError, match=r"holds 2 scans.*--station"):

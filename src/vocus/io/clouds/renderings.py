@@ -1,4 +1,7 @@
-"""Rendered pictures that remember their scan, so that boxes drawn on one teach all of its modes."""
+"""Write and read rendered PNG pictures that name their scan in a text entry.
+
+Boxes drawn on such a picture, in any label tool, can then teach all modes of the scan.
+"""
 
 from __future__ import annotations
 
