@@ -1,6 +1,7 @@
 """The command-line options for scans: one for each field of `ScanOptions`, with its help text."""
 
-from dataclasses import fields, make_dataclass
+from dataclasses import make_dataclass
+from itertools import starmap
 from typing import Annotated, get_type_hints
 
 from cyclopts import Parameter
@@ -8,19 +9,15 @@ from cyclopts import Parameter
 from vocus.laser.options import ScanOptions
 
 
-def _as_typed(kind: object) -> object:
-    """A list is typed as one word, such as -1,2,3, which `ScanOptions` splits and checks."""
+def _flag(name: str, kind: object) -> tuple[str, object, object]:
+    """Name, type and default. A list is typed as one word, such as -1,2,3, which `ScanOptions` splits."""
     if kind in (bool, int, int | None, float | None):
-        return kind
-    return Annotated[str | None, Parameter(allow_leading_hyphen=kind == tuple[float, ...] | None)]
+        return name, kind, getattr(ScanOptions, name)
+    return name, Annotated[str | None, Parameter(allow_leading_hyphen=kind == tuple[float, ...] | None)], None
 
 
-_KINDS = get_type_hints(ScanOptions)
 _Typed = make_dataclass(
-    "_Typed",
-    [(field.name, _as_typed(_KINDS[field.name]), field.default) for field in fields(ScanOptions)],
-    frozen=True,
-    kw_only=True,
+    "_Typed", starmap(_flag, get_type_hints(ScanOptions).items()), frozen=True, kw_only=True
 )
 
 
@@ -30,4 +27,4 @@ class ScanFlags(_Typed):  # type: ignore[misc, valid-type]
 
     def options(self) -> ScanOptions:
         """The checked options."""
-        return ScanOptions(**vars(self))
+        return ScanOptions(**{name: value for name, value in vars(self).items() if value is not None})
