@@ -1,18 +1,37 @@
 """The one decorator for kernels: functions that Numba compiles to machine code on their first call."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast, overload
 
-import numba
 import numpy as np
+from numba import types
+from numba.core.registry import CPUDispatcher
 
 from vocus.kernels.cache import KernelCache
+from vocus.kernels.linking import Linked
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Once glibc has seen a block this large freed, it keeps freed memory instead of returning it after
 # every image. The page faults of fresh buffers would double the time.
 np.empty(24 << 20, np.uint8)
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """Called from Python it is cached on disk. Called from another kernel it becomes a part of that one."""
+
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options)
+        self._cache = KernelCache(self)
+
+    @cached_property
+    def _linked(self) -> Linked:
+        return Linked(self.py_func, self.targetoptions)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._linked)
 
 
 @overload
@@ -34,14 +53,14 @@ def kernel(
 
     def compile_lazily(function: Function) -> Function:
         options = {
+            "nopython": True,
+            "boundscheck": None,
             "nogil": not brief,
             "error_model": "numpy",
             "forceinline": inline,
             "no_cfunc_wrapper": True,
             "_nrt": allocates,
         }
-        compiled = numba.njit(**options)(function)
-        compiled._cache = KernelCache(compiled)
-        return cast(Function, compiled)
+        return cast(Function, _Kernel(function, options))
 
     return compile_lazily if function is None else compile_lazily(function)

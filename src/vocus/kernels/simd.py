@@ -13,7 +13,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 
 def _vector_registers() -> tuple[int, int]:
@@ -301,7 +301,7 @@ def _binary(combine: Callable[..., Any], compares: bool = False) -> Callable[...
         result = Vector(types.boolean, kind.lanes) if compares else kind
         return _typed(result, (first, second), lambda _, *rest: combine(kind, *rest), like=kind)
 
-    return _operation(define)
+    return define
 
 
 def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -318,20 +318,25 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     return _operation(define)
 
 
-minimum = _binary(_choosing("<"))
-maximum = _binary(_choosing(">"))
+minimum = _operation(_binary(_choosing("<")))
+maximum = _operation(_binary(_choosing(">")))
 total = _reduction(_instruction("fadd", "add", "add"))
 largest = _reduction(_choosing(">"))
 
 
-def _define_operator(symbols: tuple[Any, ...], operation: Callable[..., Any]) -> None:
-    def choose(first: Any, second: Any) -> Any:
-        if isinstance(first, Vector) or isinstance(second, Vector):
-            return lambda first, second: operation(first, second)
-        return None
+def _define_operator(symbols: tuple[Any, ...], define: Callable[..., Any]) -> None:
+    """Emit the operator in place. With Numba's `overload`, each pair of types would compile a function."""
+
+    def signature(first: Any, second: Any) -> Any:
+        return define(None, first, second)[0] if Vector in (type(first), type(second)) else None
+
+    def generate(context: Any, builder: Any, typed: Any, values: Any) -> Any:
+        return define(None, *typed.args)[1](context, builder, typed, values)
 
     for symbol in symbols:
-        overload(symbol, strict=False, jit_options={"forceinline": True})(choose)
+        type_callable(symbol)(lambda _: signature)
+        for operands in ((Vector, Vector), (Vector, types.Any), (types.Any, Vector)):
+            lower_builtin(symbol, *operands)(generate)
 
 
 for _name, _instructions in {

@@ -1,0 +1,44 @@
+"""`vocus compile`: afterwards, other processes find their kernels in the cache."""
+
+import subprocess
+import sys
+
+import numba
+import pytest
+
+from vocus.cli.compile import compile
+from vocus.errors import VocusError
+
+# Other scenes, sizes and options than those that the command uses.
+PROGRAM = """
+from numba.core import event
+
+import vocus
+from vocus.demo.rooms import room
+from vocus.demo.scenes import scene, scenes
+
+with event.install_recorder("numba:compile") as recorder:
+    examples, image = scenes(3, target="sign"), scene(30, shape=(333, 777)).image
+    target = vocus.learn(examples, method="appearance")
+    vocus.search(image, target, foci=None, min_score=target.min_score)
+    vocus.search(vocus.Scene(image, layout="bgr"))
+    vocus.detect(image, vocus.train_cascade(examples, stages=1, depth=1), target)
+    scan = room(7, step=0.3).scan
+    scan.locate(vocus.search(scan))
+print(sorted({one.data["dispatcher"].py_func.__name__ for _, one in recorder.buffer}))
+"""
+
+
+def test_nothing_is_left_to_compile():
+    program = "from vocus.cli.compile import compile; compile('images', 'appearance', 'cascades', 'scans')"
+    assert "The kernels are in" in subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert subprocess.check_output([sys.executable, "-c", PROGRAM], text=True).strip() == "[]"
+
+
+def test_an_unknown_feature_and_a_folder_that_takes_nothing_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(VocusError, match="Choose from: images"):
+        compile("imgaes")
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "file"))
+    with pytest.raises(VocusError, match="writable folder"):
+        compile()
