@@ -9,7 +9,9 @@ import time
 import traceback
 from contextlib import closing, suppress
 from itertools import count
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from tests.io.media import number_in, numbered, write_video
@@ -22,6 +24,32 @@ from vocus.io import live  # noqa: E402
 
 AT_ONCE = {"tune": "zerolatency", "g": "10"}
 SENDERS = {"mpegts": {"codec": "libx264", "options": AT_ONCE}, "mpjpeg": {"codec": "mjpeg"}}
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:http.*(closed|lost|reconnected)")
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    for name in ("RETRY_AFTER_DROP", "RETRY_AFTER_CLOSE", "_PAUSE"):
+        monkeypatch.setattr(live, name, 0)
+
+
+def once(send):
+    """A sender that has nothing for later connections."""
+    senders = [send]
+    return lambda stream: senders and senders.pop()(stream)
+
+
+def streamed(kind, numbers):
+    """The bytes that a live sender writes, and where each frame's begin."""
+    pieces, starts = [], []
+    sink = SimpleNamespace(write=lambda data: pieces.append(bytes(data)))
+    noise = np.random.default_rng(0).integers(0, 40, (len(numbers), 48, 80, 3), np.uint8)
+    pictures = (numbered(number) ^ grain for number, grain in zip(numbers, noise, strict=True))
+    settings = SENDERS.get(kind, SENDERS["mpegts"])
+    write_video(sink, pictures, format=kind, pace=lambda _: starts.append(sum(map(len, pieces))), **settings)
+    return b"".join(pieces), starts
 
 
 @pytest.fixture
@@ -77,7 +105,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(serve, kind):
         all_sent.set()
 
     earlier = set(threading.enumerate())
-    with frames_at(serve(send)[0]) as frames:
+    with frames_at(serve(once(send))[0]) as frames:
         next(frames)
         (receiver,) = (
             thread for thread in set(threading.enumerate()) - earlier if thread.name == "vocus-live"
@@ -140,9 +168,76 @@ def test_a_stream_that_falls_silent_is_reported(serve, monkeypatch):
         write_video(stream, map(numbered, range(50)), format="mpegts", options=AT_ONCE)
         done.wait(30)
 
-    with pytest.raises(FileError, match="silent"), frames_at(serve(send)[0]) as frames:
+    with pytest.raises(FileError, match="silent"), frames_at(serve(once(send))[0]) as frames:
         list(frames)
     done.set()
+
+
+@pytest.mark.parametrize("kind", ["mpjpeg", "mpegts", "flv"])
+def test_a_drop_within_a_frame_is_an_error_and_gives_no_torn_frame(serve, kind):
+    content, starts = streamed(kind, range(40))
+    address, _ = serve(once(lambda stream: stream.write(content[: (starts[30] + starts[31]) // 2])))
+    found = []
+    with pytest.raises(FileError, match=r"lost for good.*within a frame"), frames_at(address) as frames:
+        found.extend(frames)
+    assert number_in(found[-1].image) == found[-1].index == 29
+
+
+@pytest.mark.parametrize("kind", SENDERS)
+@pytest.mark.parametrize("cut", [0, 200], ids=["closed", "dropped"])
+def test_a_stream_goes_on_after_a_gap_with_true_times(serve, monkeypatch, kind, cut):
+    for name, seconds in (("RETRY_AFTER_DROP", 30), ("RETRY_AFTER_CLOSE", 1.5), ("_PAUSE", 0.05)):
+        monkeypatch.setattr(live, name, seconds)
+    monkeypatch.setattr(live, "_CLOCK_SLACK", 0.1)
+    (before, _), (after, _) = streamed(kind, range(20)), streamed(kind, range(100, 120))
+    times, is_seen = [], threading.Event()
+
+    def send(stream):
+        if not times:
+            stream.write(before[: len(before) - cut])
+            times.append(time.monotonic())
+        elif len(times) == 1 and is_seen.is_set() and time.monotonic() > times[0] + 0.6:
+            times.append(time.monotonic())
+            stream.write(after)
+
+    with pytest.warns(UserWarning, match="#") as said, frames_at(serve(send)[0]) as frames:  # noqa: PT031
+        for frame in frames:
+            if number_in(frame.image) < 100:
+                last = frame
+                is_seen.set()
+            elif number_in(frame.image) == 119:
+                break
+    assert (frame.index, last.index) == (39 - bool(cut), 19 - bool(cut))
+    played = 19 / 25 if kind == "mpegts" else 0  # Motion JPEG is timed as it arrives
+    assert frame.time - last.time - played == pytest.approx(times[1] - times[0], abs=0.4)
+    messages = " ".join(str(one.message) for one in said)
+    assert "reconnected" in messages
+    assert ("Reconnecting" in messages) == bool(cut)
+
+
+def test_a_recording_without_its_length_is_not_played_twice(serve):
+    content, _ = streamed("mpegts", range(20))
+    with (
+        pytest.warns(UserWarning, match="closed"),
+        frames_at(serve(lambda out: out.write(content))[0]) as frames,
+    ):
+        assert list(frames)[-1].index == 19
+
+
+def test_a_sender_that_always_drops_at_once_is_given_up(serve):
+    content, _ = streamed("mpjpeg", range(20))
+    address, asked = serve(lambda stream: stream.write(content[:-200]))
+    with pytest.raises(FileError, match="lost for good"), frames_at(address) as frames:
+        list(frames)
+    assert len(asked) == 6
+
+
+def test_a_senders_clock_is_kept_if_it_ran_on_through_the_gap():
+    timeline = live._Timeline()
+    timeline.resume(500.0, 0)
+    assert timeline.time(502.0) == 2
+    timeline.resume(507.25, timeline.arrival + 5)
+    assert timeline.time(507.25) == 7.25
 
 
 def test_an_address_cannot_name_a_local_file(tmp_path):

@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import vocus
 from tests.io.media import number_in, numbered, photo
 from vocus.errors import FileError
 from vocus.io.images import write_image
-from vocus.io.sources import can_seek, estimated_frames, find_sources, read_frames
+from vocus.io.sources import estimated_frames, find_sources, read_frames, split_points
 
 
 @pytest.fixture
@@ -52,21 +53,31 @@ def test_a_link_back_to_the_folder_is_not_followed_twice(folder):
         ("/dev/video1", "camera", "/dev/video1"),
         ("in/clip.MP4", "video", "in/clip.MP4"),
         ("in/room.pcd", "scan", "in/room.pcd"),
-        ("rtsp://admin:p@ss/1@127.0.0.1/live", "stream", "rtsp://127.0.0.1/live"),
-        ("rtmp://127.0.0.1/live/a1b2-c3d4-e5f6-g7h8", "stream", "rtmp://127.0.0.1/live/a1b2***"),
-        ("http://127.0.0.1/camera1_20240101.mp4", "stream", "http://127.0.0.1/camera1_20240101.mp4"),
-        ("http://127.0.0.1/v?user=a&pwd=p@ss&n=1", "stream", "http://127.0.0.1/v?user=a&pwd=***&n=1"),
-        (
-            "http://127.0.0.1/v?loginpas=p@ss&key_1=p@ss",
-            "stream",
-            "http://127.0.0.1/v?loginpas=***&key_1=***",
-        ),
     ],
 )
-def test_kinds_and_names_without_passwords(folder, given, kind, name):
+def test_kinds(folder, given, kind, name):
     (source,) = find_sources(given)  # which opens nothing
     assert (source.kind, source.name) == (kind, name)
-    assert "p@ss" not in repr(source)
+
+
+@pytest.mark.parametrize(
+    ("given", "origin"),
+    [
+        ("rtsp://admin:p@ss@camera.test:554/live", "rtsp://camera.test:554"),
+        ("rtsp://admin:p@ss/1@127.0.0.1/live", "rtsp://127.0.0.1"),
+        ("rtsp://admin:123/ss@camera.test/live", "rtsp://***"),
+        ("rtsp://[::1]:554/user=admin_password=ss_channel=1", "rtsp://[::1]:554"),
+        ("RTMP://127.0.0.1/live/key app=ss", "rtmp://127.0.0.1"),
+        ("http://camera.test?u=a&p=p@ss.word", "http://camera.test"),
+        ("http://127.0.0.1:80/v?p=p@ss#ss", "http://127.0.0.1:80"),
+        (" rtsp:/admin:p@ss@camera.test/live", "rtsp://camera.test"),
+    ],
+)
+def test_a_streams_name_keeps_only_its_scheme_host_and_port(given, origin):
+    one, other, again = find_sources([given, given + "2", given])  # which opens nothing
+    assert re.fullmatch(re.escape(origin) + "#[0-9]+", one.name)
+    assert one.name == again.name != other.name
+    assert "ss" not in repr(one)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +88,7 @@ def test_an_input_that_names_nothing_fails_only_when_read(folder, given, cause):
     bad, good = find_sources([given, "in/f10.jpg"])
     with pytest.raises(FileError, match=cause):
         next(read_frames(bad))
-    assert (estimated_frames(bad), estimated_frames(good), can_seek(good)) == (None, 1, False)
+    assert (estimated_frames(bad), estimated_frames(good), split_points(good)) == (None, 1, [])
 
 
 def test_a_source_can_be_read_elsewhere_and_at_reduced_size(folder, monkeypatch):

@@ -1,4 +1,4 @@
-"""Listing folders as people keep them: in natural order, and without the system's strays."""
+"""Lists folders and patterns in natural order, leaving out hidden files and the operating system's own."""
 
 import glob
 import os

@@ -1,4 +1,4 @@
-"""What the readers deliver: frames that decode where they are first used."""
+"""`Frame`, which every reader yields. It decodes lazily, in the thread that first uses its image."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,14 +18,22 @@ class Decoded(NamedTuple):
 class Frame:
     """One image or scan of a source.
 
-    `source` is its name, `index` counts from 0, and `time` is in seconds, or None. The rest is decoded
-    on first use and may raise FileError, so one thread can list frames while others decode them.
+    `source` is its name, `index` counts from 0, and `time` is in seconds, or None. `pixel_aspect` is the
+    width of a pixel over its height, as a player shows it. The rest is decoded on first use and may raise
+    FileError, so one thread can list frames while others decode them.
     """
 
-    __slots__ = ("_content", "index", "source", "time")
+    __slots__ = ("_content", "index", "pixel_aspect", "source", "time")
 
-    def __init__(self, source: str, index: int, time: float | None, decode: Callable[[], Decoded]) -> None:
-        self.source, self.index, self.time = source, index, time
+    def __init__(
+        self,
+        source: str,
+        index: int,
+        time: float | None,
+        decode: Callable[[], Decoded],
+        pixel_aspect: float = 1.0,
+    ) -> None:
+        self.source, self.index, self.time, self.pixel_aspect = source, index, time, pixel_aspect
         self._content: Decoded | Callable[[], Decoded] = decode
 
     @property

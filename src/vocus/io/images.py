@@ -113,6 +113,17 @@ def image_header(file: PathLike | bytes, name: str = "") -> tuple[Shape, Turn]:
         return _upright_shape(picture), exif_turn(picture)
 
 
+def is_cut_jpeg(jpeg: bytes) -> bool:
+    """Whether JPEG data end before their last pixel. They are decoded only if the end marker is missing."""
+    if _JPEG_END in jpeg[jpeg.rfind(b"\xff\xda") :]:  # after the start of the last scan
+        return False
+    try:
+        decode_image(jpeg, lambda _: 8)
+    except FileError:
+        return True
+    return False
+
+
 def write_image(path: PathLike, image: Any) -> None:
     """Save an image in the format that the suffix names."""
     pixels, suffix = as_pixels(image), Path(path).suffix.lower()

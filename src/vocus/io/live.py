@@ -1,49 +1,61 @@
-"""Cameras and network streams. A thread keeps up with them, and the reader gets the newest frame."""
+"""Reads cameras and network streams, and reconnects when they drop.
+
+A thread decodes every frame as it arrives and keeps only the newest, so a slow reader never falls behind.
+"""
 
 import errno
 import ssl
 import sys
 import threading
 import time
+import warnings
+import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import cast
+from typing import Any
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from vocus.errors import FileError, InputError
+from vocus.io.addresses import SCHEMES
+from vocus.io.decoding import SELF_CONTAINED, Presentation, has_timestamps, open_input, picture_stream
 from vocus.io.frames import Frame
-from vocus.io.video import DECODER_LIMITS, SELF_CONTAINED, decoded, display_turn, picture_stream, to_pixels
+from vocus.io.images import is_cut_jpeg
 
-SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
-PATIENCE = 10.0  # seconds of silence after which a source counts as lost
+PATIENCE = 10.0  # seconds of silence after which a connection counts as lost
+RETRY_AFTER_DROP = 30.0  # seconds for which reconnecting is tried
+RETRY_AFTER_CLOSE = 3.0  # the same where the sender closed between two frames, and so may have finished
 
-_NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
+_PAUSE = 0.25  # seconds between two attempts
+_PROBING = 0.5  # seconds that FFmpeg may look at a stream before its first frame; the default is 5
+_BRIEF, _MOST_BRIEF = 2.0, 5  # it is useless to go on after so many connections of so few seconds in a row
+_CLOCK_SLACK = 1.0  # seconds by which the sender's clock may differ from ours over a gap
 
 
 def stream_frames(name: str, address: str) -> Iterator[Frame]:
     """Yield the newest frame of a stream each time. A recording at an address gives every frame."""
-    scheme, rest = address.split("://", 1)
+    scheme, _, rest = address.partition("://")
     if scheme.lower() not in SCHEMES:
-        raise FileError(f"{name}: a stream address must begin with one of {', '.join(SCHEMES)}.")
+        raise FileError(f"{name}: a stream address must begin with one of {', '.join(SCHEMES)}, and '://'.")
     options = {
         "format_whitelist": f"{SELF_CONTAINED},rtsp,rtp",
         "protocol_whitelist": ",".join((*SCHEMES, "tls", "httpproxy")),
         "rtsp_flags": "prefer_tcp",  # lost UDP packets smear the picture
-        "analyzeduration": "500000",  # microseconds to the first frame; the default is 5 s
+        "analyzeduration": str(round(_PROBING * av.time_base)),
         "tls_verify": "1",
-        **DECODER_LIMITS,
     }
     if certificates := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = certificates
-    return _newest_frames(name, partial(_open, f"{scheme.lower()}://{rest}", None, options))
+    return _newest_frames(name, partial(open_input, f"{scheme.lower()}://{rest}", options, None, PATIENCE))
 
 
 def camera_frames(name: str, device: str) -> Iterator[Frame]:
     """Yield the newest frame of a camera each time. `device` is its number, path or name."""
-    return _newest_frames(name, partial(_open, *camera_input(device, sys.platform)))
+    location, driver, options = camera_input(device, sys.platform)
+    return _newest_frames(name, partial(open_input, location, options, driver, PATIENCE))
 
 
 def camera_input(device: str, platform: str) -> tuple[str, str, dict[str, str]]:
@@ -59,16 +71,13 @@ def camera_input(device: str, platform: str) -> tuple[str, str, dict[str, str]]:
     return f"/dev/video{device}" if device.isdigit() else device, "v4l2", {}
 
 
-def _open(location: str, driver: str | None, options: dict[str, str]) -> InputContainer:
-    return av.open(location, "r", driver, options, timeout=PATIENCE, metadata_errors="replace")
-
-
 class _Mailbox:
-    """Holds one frame, and then the reason why no more will come."""
+    """Holds one frame, the messages for the user, and at last the reason why no more will come."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._frame: Frame | None = None
+        self._messages: deque[str] = deque()
         self._error: Exception | None = None
         self.is_open = True
 
@@ -78,14 +87,25 @@ class _Mailbox:
             self._frame = frame
             self._changed.notify_all()
 
-    def take(self) -> Frame | None:
+    def tell(self, message: str) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._frame is not None or not self.is_open)
+            self._messages.append(message)
+            self._changed.notify_all()
+
+    def take(self) -> Frame | str | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._messages or self._frame is not None or not self.is_open)
+            if self._messages:
+                return self._messages.popleft()
             frame, self._frame = self._frame, None
             self._changed.notify_all()
         if frame is None and self._error:
             raise self._error
         return frame
+
+    def stays_open(self, seconds: float) -> bool:
+        with self._changed:
+            return not self._changed.wait_for(lambda: not self.is_open, seconds)
 
     def close(self, error: Exception | None = None) -> None:
         with self._changed:
@@ -95,41 +115,178 @@ class _Mailbox:
 
 def _newest_frames(name: str, connect: Callable[[], InputContainer]) -> Iterator[Frame]:
     mailbox = _Mailbox()
-    receiver = threading.Thread(
-        target=_receive, args=(name, connect, mailbox), name="vocus-live", daemon=True
-    )
-    receiver.start()
+    thread = threading.Thread(target=_Receiver(name, connect, mailbox).run, name="vocus-live", daemon=True)
+    thread.start()
     try:
-        yield from iter(mailbox.take, None)
+        while item := mailbox.take():
+            if isinstance(item, str):
+                warnings.warn(item, stacklevel=2)
+            else:
+                yield item
     finally:
         mailbox.close()
-        receiver.join(0.5)  # a frame's time is enough to release a camera; a silent source may take longer
+        thread.join(0.5)  # a frame's time is enough to release a camera; a silent source may take longer
 
 
-def _receive(name: str, connect: Callable[[], InputContainer], mailbox: _Mailbox) -> None:
+class _CutOffError(Exception):
+    """A connection ended within a frame."""
+
+
+class _Timeline:
+    """Seconds since a source's first frame, also where a new connection starts its timestamps anew."""
+
+    def __init__(self) -> None:
+        self.latest: float | None = None
+        self.arrival = self._offset = 0.0  # the latest frame's, by our own clock
+
+    def resume(self, stamp: float, sent: float) -> None:
+        """Take a connection's first timestamp, and when that frame was sent by our own clock."""
+        if self.latest is None:
+            self._offset = -stamp
+            return
+        expected = self.latest + max(sent - self.arrival, 0.001)
+        if not self.latest < stamp + self._offset or abs(stamp + self._offset - expected) > _CLOCK_SLACK:
+            self._offset = expected - stamp
+
+    def time(self, stamp: float) -> float:
+        self.latest, self.arrival = stamp + self._offset, time.monotonic()
+        return self.latest
+
+
+class _Receiver:
+    """Fills a mailbox from one connection after another."""
+
+    def __init__(self, name: str, connect: Callable[[], InputContainer], mailbox: _Mailbox) -> None:
+        self._name, self._connect, self._mailbox = name, connect, mailbox
+        self._timeline, self._count = _Timeline(), 0
+        self._is_recording = False
+        self._opening: int | None = None  # a checksum of the first packet, if the sender then closed
+        self._presentation: Presentation | None = None
+
+    def run(self) -> None:
+        try:
+            self._keep_connected()
+        except InputError as error:
+            self._mailbox.close(FileError(f"{self._name}: {error}"))
+        except Exception as error:
+            self._mailbox.close(error)
+        else:
+            self._mailbox.close()
+
+    def _keep_connected(self) -> None:
+        drop = self._receive()  # why the last connection that gave frames ended; None if it was closed
+        if not self._count:
+            raise InputError(
+                f"cannot read from the camera or stream ({drop or 'it ended before its first frame'}). "
+                "Check that it is on, within reach and not in use. Playlists are not followed."
+            )
+        brief = 0
+        while not self._is_recording and self._mailbox.is_open:
+            if drop:
+                self._tell(f"lost after frame {self._count - 1} ({drop}). Reconnecting.")
+            count = self._count
+            failure, seconds = self._reconnect(was_dropped=bool(drop))
+            if self._count == count:
+                break
+            drop, brief = failure, brief + 1 if seconds < _BRIEF else 0
+            if brief >= _MOST_BRIEF:
+                drop = drop or "it keeps closing the connection"
+                break
+        if drop:
+            raise InputError(f"lost for good after frame {self._count - 1} ({drop}). Check the sender.")
+        if not self._is_recording:
+            self._tell(f"the sender closed the stream after frame {self._count - 1}.")
+
+    def _tell(self, message: str) -> None:
+        self._mailbox.tell(f"{self._name}: {message}")
+
+    def _reconnect(self, *, was_dropped: bool) -> tuple[str | None, float]:
+        """Try until a connection gives frames. Return why that one ended, and after how many seconds."""
+        count, deadline = (
+            self._count,
+            time.monotonic() + (RETRY_AFTER_DROP if was_dropped else RETRY_AFTER_CLOSE),
+        )
+        while self._mailbox.stays_open(_PAUSE):
+            began = time.monotonic()
+            failure = self._receive()
+            if self._count > count or not (failure or was_dropped) or time.monotonic() > deadline:
+                return failure, time.monotonic() - began
+        return None, 0
+
+    def _receive(self) -> str | None:
+        """Deliver one connection's frames. Return the cause if it failed."""
+        began = time.monotonic()
+        try:
+            with self._connect() as container:
+                self._deliver(container, began)
+        except av.FFmpegError as error:  # its own text quotes the address with its password
+            return f"silent for {PATIENCE:g} s" if isinstance(error, av.ExitError) else str(error.strerror)
+        except _CutOffError:
+            return "the connection ended within a frame"
+        except InputError as error:
+            if not self._count:
+                raise
+            return str(error).rstrip(".")  # a camera that is still starting may offer no video yet
+        return None
+
+    def _deliver(self, container: InputContainer, began: float) -> None:
+        stream = picture_stream(container)
+        stream.thread_count = 1  # frame threads hold frames back, and slice threads hide damage
+        self._is_recording = not self._count and _is_recording(container, stream)
+        has_clock, is_first = self._is_recording or has_timestamps(container), True
+        for picture in self._pictures(container, stream):
+            if not self._mailbox.is_open:
+                return
+            now = time.monotonic()
+            stamp = picture.time if has_clock else now
+            if is_first and stamp is not None:
+                is_first, gap = False, now - self._timeline.arrival
+                self._timeline.resume(stamp, max(began, now - _PROBING) if has_clock else now)
+                if self._timeline.latest is not None:
+                    self._tell(f"reconnected at frame {self._count}, after {gap:.1f} s.")
+            self._presentation = (self._presentation or Presentation.of(stream, picture)).widened(picture)
+            seconds = None if stamp is None else self._timeline.time(stamp)
+            frame = self._presentation.frame(self._name, self._count, seconds, picture)
+            self._mailbox.put(frame, replace=not self._is_recording)
+            self._count += 1
+
+    def _pictures(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+        """The whole pictures. Damage is everyday life in a stream, but at its end it shows a drop."""
+        opening, is_damaged = None, False
+        for packet in _packets(container, stream, self._is_recording):
+            if packet and opening is None:
+                opening = zlib.crc32(packet)
+                if opening == self._opening:  # a finished recording that is served without its length
+                    return
+                self._opening = None
+            is_damaged = _is_cut(packet, stream) if packet else is_damaged
+            try:
+                for picture in stream.decode(packet):
+                    is_damaged |= picture.is_corrupt
+                    if not is_damaged:
+                        yield picture
+            except av.FFmpegError:
+                is_damaged = True
+        if is_damaged:
+            raise _CutOffError
+        self._opening = opening
+
+
+def _packets(container: InputContainer, stream: VideoStream, is_recording: bool) -> Iterator[Any]:
+    """Each packet, and then None, which makes the decoder give up the pictures that it holds."""
     try:
-        with connect() as container:
-            _deliver(name, container, mailbox)
-    except InputError as error:
-        mailbox.close(FileError(f"{name}: {error}"))
-    except av.FFmpegError as error:  # not chained, because it quotes the address with its password
-        cause = f"silent for {PATIENCE:g} s" if isinstance(error, av.ExitError) else error.strerror
-        remedy = "Check that it is on, within reach and not in use. Playlists are not followed."
-        mailbox.close(FileError(f"{name}: cannot read from the camera or stream ({cause}). {remedy}"))
-    except Exception as error:
-        mailbox.close(error)
-    else:
-        mailbox.close()
-
-
-def _pictures(container: InputContainer, stream: VideoStream, is_recording: bool) -> Iterator[av.VideoFrame]:
-    """Damaged packets are everyday life in a stream, and FFmpeg calls the end of an HTTP stream an error."""
-    try:
-        yield from filter(None, decoded(container, stream))
-    except av.FFmpegError as error:
+        yield from (packet for packet in container.demux(stream) if packet.size)
+    except av.FFmpegError as error:  # FFmpeg calls the end of an HTTP stream without a length an error
         if error.errno != errno.EIO or is_recording or not container.name.startswith("http"):
             raise
-        yield from stream.decode(None)
+    yield None
+
+
+def _is_cut(packet: Any, stream: VideoStream) -> bool:
+    """Whether a packet lacks its end. FFmpeg would paint the rest of a JPEG without a word."""
+    if stream.codec_context.name == "mjpeg":
+        return bool(packet.is_corrupt) or is_cut_jpeg(bytes(packet))
+    return bool(packet.is_corrupt)
 
 
 def _is_recording(container: InputContainer, stream: VideoStream) -> bool:
@@ -137,21 +294,3 @@ def _is_recording(container: InputContainer, stream: VideoStream) -> bool:
     kind = container.format.name
     has_duration = bool(container.duration) and (stream.frames > 0 or not kind.startswith("mov"))
     return kind != "mpjpeg" and (has_duration or (container.size or 0) > 0)
-
-
-def _deliver(name: str, container: InputContainer, mailbox: _Mailbox) -> None:
-    stream = picture_stream(container)
-    stream.thread_type = "SLICE"  # each frame thread would hold back a frame
-    is_recording = _is_recording(container, stream)
-    has_clock = is_recording or not container.format.flags & _NO_TIMESTAMPS
-    start = turn = None
-    for index, picture in enumerate(_pictures(container, stream, is_recording)):
-        if not mailbox.is_open:
-            return
-        turn = turn or display_turn(picture)
-        now = picture.time if has_clock else time.monotonic()
-        start = now if start is None else start
-        seconds = None if now is None else now - start
-        mailbox.put(Frame(name, index, seconds, partial(to_pixels, picture, turn)), replace=not is_recording)
-    if turn is None:
-        raise InputError("the stream ended before its first frame. Check the sender.")

@@ -1,4 +1,7 @@
-"""The one lazy reader: what users name, to sources, and sources to frames."""
+"""Turns the paths, patterns, cameras and addresses that users name into sources, and reads their frames.
+
+Both steps are lazy, and each kind of source is handed to its own reader.
+"""
 
 import os
 import re
@@ -11,6 +14,7 @@ from typing import Literal
 
 from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError, VocusError, needs_extra
+from vocus.io.addresses import is_address, public_name
 from vocus.io.clouds import is_scan, read_scan
 from vocus.io.folders import is_stray, matching, split_pattern, suffix_of, walk
 from vocus.io.frames import Decoded, Frame, Reduction
@@ -30,20 +34,16 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(VIDEO_SUFFIXES, "video"),
     **dict.fromkeys(BAG_SUFFIXES, "bag"),
 }
-_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _CAMERA = re.compile(r"camera(?::(.+))?|([0-9]{1,2})|(/dev/video[0-9]+|/dev/v4l/.+)")
-_LOGIN = re.compile(r"(?<=://)([^/:]*:(?![0-9]+/).*@|[^/]*@)")
-_SECRET = re.compile(r"(?i)((?:pas|pw|psw|token|key|secret|auth|sig|cred|session)[\w-]{0,32}=)[^&;]*")
-# A stream key: a long part of a path or query that mixes letters and digits, and is no file name.
-_KEY = re.compile(r"(?<=[^/]/|.=)(?=[\w-]*[A-Z0-9])(?=[\w-]*[a-z])([\w-]{4})[\w-]{12,}(?=[/?&;]|$)")
 
 
 @dataclass(frozen=True)
 class Source:
     """Something that gives frames. It holds nothing open, so it can be sent to another process.
 
-    `name` is what the user typed, without passwords. `location` is an absolute path, a device or an
-    address. A source of kind "missing" stands for an input that names nothing; `problem` says why.
+    `name` is what the user typed, but of an address only what is no secret. `location` is an absolute
+    path, a device or the whole address. A source of kind "missing" stands for an input that names
+    nothing; `problem` says why.
     """
 
     name: str
@@ -76,8 +76,8 @@ def find_sources(
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         text = str(given)
         camera = _CAMERA.fullmatch(text)
-        if _ADDRESS.match(text):
-            yield Source(_KEY.sub(r"\1***", _LOGIN.sub("", _SECRET.sub(r"\1***", text))), text, "stream")
+        if is_address(text):
+            yield Source(public_name(text), text.strip(), "stream")
         elif camera and (camera[3] or not os.path.exists(text)):
             yield Source(text, camera[1] or camera[2] or camera[3] or "0", "camera")
         else:
@@ -139,14 +139,33 @@ def estimated_frames(source: Source) -> int | None:
     return None
 
 
-def can_seek(source: Source) -> bool:
-    """Whether `read_frames` reaches `start` cheaply, so that workers can share the source by ranges."""
+def frame_count(source: Source) -> int | None:
+    """As `estimated_frames`, but a video's packets are counted, since its header may be wrong or missing."""
+    if source.kind != "video":
+        return estimated_frames(source)
+    with suppress(VocusError, ImportError):
+        from vocus.io.video import count_frames
+
+        return count_frames(source.name, source.location)
+    return None
+
+
+def split_points(source: Source, least: int = 1) -> list[int]:
+    """Frame numbers, `least` or more apart, at which `read_frames` starts without any wasted decoding.
+
+    Workers can share a video by the ranges between them. Other sources have none.
+    """
     if source.kind == "video":
         with suppress(VocusError, ImportError):
-            from vocus.io.video import seeks
+            from vocus.io.video import entry_frames
 
-            return seeks(source.name, source.location)
-    return False
+            return entry_frames(source.name, source.location, least)
+    return []
+
+
+def can_seek(source: Source) -> bool:
+    """Whether `read_frames` reaches late frames without decoding all before them."""
+    return bool(split_points(source))
 
 
 def _pages(source: Source) -> int:
@@ -220,7 +239,11 @@ def _in_folder(folder: str, skipped: set[str]) -> Iterator[str]:
 
 def is_media(path: str) -> bool:
     """Whether a folder's file of this name counts as a source."""
-    return suffix_of(path) in _KINDS or is_scan(path)
+    return _kind_by_name(path) is not None or is_scan(path)
+
+
+def _kind_by_name(path: str) -> Kind | None:
+    return "bag" if path.endswith((".db3.zstd", ".mcap.zstd")) else _KINDS.get(suffix_of(path))
 
 
 def _is_bag_folder(folder: str) -> bool:
@@ -235,7 +258,7 @@ def _source(path: str, topic: str | None, scan: ScanOptions | None) -> Source:
         return Source(path, location, "missing", problem="cannot list the folder. Check its permissions.")
     if suffix_of(path) in _PLAYLIST_SUFFIXES:
         return Source(path, location, "missing", problem="playlists are not followed. Name the videos.")
-    kind = "bag" if os.path.isdir(path) else _KINDS.get(suffix_of(path), "image")
+    kind = "bag" if os.path.isdir(path) else _kind_by_name(path) or "image"
     if kind == "image" and is_scan(path, scan):
         kind = "scan"
     return Source(path, location, kind, topic if kind == "bag" else None, scan)

@@ -1,149 +1,196 @@
-"""Video files to frames, through FFmpeg's libraries."""
+"""Reads video files frame by frame through FFmpeg, from any frame on."""
 
+import math
+import os
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from vocus.errors import FileError, InputError
-from vocus.imaging.levels import as_bytes
-from vocus.imaging.orientation import UPRIGHT, Turn, upright
-from vocus.imaging.pixels import MAX_PIXELS
-from vocus.io.frames import Decoded, Frame
+from vocus.imaging.levels import SAMPLED_FRAMES
+from vocus.io.decoding import SELF_CONTAINED, Presentation, open_input, picture_stream
+from vocus.io.frames import Frame
+from vocus.io.seeking import EntryPoint, PacketIndex, Shown, decode_numbered, index_packets, packets_from
 from vocus.kernels.threads import thread_count
 
-# Only containers that hold their own pictures: a playlist would open other files and addresses.
-SELF_CONTAINED = (
-    "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,mxf,nut,ivf,dv,yuv4mpegpipe,"
-    "h264,hevc,m4v,obu,mjpeg,mpjpeg,jpeg_pipe"
-)
-DECODER_LIMITS = {"max_pixels": str(min(MAX_PIXELS, 16384 * 8192))}
-
 _MOST_THREADS = 16  # FFmpeg's decoders gain nothing from more
-_MOST_REORDERED = 64  # frames that can be stored after one that is shown later
+_MOST_RAW_RANGES = 32  # each range of a raw stream reads the packets of all before it
 _MATROSKA_SEGMENT = re.compile(rb"^\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", re.DOTALL)  # and its size
-
-_local = threading.local()
 
 
 def video_frames(name: str, path: str, start: int, stop: int | None, threads: int | None) -> Iterator[Frame]:
     """Yield frames from `start` up to `stop`, with times in seconds from the video's beginning.
 
-    Damaged and lost frames are reported by a FileError after the last good one.
+    Frames that cannot be decoded are reported by a FileError after the last good one.
     """
-    with _opened(name, path) as container:
-        stream = picture_stream(container)
-        stream.thread_type = "AUTO"
-        stream.thread_count = min(thread_count(threads), _MOST_THREADS)
-        index, first_time = _key_frame_before(name, path, start) if start > _MOST_REORDERED else (0, None)
-        if first_time is not None:
-            container.seek(first_time, stream=stream)
-        damaged, turn = 0, None
-        for picture in decoded(container, stream):
+    lost, count = 0, 0
+    with _reporting_errors(name), closing(_shown_from(path, start, threads)) as shown:
+        memo = _memo(path)
+        for stream, (number, pts, picture) in shown:
+            count = number + 1
             if picture is None:
-                damaged += index >= start
-            elif first_time is not None and (picture.pts or 0) < first_time:
-                continue
-            elif index >= start:
-                turn = turn or display_turn(picture)
-                yield Frame(name, index, _seconds(picture, stream, index), partial(to_pixels, picture, turn))
-            index += 1
-            if index == stop:
+                lost += number >= start
+            else:
+                memo.presentation = memo.presentation or Presentation.of(stream, picture, _samples(path))
+                if number >= start:
+                    yield memo.presentation.frame(name, number, _seconds(pts, stream, number), picture)
+            if count == stop:
                 break
-        if index != stop and _stated_size(path, stream) > (container.size or 0):
-            raise InputError(f"the file is cut off after {index} frames. Copy it again.")
-    if damaged:
-        raise FileError(f"{name}: {damaged} of {index} frames are damaged and were left out. Copy it again.")
-    if not index:
-        raise FileError(f"{name}: the video has no frame that can be decoded. Copy it again.")
+        if lost:
+            raise InputError(
+                f"{lost} of {count} frames could not be decoded and were left out. "
+                "The file seems damaged. Copy it again."
+            )
+        if not count:
+            raise InputError("the video has no frame that can be decoded. Copy it again.")
 
 
 def estimate_frames(name: str, path: str) -> int | None:
     """The number of frames by the header, or by duration and rate."""
-    with _opened(name, path) as container:
+    with _reporting_errors(name), _open(path) as container:
         stream = picture_stream(container)
+        if stream.frames and container.format.name.startswith("mov"):  # trimming only hides frames
+            return sum(not entry.is_discard for entry in stream.index_entries) or None
         seconds = (container.duration or 0) / av.time_base
-        return stream.frames or round(seconds * (stream.average_rate or 0)) or None
+        return stream.frames or round(seconds * float(stream.average_rate or 0)) or None
 
 
-def seeks(name: str, path: str) -> bool:
-    """Whether `video_frames` reaches `start` without decoding the video up to there."""
-    with _opened(name, path) as container:
-        return _has_packet_per_frame(container)
+def count_frames(name: str, path: str) -> int:
+    """The number of frames by the packets, which are read but not decoded."""
+    with _reporting_errors(name):
+        index = _index(path, math.inf)
+    estimate = None if index.is_exact else estimate_frames(name, path)
+    # Interlaced video can have a packet for each field.
+    return index.frames // 2 if estimate and index.frames > 1.8 * estimate else index.frames
 
 
-def picture_stream(container: InputContainer) -> VideoStream:
-    """The main video track."""
-    stream = container.streams.best("video")
-    if not isinstance(stream, VideoStream) or stream.codec_context is None:
-        raise InputError("it holds no video track that can be decoded.")
-    stream.codec_context.options = dict(DECODER_LIMITS)
-    return stream
+def entry_frames(name: str, path: str, least: int) -> list[int]:
+    """Frames at which decoding can begin, at least `least` frames from each other and from the start."""
+    with _reporting_errors(name):
+        index = _index(path, math.inf)
+    if index.entries and index.entries[-1].seek_time is None:
+        least = max(least, index.frames // _MOST_RAW_RANGES)
+    chosen = [0]
+    for entry in index.entries:
+        if chosen[-1] + max(least, 1) <= entry.frame < index.frames:
+            chosen.append(entry.frame)
+    return chosen[1:]
 
 
-def decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame | None]:
-    """Each picture in the order shown, and None for each packet that is damaged."""
-    for packet in container.demux(stream):
-        try:
-            yield from packet.decode()
-        except av.FFmpegError:
-            yield None
+@dataclass
+class _Memo:
+    """What was learned of one file. Threads may each fill it in; they find the same."""
+
+    index: PacketIndex | None = None
+    presentation: Presentation | None = None
 
 
-def to_pixels(picture: av.VideoFrame, turn: Turn) -> Decoded:
-    """Convert to upright RGB, or to gray if it is deep gray. Any thread may call this."""
-    if not hasattr(_local, "reformatter"):
-        _local.reformatter = VideoReformatter()  # setting one up costs more than using it
-    is_deep_gray = picture.format.name.startswith("gray1")
-    converted = _local.reformatter.reformat(
-        picture, format="gray16le" if is_deep_gray else "rgb24", threads=1
-    )
-    pixels = np.ascontiguousarray(as_bytes(converted.to_ndarray()))
-    if converted is picture:  # the decoder may still predict other frames from this memory
-        pixels = pixels.copy()
-    return Decoded(upright(pixels, turn))
+def _memo(path: str) -> _Memo:
+    status = os.stat(path)
+    return _memo_of_version(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def display_turn(picture: av.VideoFrame) -> Turn:
-    """The rotation and mirroring that the display matrix asks for, to the nearest quarter turn."""
-    matrix = picture.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return UPRIGHT
-    # A stored (x, y) is shown at (a x + c y, b x + d y).
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
+@lru_cache(32)
+def _memo_of_version(*_: object) -> _Memo:
+    return _Memo()
+
+
+def _index(path: str, frames: float) -> PacketIndex:
+    """An index of more than this many frames. It grows by doubling, so each packet is read a few times."""
+    memo = _memo(path)
+    index = memo.index
+    if index is None or not (index.is_whole or index.frames > frames):
+        with _open(path) as container:
+            index = memo.index = index_packets(container, picture_stream(container), 2 * frames)
+    return index
+
+
+def _shown_from(
+    path: str, start: int, threads: int | None
+) -> Generator[tuple[VideoStream, Shown], None, None]:
+    """The frames from some point at or before `start`, by the quickest way that gives them exactly."""
+    entries = _index(path, start).entries[1:] if start else []
+    entry = next((entry for entry in reversed(entries) if entry.frame <= start), None)
+    ways: list[tuple[EntryPoint | None, bool]] = [(None, False)]
+    if entry and _has_presentation(path):
+        ways = [(entry, True)] * (entry.seek_time is not None) + [(entry, False), *ways]
+    for entry, jump in ways:
+        with _open(path) as container:
+            stream = picture_stream(container)
+            stream.thread_type = "AUTO"
+            stream.thread_count = min(thread_count(threads), _MOST_THREADS)
+            packets = packets_from(container, stream, entry, jump) if entry else container.demux(stream)
+            frames = decode_numbered(packets, stream, entry)
+            first = next(frames, None)
+            # After a damaged entry point, the decoder falls back on the frames before it.
+            if entry and (first is None or first.picture is None):
+                continue
+            count = 0
+            for shown in chain([first] if first else [], frames):
+                count = shown.number + 1 if shown.picture else count
+                yield stream, shown
+            if _stated_size(path, stream) > (container.size or 0):
+                raise InputError(f"the file is cut off after {count} frames. Copy it again.")
+            return
+
+
+def _has_presentation(path: str) -> bool:
+    """Read it from the first picture, which may be the only one with a rotation tag."""
+    memo = _memo(path)
+    if memo.presentation is None:
+        with _open(path) as container:
+            stream = picture_stream(container)
+            pictures = (shown.picture for shown in decode_numbered(container.demux(stream), stream, None))
+            if picture := next(filter(None, pictures), None):
+                memo.presentation = Presentation.of(stream, picture, _samples(path))
+    return memo.presentation is not None
+
+
+def _samples(path: str) -> Iterator[av.VideoFrame]:
+    """Pictures from all over the file. FFmpeg's own seeking is not exact, but is enough for statistics."""
+    with _open(path) as container, suppress(av.FFmpegError):
+        stream, duration = picture_stream(container), container.duration or 0
+        for step in range(1, SAMPLED_FRAMES) if duration else ():
+            container.seek((container.start_time or 0) + duration * step // (SAMPLED_FRAMES - 1))
+            if picture := next(container.decode(stream), None):
+                yield picture
+
+
+def _open(path: str) -> InputContainer:
+    """Open the file and nothing else."""
+    return open_input(f"file:{path}", {"format_whitelist": SELF_CONTAINED, "protocol_whitelist": "file"})
 
 
 @contextmanager
-def _opened(name: str, path: str) -> Iterator[InputContainer]:
-    """Open the file and nothing else, and turn every failure in the block into a FileError."""
-    options = {"format_whitelist": SELF_CONTAINED, "protocol_whitelist": "file", **DECODER_LIMITS}
+def _reporting_errors(name: str) -> Iterator[None]:
     try:
-        with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:
-            yield container
+        yield
     except InputError as error:
         raise FileError(f"{name}: {error}") from error
-    except av.FFmpegError as error:
-        if isinstance(error, FileNotFoundError | PermissionError):
-            raise FileError(f"{name}: cannot read the video ({error.strerror}). Check the path.") from error
-        raise FileError(
-            f"{name}: cannot read the video ({error.strerror}). It is damaged, unfinished or too large, "
-            "or it is a playlist, which is never followed. Name a whole video file."
-        ) from error
+    except (av.FFmpegError, OSError) as error:
+        if isinstance(error, OSError):
+            remedy = "Check the path"
+        elif isinstance(error, av.InvalidDataError | av.EOFError):
+            remedy = (
+                "It is no video, or unfinished, or a playlist, which is never followed. Name a whole video"
+            )
+        else:
+            remedy = "It is too large, of a kind that vocus does not read, or a playlist. Convert it to MP4"
+        raise FileError(f"{name}: cannot read the video ({error.strerror}). {remedy}.") from error
 
 
-def _seconds(picture: av.VideoFrame, stream: VideoStream, index: int) -> float | None:
-    if picture.pts is not None and stream.time_base:
-        ticks = picture.pts - (stream.start_time or 0)
-        return ticks * stream.time_base.numerator / stream.time_base.denominator
-    return float(index / stream.guessed_rate) if stream.guessed_rate else None
+def _seconds(pts: int | None, stream: VideoStream, number: int) -> float | None:
+    if pts is not None and stream.time_base:
+        return (pts - (stream.start_time or 0)) * stream.time_base.numerator / stream.time_base.denominator
+    rate = stream.guessed_rate
+    return number * rate.denominator / rate.numerator if rate else None
 
 
 def _stated_size(path: str, stream: VideoStream) -> int:
@@ -152,36 +199,6 @@ def _stated_size(path: str, stream: VideoStream) -> int:
         segment = _MATROSKA_SEGMENT.search(file.read(256))
     if segment:
         is_open = segment[1] == b"\xff" * 7
-        return 0 if is_open else segment.end() + int.from_bytes(segment[1])
+        return 0 if is_open else segment.end() + int.from_bytes(segment[1], "big")
     index = stream.index_entries
     return index[-1].pos + index[-1].size if len(index) else 0
-
-
-def _has_packet_per_frame(container: InputContainer) -> bool:
-    is_indexed = container.format.name.startswith(("mov", "matroska"))
-    return is_indexed and picture_stream(container).codec_context.name in ("h264", "hevc")
-
-
-def _key_frame_before(name: str, path: str, start: int) -> tuple[int, int | None]:
-    """Number and timestamp of a key frame at or before `start`, found without decoding.
-
-    This holds only where one packet is one frame. Elsewhere the answer is the beginning.
-    """
-    with _opened(name, path) as container:
-        stream = picture_stream(container)
-        if not _has_packet_per_frame(container):
-            return 0, None
-        times: list[int] = []
-        keys: list[int] = []
-        for packet in container.demux(stream):
-            if packet.size == 0 or len(times) > start + _MOST_REORDERED:
-                break
-            if packet.pts is None:
-                return 0, None
-            if packet.is_keyframe and len(times) + _MOST_REORDERED <= start:
-                keys.append(packet.pts)
-            if not packet.is_discard and keys and packet.pts >= keys[0]:
-                times.append(packet.pts)
-    if len(keys) < 2 or len(set(times)) < len(times):
-        return 0, None
-    return sum(time < keys[-1] for time in times), keys[-1]

@@ -1,4 +1,4 @@
-"""Frames to a video file."""
+"""Writes frames, with their own times, to an H.264 video file through FFmpeg."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,11 +25,12 @@ _CONTAINERS = {".mp4": _FRAGMENTED, ".mov": _FRAGMENTED, ".mkv": {}}
 class VideoWriter:
     """Writes H.264 to an .mp4, .mov or .mkv file, in pieces, so that a killed run leaves a usable video.
 
-    The first frame sets the size, and later frames are scaled to it. Use it in a `with` block.
+    The first frame sets the size, and later frames are scaled to it. `pixel_aspect` is the width of a
+    pixel over its height, as players should show it. Use it in a `with` block.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, *, pixel_aspect: float = 1.0) -> None:
+        self.path, self._pixel_aspect = Path(path), Fraction(pixel_aspect).limit_denominator(10_000)
         if self.path.suffix.lower() not in _CONTAINERS:
             raise FileError(f"{path}: a video's name must end in one of {', '.join(_CONTAINERS)}.")
         self._container: Any = None
@@ -80,6 +81,7 @@ class VideoWriter:
         stream.width, stream.height, stream.pix_fmt, stream.time_base = width, height, "yuv420p", _TICK
         encoder = stream.codec_context
         encoder.time_base, encoder.gop_size = _TICK, 2 * _RATE
+        encoder.sample_aspect_ratio = self._pixel_aspect
         encoder.colorspace, encoder.color_range = 1, ColorRange.MPEG  # 1 is BT.709
         self._container, self._stream = container, stream
 
