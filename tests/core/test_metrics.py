@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vocus.core import metrics
+from vocus.core.boxes import contains, iou
 from vocus.core.metrics import IGNORED, RIGHT, WRONG
 
 NONE = np.empty((0, 4))
@@ -55,3 +56,27 @@ def test_curve_equals_counting_at_every_threshold(rows):
         kept = verdicts[scores >= threshold].tolist()
         right = kept.count(RIGHT)
         assert point == pytest.approx([right / (right + kept.count(WRONG)), right / 40])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_crowded_matching_equals_comparing_all_pairs(seed):
+    random = np.random.default_rng(seed)
+    corners = random.integers(0, 300, (2, 400, 2))
+    found, boxes = np.concatenate([corners, corners + random.integers(5, 60, (2, 400, 2))], 2).astype(float)
+    overlaps, expected = iou(found, boxes), []
+    for row in overlaps:
+        best = len(row) - 1 - row[::-1].argmax()
+        expected.append(best if row[best] >= 0.3 else -1)
+        if row[best] >= 0.3:
+            overlaps[:, best] = 0
+    assert metrics.match_boxes(found, boxes, 0.3).tolist() == expected
+    peaks, far = found[:, :2], boxes[:60] + 100
+    inside, excused = contains(boxes[:99], peaks).any(1), contains(far, peaks).any(1)
+    assert ((metrics.judge_peaks(peaks, boxes[:99], far) == IGNORED) == (excused & ~inside)).all()
+
+
+def test_detection_scores_worked_by_hand():
+    verdicts = np.array([RIGHT, WRONG, IGNORED, RIGHT, WRONG])
+    scores = metrics.score_detections(np.array([5, 4, 3, 2, 1.0]), verdicts, objects=4, min_score=2)
+    assert (scores.precision, scores.recall, scores.f1) == pytest.approx((2 / 3, 2 / 4, 4 / 7))
+    assert scores.ap50 == pytest.approx((26 + 25 * 2 / 3) / 101)

@@ -59,7 +59,9 @@ def test_a_taught_target_is_found_and_progress_is_told():
     examples = scenes(7, shape=(240, 320), size=(30, 40), clutter=15)
     told = []
     result = vocus.evaluate(
-        examples[3:], vocus.learn(examples[:3]), progress=lambda *step: told.append(step[1:])
+        examples[3:],
+        vocus.learn(examples[:3], method="appearance"),
+        progress=lambda *step: told.append(step[1:]),
     )
     assert result.detection_rate(1) == 1
     assert told == [(1, 4), (2, 4), (3, 4), (4, 4)]

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
-
 from vocus.cli.classifiers import ClassifierFlags, PlaceFlags
-from vocus.cli.options import AttentionFlags, Count, Force, Images, Json, Threads, check_output
+from vocus.cli.options import AttentionFlags, Count, Force, Images, Json, Threads
 from vocus.cli.output import counted, progress_bar, say, show, show_json, show_table, warn
-from vocus.cli.reading import labelled, with_scene_options
-from vocus.cli.render import ScanFlags
+from vocus.cli.parameter import Parameter
+from vocus.cli.reading import image_files, labelled, with_scene_options
+from vocus.cli.scan_flags import ScanFlags
+from vocus.core.files import PICTURE, check_outputs
+from vocus.core.text import one_line
 from vocus.errors import InputError, VocusError
 
 if TYPE_CHECKING:
@@ -33,7 +35,8 @@ def evaluate(
     iou: float = 0.5,
     no_exhaustive: bool = False,
     json: Json = False,
-    plot: Path | None = None,
+    plot: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    mistakes: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     force: Force = False,
     threads: Threads = None,
     attention: AttentionFlags | None = None,
@@ -43,8 +46,10 @@ def evaluate(
 ) -> None:
     """Measure a target or a classifier on labelled images.
 
+    For a target it gives each class's AP50, precision, recall and F1, and how soon a search hits an object.
+
     Examples:
-      vocus evaluate test.json -t ball.json --plot curve.png
+      vocus evaluate test.json -t ball.json --mistakes mistakes.png
       vocus evaluate test.json -t ball.json -c ball.xml
 
     Parameters
@@ -58,36 +63,45 @@ def evaluate(
     label
         The class to look for, where the labels have several. By default the target's.
     foci
-        How many places to try in each image: 10, or with a classifier 5.
+        How many places to try in each image: 10, all that reach --min-score, or with a classifier 5.
     iou
         With a classifier: the overlap with a labelled box that makes a detection right.
     no_exhaustive
         With a classifier: leave out the run without attention, which can be slow.
     plot
         Draw precision against recall in this picture, such as curve.png.
+    mistakes
+        Draw the worst false detections and misses in this picture, such as mistakes.png.
     """
     import vocus
-    from vocus.batch.finders import resolved_min_score
+    from vocus.finding.finder import resolved_min_score
+    from vocus.io.images import write_image
 
     attention = attention or AttentionFlags()
     if classifier is None and (places or settings or no_exhaustive or iou != 0.5):
         raise InputError("some of these options are for a classifier. Add --classifier, or leave them out.")
-    if plot is not None:
-        _check_plot(plot, force, classifier, [*examples, *filter(None, [target, attention.mask])])
+    pictures = [path for path in (plot, mistakes) if path is not None]
+    _check_pictures(pictures, classifier)
     vocus.set_threads(threads)
     sought = None if target is None else vocus.Target.load(target)
+    if mistakes is not None and not (sought and sought.fits_boxes):
+        raise InputError("--mistakes needs a target that fits boxes. Give one from the default method.")
     options = attention.search_options()
     options["min_score"] = resolved_min_score(options["min_score"], sought)
     read = partial(labelled, examples, scan=scan.options() if scan else None, images=images, split="val")
-    given = with_scene_options(_of_class(read, label, sought), attention)
-    if plot is not None and plot.exists() and any(Path(one.name).name == plot.name for one in given):
-        raise InputError(f"{plot} has the name of a labelled image. Choose another for the plot.")
+    given = _of_class(read, label, sought)
+    inputs = chain(examples, filter(None, [target, attention.mask]), image_files(given))
+    check_outputs(pictures, PICTURE, force=force, inputs=inputs)
+    given = with_scene_options(given, attention)
     if classifier is None:
+        vocus.Finder(sought, **attention.finder_options())  # it warns of settings that change nothing
         with progress_bar() as progress:
-            evaluation = vocus.evaluate(given, sought, foci=foci or 10, progress=progress, **options)
-        _show_search(evaluation, sought, given, json)
-        if plot is not None:
-            _save_plot(evaluation, plot)
+            evaluation = vocus.evaluate(given, sought, foci=foci, progress=progress, **options)
+        _show_search(evaluation, given, json, is_capped=foci is not None and options["min_score"] is not None)
+        for path, draw in ((plot, evaluation.plot), (mistakes, evaluation.draw_mistakes)):
+            if path is not None:
+                write_image(path, draw())
+                say(f"The {'curve is' if path is plot else 'worst mistakes are'} in {path}", "dim")
         return
     from vocus.evaluation.detections import evaluate_detections
 
@@ -98,9 +112,11 @@ def evaluate(
     _show_detections(comparison, json)
 
 
-def _of_class(
-    read: Callable[[str | None], list[Example]], label: str | None, target: Target | None
-) -> list[Example]:
+def _of_class(read: Callable[..., list[Example]], label: str | None, target: Target | None) -> list[Example]:
+    if target is not None and len(target.labels) > 1:
+        if label is not None:
+            raise InputError("a target with several classes gets figures for each. Leave out --label.")
+        return read(None, all_labels=True)
     try:
         return read(label)
     except VocusError as error:
@@ -112,37 +128,28 @@ def _of_class(
             raise error from None
 
 
-def _check_plot(plot: Path, force: bool, classifier: str | None, inputs: list[str | Path]) -> None:
-    if classifier is not None:
-        raise InputError("--plot draws the curve of a search. Leave out --classifier, or --plot.")
-    if plot.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-        raise InputError(f"{plot}: --plot writes a picture. End its name in .png.")
-    check_output(plot, force=force, inputs=inputs)
+def _check_pictures(paths: list[Path], classifier: str | None) -> None:
+    if paths and classifier is not None:
+        raise InputError("--plot and --mistakes draw a search. Leave them out, or --classifier.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--plot and --mistakes name one file. Give each its own.")
+    for path in paths:
+        if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
+            raise InputError(f"{path}: --plot and --mistakes write pictures. End the name in .png.")
 
 
-def _save_plot(evaluation: Evaluation, path: Path) -> None:
-    from vocus.io.images import write_image
-
-    write_image(path, evaluation.plot())
-    say(f"The curve is in {path}", "dim")
-
-
-def _show_search(evaluation: Evaluation, target: Target | None, examples: list[Example], json: bool) -> None:
+def _show_search(evaluation: Evaluation, examples: list[Example], json: bool, is_capped: bool) -> None:
     most = max(len(example.boxes) for example in examples)
-    if most > evaluation.foci:
+    if most > evaluation.foci and (is_capped or (not evaluation.classes and evaluation.min_score is None)):
         warn(f"an image holds {most} objects, which {evaluation.foci} foci cannot all find. Raise --foci.")
     if json:
         show_json(evaluation.as_dict())
         return
     show(evaluation)
-    if target is not None and target.min_score is not None:
-        precision, recall = evaluation.at_score(target.min_score)
-        right = f", and {precision:.0%} of the foci are right" if recall else ""
-        show(f"\nWith --min-score auto ({target.min_score:.3g}) it finds {recall:.0%} of the objects{right}.")
     if worst := evaluation.worst():
         show("\nWorst images")
         for name, hit in worst:
-            show(f"  {f'focus {hit}' if hit else 'missed':<9} {name}")
+            show(f"  {f'focus {hit}' if hit else 'missed':<9} {one_line(name)}")
 
 
 def _show_detections(comparison: Comparison, json: bool) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,6 +55,13 @@ def unboxed(inputs: Sequence[str], examples: list[Example], scan: ScanOptions | 
     return backgrounds
 
 
+def image_files(examples: list[Example]) -> Iterator[str]:
+    """The files that `labelled`'s examples load, which no output may replace."""
+    for example in examples:
+        if isinstance(example.source, partial):
+            yield from (str(one) for one in example.source.args[:1] if isinstance(one, str | Path))
+
+
 def with_scene_options(examples: list[Example], attention: AttentionFlags) -> list[Example]:
     """The same examples, whose images load with the mask and settings that were asked for."""
     from vocus.core.examples import Example
@@ -71,7 +78,7 @@ def with_scene_options(examples: list[Example], attention: AttentionFlags) -> li
 
 
 def _scene(example: Example, mask: Any, settings: Any) -> Any:
-    from vocus.batch.scenes import prepared
+    from vocus.finding.scenes import prepared
 
     try:
         return prepared(example.image, mask, settings)

@@ -1,1 +1,1 @@
-"""Hit numbers and detection counts over examples."""
+"""Measuring targets and classifiers on labelled examples."""

@@ -1,4 +1,4 @@
-"""Detections, misses and false detections, exhaustive beside attentive (Table 3 of the paper)."""
+"""A classifier's detections, misses and false detections, with attention and on the whole image."""
 
 import time
 from collections.abc import Iterable
@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from vocus.attentive.detect import Pair, as_pairs, detect
-from vocus.attentive.verifier import Verifier
 from vocus.core.boxes import centers, contains, sides
+from vocus.core.classifier import can_scan
 from vocus.core.examples import Example, as_examples
-from vocus.core.metrics import RIGHT, WRONG, judge_boxes
+from vocus.core.metrics import RIGHT, WRONG, fits_any, judge_boxes, match_boxes
 from vocus.core.progress import Progress, silent
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene
@@ -68,7 +68,7 @@ def evaluate_detections(
         raise InputError(f"min_iou must lie above 0 and at most at 1, not {min_iou}.")
     pairs = as_pairs(classifier, target)
     runs = [options]
-    if exhaustive and not any(isinstance(one, Verifier) for one, _ in pairs):
+    if exhaustive and all(can_scan(one) for one, _ in pairs):
         runs.append({"exhaustive": True, "tile": options.get("tile")})
     tallies, both = [Tally()] * len(runs), 0
     for index, example in enumerate(examples):
@@ -101,8 +101,9 @@ def tally(
     detections = found.best_first().xyxy
     verdicts = judge_boxes(detections, boxes, example.ignore, min_iou)
     right, wrong = detections[verdicts == RIGHT], detections[verdicts == WRONG]
-    reached = np.asarray(judge_boxes(boxes, right, example.ignore[:0], min_iou) == RIGHT)
-    false = ~contains(small, centers(wrong)).any(1)  # a window on a small box is larger than the box
+    reached = np.isin(np.arange(len(boxes)), match_boxes(right, boxes, min_iou))
+    # A window on a small box is larger than the box, so its center decides.
+    false = ~fits_any(wrong, small, lambda some, others: contains(others, centers(some)))
     return Tally(len(right), len(boxes) - len(right), int(np.sum(false))), reached
 
 

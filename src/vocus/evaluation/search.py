@@ -1,26 +1,39 @@
-"""How well a search finds labelled objects: hit numbers, detection rate and average precision."""
+"""How well a search finds labelled objects, by two kinds of measure.
+
+The papers ask how soon attention reaches an object: the hit number is the rank of the first focus whose
+peak lies in a labelled box. Detectors are asked for every object's box: AP50, precision, recall and F1.
+"""
 
 import math
 import threading
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vocus.core import metrics
 from vocus.core.boxes import iou
-from vocus.core.checks import whole_number
 from vocus.core.examples import Example, as_examples
+from vocus.core.metrics import DetectionScores, Verdicts
 from vocus.core.progress import Progress, silent
-from vocus.core.scene import as_scene
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene, as_scene
+from vocus.core.text import one_line
 from vocus.draw import draw_plot
-from vocus.errors import InputError
+from vocus.errors import InputError, whole_number
+from vocus.evaluation.classes import by_class, class_names, judge_regions, overall, score_classes
+from vocus.evaluation.mistakes import Mistake, draw_mistakes, mistakes_in, worst_first
 from vocus.kernels.arrays import Array, Mask, Pixels
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.model import Target
-from vocus.top_down.search import Size, search
+from vocus.top_down.options import SearchOptions, Size
+from vocus.top_down.search import search
+
+_USUAL_FOCI = 10
+_RANKED = 100  # detections of each class in an image that AP50 takes at least, as COCO does
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +43,9 @@ class Evaluation:
     `names`, `hit_numbers` and `boxed` have one entry per image that holds the object. A hit number
     is the rank of the first focus whose peak lies in a box, or 0 if none of the `foci` does.
     `precision`, `recall` and `thresholds` trace one curve over all images, empty ones included.
+
+    For a target that fits boxes, `classes` has each label's figures as a detector, and `mistakes` its
+    worst ones. Precision, recall and F1 are those at `min_score`.
     """
 
     foci: int
@@ -42,6 +58,14 @@ class Evaluation:
     recall: Array
     thresholds: Array
     seconds: float  # the median search, without reading the image
+    min_score: float | None
+    classes: Mapping[str, DetectionScores]
+    mistakes: tuple[Mistake, ...]
+
+    @property
+    def detection(self) -> DetectionScores | None:
+        """The figures of all classes together, with the mean of their AP50. None without `classes`."""
+        return overall(self.classes.values()) if self.classes else None
 
     @property
     def average_hit_number(self) -> float:
@@ -82,6 +106,12 @@ class Evaluation:
             y_range=(0, 1),
         )
 
+    def draw_mistakes(self, count: int = 16) -> Pixels:
+        """A sheet of the worst mistakes: false detections in red, and missed objects in yellow."""
+        if not self.classes:
+            raise InputError("only a target that fits boxes has a sheet of mistakes. See `worst()`.")
+        return draw_mistakes(self.mistakes, whole_number("count", count, 1, 400))
+
     def as_dict(self) -> dict[str, Any]:
         """The figures as plain values for JSON, with `None` for what was not found."""
         average = self.average_hit_number
@@ -89,6 +119,9 @@ class Evaluation:
             "images": len(self.names) + self.empty_images,
             "empty_images": self.empty_images,
             "objects": self.objects,
+            "min_score": self.min_score,
+            "detection": self.detection and _as_dict(self.detection),
+            "classes": {label: _as_dict(scores) for label, scores in self.classes.items()},
             "foci": self.foci,
             "detection_rate": self.detection_rate(),
             "detection_rate_within": {str(n): self.detection_rate(n) for n in self._milestones()},
@@ -116,74 +149,151 @@ class Evaluation:
             },
             "Average hit number": "-" if math.isnan(average) else f"{average:.2f}",
             "First box fits (IoU 0.5)": f"{self.boxed.mean():.0%}",
-            "Average precision": f"{self.average_precision:.2f}",
+            "Average precision by peak": f"{self.average_precision:.2f}",
             "Median search time": f"{1000 * self.seconds:.1f} ms",
         }
-        return "\n".join(f"{name:<26}{value:>9}" for name, value in rows.items())
+        text = "\n".join(f"{name:<26}{value:>9}" for name, value in rows.items())
+        return f"{self._detection_table()}\n\n{text}" if self.classes else text
 
     __repr__ = __str__
+
+    def _detection_table(self) -> str:
+        rows = [(one_line(label), scores) for label, scores in self.classes.items()]
+        rows += [("All", overall(self.classes.values()))] * (len(rows) > 1)
+        width = max(len("Class"), *(len(label) for label, _ in rows))
+        header = ("Objects", "Detections", "AP50", "Precision", "Recall", "F1")
+        lines = [f"{'Class':<{width}}" + "".join(f"{name:>11}" for name in header)]
+        for label, one in rows:
+            shares = (
+                "-" if math.isnan(x) else f"{x:.2f}" for x in (one.ap50, one.precision, one.recall, one.f1)
+            )
+            lines.append(
+                f"{label:<{width}}" + "".join(f"{x:>11}" for x in (one.objects, one.detections, *shares))
+            )
+        threshold = "" if self.min_score is None else f" Detections score {self.min_score:.3g} or more."
+        return "\n".join([*lines, f"A box is right from an IoU of 0.5.{threshold}"])
 
     def _milestones(self) -> list[int]:
         return [*(n for n in (1, 3, 5, 10) if n < self.foci), self.foci]
 
 
+def _as_dict(scores: DetectionScores) -> dict[str, Any]:
+    values = scores._asdict() | {name: getattr(scores, name) for name in ("precision", "recall", "f1")}
+    return {name: None if math.isnan(value) else value for name, value in values.items()}
+
+
 class _Trial(NamedTuple):
-    hit_number: int
+    """What one image gave."""
+
+    example: Example  # with the boxes of the target's classes
+    scores: Array  # of the foci
+    peaks: Verdicts
     boxed: bool
-    scores: Array
-    verdicts: metrics.Verdicts
     seconds: float
+    ranked: tuple[Regions, Verdicts] | None = None  # the detections for AP50
+    kept: tuple[Regions, Verdicts] | None = None  # those that reach the threshold
+    mistakes: tuple[Mistake, ...] = ()
 
 
 def evaluate(
     examples: Iterable[Example],
     target: Target | None = None,
     *,
-    foci: int = 10,
+    foci: int | None = None,
     top_down: float = 1.0,
     min_score: float | None = None,
     size: Size = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Search each example as `search` would, and compare the foci with its boxes.
+    """Search each example as `search` would, and compare what it finds with the example's boxes.
 
-    Without a target it measures bottom-up attention. Peaks in ignore boxes count neither way.
+    `foci` is by default 10, or with `min_score` all that reach it. With `min_score`, every figure is of
+    those foci. Without it, AP50 takes weak detections too, and precision, recall and F1 are at the
+    target's own threshold. Without a target it measures bottom-up attention. What lies in an ignore box
+    counts neither way.
     """
-    given, foci = as_examples(examples), whole_number("foci", foci, 1)
+    given = as_examples(examples)
     if not any(len(example.boxes) for example in given):
         raise InputError("no example has a box, so there is nothing to find. Give labelled images.")
+    if not (target is None or isinstance(target, Target)):
+        raise InputError(
+            f"target must be one Target, not a {type(target).__name__}. Evaluate each by itself."
+        )
+    count = (_USUAL_FOCI if min_score is None else None) if foci is None else whole_number("foci", foci, 1)
+    options = SearchOptions(foci=count, top_down=top_down, min_score=min_score, size=size)
+    names = class_names(given, target.labels) if target else None
     done, lock = iter(range(1, len(given) + 1)), threading.Lock()
 
     def run(example: Example) -> _Trial:
-        scene = as_scene(example.image)
-        boxes = example.boxes_within(scene.shape)
-        start = time.perf_counter()
-        found = search(scene, target, foci=foci, top_down=top_down, min_score=min_score, size=size)
-        seconds = time.perf_counter() - start
+        trial = _try(example, names, target, options)
         with lock:
             progress("searching", next(done), len(given))
-        verdicts = metrics.judge_peaks(found.peak, boxes, example.ignore)
-        first = found.xyxy[verdicts != metrics.IGNORED][:1]
-        boxed = bool((iou(first, boxes) >= 0.5).any())
-        return _Trial(
-            metrics.hit_number(found.peak, boxes, example.ignore), boxed, found.score, verdicts, seconds
-        )
+        return trial
 
-    return _summarized(given, parallel_map(run, given), foci)
+    return _summarized(parallel_map(run, given), target, options)
 
 
-def _summarized(examples: list[Example], trials: list[_Trial], foci: int) -> Evaluation:
-    holding = [index for index, example in enumerate(examples) if len(example.boxes)]
-    objects = sum(len(example.boxes) for example in examples)
+def _try(
+    example: Example, names: Mapping[str, str] | None, target: Target | None, options: SearchOptions
+) -> _Trial:
+    scene, ignore = as_scene(example.image), example.ignore
+    labels = ["" if names is None else names.get(name) for name in example.regions.label.tolist()]
+    counts = np.array([label is not None for label in labels], bool)
+    truth = Regions(example.boxes_within(scene.shape), label=[label or "" for label in labels])[counts]
+    example = Example(example.source, truth, ignore=ignore, name=example.name)
+    start = time.perf_counter()
+    foci = search(scene, target, **vars(options))
+    seconds = time.perf_counter() - start
+    peaks = by_class(foci, truth, lambda own, boxes: metrics.judge_peaks(own.peak, boxes, ignore))
+    first = foci[peaks != metrics.IGNORED][:1]
+    boxed = bool(((iou(first.xyxy, truth.xyxy) >= 0.5) & (first.label[:, None] == truth.label)).any())
+    trial = _Trial(example, foci.score, peaks.astype(np.int8), boxed, seconds)
+    if target is None or not target.fits_boxes:
+        return trial
+    ranked, kept = (
+        (foci, foci) if options.min_score is not None else _detections(scene, target, options, len(truth))
+    )
+    verdicts = judge_regions(kept, truth, ignore)
+    return trial._replace(
+        ranked=(ranked, verdicts if ranked is kept else judge_regions(ranked, truth, ignore)),
+        kept=(kept, verdicts),
+        mistakes=tuple(mistakes_in(example, kept, verdicts)),
+    )
+
+
+def _detections(
+    scene: Scene, target: Target, options: SearchOptions, objects: int
+) -> tuple[Regions, Regions]:
+    """Enough detections to trace the curve, however weak, and all that reach the target's threshold."""
+    most = max(_RANKED * len(target.labels), 2 * objects)
+    ranked = search(scene, target, **vars(replace(options, foci=most)))
+    if target.min_score is None:
+        return ranked, ranked
+    return ranked, search(scene, target, **vars(replace(options, foci=None, min_score=target.min_score)))
+
+
+def _summarized(trials: list[_Trial], target: Target | None, options: SearchOptions) -> Evaluation:
+    holding = {index: trial for index, trial in enumerate(trials) if len(trial.example.boxes)}
+    objects = Counter(label for trial in trials for label in trial.example.regions.label.tolist())
     scores = np.concatenate([trial.scores for trial in trials])
-    verdicts = np.concatenate([trial.verdicts for trial in trials])
+    peaks = np.concatenate([trial.peaks for trial in trials])
+    classes, min_score = {}, options.min_score
+    if target is not None and target.fits_boxes:
+        counts = {label: objects[label] for label in target.labels}
+        ranked = score_classes(filter(None, (trial.ranked for trial in trials)), counts)
+        kept = score_classes(filter(None, (trial.kept for trial in trials)), counts)
+        classes = {label: kept[label]._replace(ap50=ranked[label].ap50) for label in counts}
+        min_score = target.min_score if min_score is None else min_score
     return Evaluation(
-        int(foci),
-        tuple(examples[index].name or f"example {index}" for index in holding),
-        np.array([trials[index].hit_number for index in holding]),
-        np.array([trials[index].boxed for index in holding]),
-        len(examples) - len(holding),
-        objects,
-        *metrics.precision_recall(scores, verdicts, objects),
+        options.foci or max(_USUAL_FOCI, *(len(trial.scores) for trial in trials)),
+        tuple(trial.example.name or f"example {index}" for index, trial in holding.items()),
+        np.array([metrics.first_right(trial.peaks) for trial in holding.values()]),
+        np.array([trial.boxed for trial in holding.values()]),
+        len(trials) - len(holding),
+        objects.total(),
+        *metrics.precision_recall(scores, peaks, objects.total()),
         seconds=float(np.median([trial.seconds for trial in trials])),
+        min_score=min_score,
+        classes=classes,
+        mistakes=tuple(worst_first([mistake for trial in trials for mistake in trial.mistakes])),
     )
