@@ -11,7 +11,7 @@ from vocus.cli.main import run
 from vocus.demo.scenes import scenes
 from vocus.demo.tour import save_examples
 
-GUIDES = ["counting.md"]
+GUIDES = ["counting.md", "data-sets.md"]
 
 
 @pytest.mark.parametrize("guide", GUIDES)

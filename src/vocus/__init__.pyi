@@ -5,6 +5,7 @@ from .attentive.loading import load_classifier as load_classifier
 from .attentive.verifier import Verifier as Verifier
 from .attentive.verifier_training import learn_verifier as learn_verifier
 from .batch.counting import count as count
+from .batch.labelling import label_all as label_all
 from .batch.matching import matches as matches
 from .batch.run import detect_all as detect_all
 from .batch.run import find_all as find_all

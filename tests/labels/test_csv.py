@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import vocus
 from vocus.errors import FileError
+from vocus.io.results import Csv, Result
 
 HEADER = "filename,class,xmin,ymin,xmax,ymax\n"
 
@@ -87,3 +88,12 @@ def test_what_is_ambiguous_or_wrong_is_named(make, content, cause):
     make("a.png")
     with pytest.raises(FileError, match=f"a.csv.*{cause}"):
         vocus.read_examples(make("a.csv", content))
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(label=st.text("=+-@;,'\" a", min_size=1, max_size=5).filter(lambda text: text == text.strip()))
+def test_results_read_back_without_the_guard_against_formulas(make, label):
+    make("=a;-b.png")
+    result = Result("=a;-b.png", 0, vocus.Regions([10, 20, 50, 80], label=label))
+    (example,) = vocus.read_examples(make("found.csv", Csv().header + Csv().text(result, 1, True)))
+    assert (example.name, example.label) == ("=a;-b.png", label)

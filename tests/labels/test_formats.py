@@ -37,6 +37,13 @@ def via(**shape):
     return json.dumps({"a.png1": {"filename": "a.png", "regions": {"0": region}}})
 
 
+def label_studio(*more_tasks, **value):
+    result = {"id": "x", "original_width": 200, "original_height": 100, "value": value}
+    annotations = [{"result": []}, {"result": [result]}, {"result": [], "was_cancelled": True}]
+    task = {"id": 1, "data": {"image": "/data/upload/1/0a1b2c3d-a.png"}, "annotations": annotations}
+    return json.dumps([task, *more_tasks])
+
+
 def cvat(shape):
     return f'<annotations><image name="a.png">{shape}</image></annotations>'
 
@@ -96,6 +103,39 @@ SHAPES = {
     "cvat mask.xml": cvat('<mask label="ball" left="10" top="20" width="40" height="60"/>'),
     "a.xml": f"<Annotation><Object><Name>ball</Name><part>{VOC.replace('50', '15')}</part>{VOC}"
     "</Object></Annotation>",
+    "coco turned by cvat.json": coco({"bbox": [0, 30, 60, 40], "attributes": {"rotation": 90}}),
+    "coco mask by cvat.json": coco(
+        {
+            "bbox": [10, 20, 40, 60],
+            "iscrowd": 1,
+            "segmentation": {"counts": [1]},
+            "attributes": {"occluded": 0},
+        }
+    ),
+    "cvat cuboid.xml": cvat(
+        '<cuboid label="ball" xtl1="10" ytl1="30" xbl1="10" ybl1="80" xtr1="40" ytr1="30" xbr1="40" '
+        'ybr1="80" xtl2="20" ytl2="20" xbl2="20" ybl2="70" xtr2="50" ytr2="20" xbr2="50" ybr2="70"/>'
+    ),
+    "cvat skeleton.xml": cvat(
+        '<skeleton label="ball"><points points="10,20"/><points points="50,80"/>'
+        '<points outside="1" points="0,0"/></skeleton>'
+    ),
+    "a.XML": "<annotation><object><name>ball</name><bndbox><xmin>0</xmin><ymin>30</ymin><xmax>60</xmax>"
+    "<ymax>70</ymax></bndbox><attributes><attribute><name>rotation</name><value>90</value></attribute>"
+    "</attributes></object></annotation>",
+    "label studio.json": label_studio(x=5, y=20, width=20, height=60, rectanglelabels=["ball"]),
+    "label studio turned.json": label_studio(x=25, y=20, width=30, height=40, rotation=90, labels=["ball"]),
+    "label studio polygon.json": label_studio(points=[[5, 20], [25, 30], [9, 80]], polygonlabels=["ball"]),
+    "label studio ellipse.json": label_studio(x=15, y=50, radiusX=15, radiusY=20, rotation=90),
+    "label studio min.json": json.dumps(
+        [
+            {
+                "img": "/data/local-files/?d=set%2Fa.png",
+                "annotation_id": 1,
+                "tag": [{"x": 5, "y": 20, "width": 20, "height": 60, "original_width": 200}],
+            }
+        ]
+    ),
     "a.txt": "ball 0.05 0.2 0.25 0.2 0.15 0.8",
     "a.TXT": "\r\nball 0,15 0,5 0,2 0,6 \r\n\r\n",
 }
@@ -120,6 +160,51 @@ def test_a_circle_and_the_image_inside_a_labelme_file(make):
     image.unlink()
     (example,) = pickle.loads(pickle.dumps(vocus.read_examples("a.json")))
     assert (example.boxes.tolist(), example.image.shape) == ([[25, 35, 35, 45]], (100, 200, 3))
+
+
+def test_unlabelled_tasks_and_unread_shapes_are_no_background(make, read):
+    for name in ("a.png", "b.png", "c.png"):
+        make(name)
+    brush = {"id": 3, "data": {"image": "c.png"}, "annotations": [{"result": [{"value": {"rle": [0]}}]}]}
+    tasks = label_studio(
+        {"id": 2, "data": {"image": "b.png"}, "annotations": []}, brush, x=5, y=20, width=20, height=60
+    )
+    assert read(make("a.json", tasks), warns=["left out (1): b.png", "c.png (brush mask)"]) == {
+        "a.png": [BOX]
+    }
+
+
+@pytest.mark.parametrize(
+    "rest", [".1 .3", ".1 .3 .2 .7", ".1 .3 0 0 .2 .7", ".1 .3 2", ".1 .3 2 0 0 0", ".1 .3 2 .2 .7 1 0 0 0"]
+)
+def test_key_points_are_no_outline(make, read, rest):
+    make("a.png")
+    make("b.png")
+    make("b.txt", f"0 .15 .35 .3 .1 {rest.replace('.7', '.4')}")
+    assert read([make("a.txt", f"0 .15 .5 .2 .6 {rest}"), "b.txt"]) == {
+        "a.png": [BOX],
+        "b.png": [[0, 30, 60, 40]],
+    }
+
+
+def test_a_line_that_may_be_either_needs_a_word_in_data_yaml(make, read):
+    make("a.png")
+    make("a.txt", "0 .4 .4 .6 .4 .5 .6")
+    with pytest.raises(FileError, match="outline, or a box with key points"):
+        vocus.read_examples("a.txt")
+    assert read(make("data.yaml", "train: .\ntask: segment")) == {"a.png": [[80, 40, 120, 60]]}
+    assert read(make("data.yaml", "train: .\nkpt_shape: [1, 2]")) == {"a.png": [[20, 20, 140, 60]]}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_outlines_and_turned_boxes_stay_outlines(make, read, seed):
+    random, count = np.random.default_rng(seed), 4 + seed % 3
+    angles = np.sort(random.uniform(0, 2 * np.pi, count)) if seed % 3 else np.pi / 2 * np.arange(4) + seed
+    shapes = random.uniform(0.2, 0.8, (8, 1, 2)) + 0.15 * np.column_stack([np.cos(angles), np.sin(angles)])
+    make("a.png")
+    make("a.txt", "".join(f"0 {' '.join(map(str, shape.ravel()))}\n" for shape in shapes))
+    expected = np.hstack([shapes.min(1), shapes.max(1)]) * [200, 100, 200, 100]
+    np.testing.assert_allclose(read("a.txt")["a.png"], expected, atol=0.01)
 
 
 def test_cvat_tracks(make, read):
@@ -176,6 +261,10 @@ BAD = [
     ("a.txt", "My labels\n0 .5 .5 .1 .1", "line 1: it has 2 values"),
     ("data.yaml", "My labels\ntrain: .\n", "not valid YAML"),
     ("data.yaml", "train: .\nnames: [a]", "none of its images has a box"),
+    ("a.txt", "Car 0.00 0 -1.2 80 60 144 108 1.5 1.6 3.9 1.1 1.6 8.4 -1.1", "no format that vocus reads"),
+    ("a.txt", "gsd:0.1\n10 20 50 20 50 80 10 80 plane 0", "in no format that vocus"),
+    ("a.txt", "10 20 50 20 50 80 10 80 plane 0", "is in no format"),
+    ("a.json", '[{"image": "a.png", "annotations": [{"label": "CreateML"}]}]', "JSON is in no format"),
     ("a.xlsx", "", "Save the sheet as CSV"),
 ]
 

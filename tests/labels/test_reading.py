@@ -203,6 +203,96 @@ def test_several_classes_are_listed_and_spellings_joined(make, read):
     assert found == {"a.png": [BOX, [1, 2, 5, 8]], "b.png": []}
 
 
+def test_several_classes_keep_their_labels(make):
+    make("a.png")
+    make("b.png")
+    rows = [
+        "a.png,cone,10,20,50,80,0",
+        "a.png,Cube,1,2,5,8,0",
+        "a.png,cube,2,2,9,9,1",
+        "b.png,goal,1,2,5,8,0",
+    ]
+    make("a.csv", "file,label,x1,y1,x2,y2,difficult\n" + "\n".join(rows))
+    first, second = vocus.read_examples("a.csv", ["cone", "CUBE"], warn=lambda note: None)
+    assert first.regions == vocus.Regions([BOX, [1, 2, 5, 8]], label=["cone", "Cube"])
+    assert (first.ignore.tolist(), len(second.boxes)) == ([[2, 2, 9, 9]], 0)
+    everything = vocus.read_examples("a.csv", all_labels=True, warn=lambda note: None)
+    assert [one.regions.label.tolist() for one in everything] == [["cone", "Cube"], ["goal"]]
+    with pytest.raises(FileError, match="no class called 'ball'"):
+        vocus.read_examples("a.csv", ["cone", "ball"])
+    with pytest.raises(FileError, match="no classes to choose from"):
+        vocus.read_examples(make("plain.csv", table("a.png")), ["cone", "cube"])
+
+
+def test_images_come_from_one_folder_and_never_from_another_sets(make, read):
+    for name in (
+        "export/a.png",
+        "export/b.png",
+        "images/c.png",
+        "monday_images/a.png",
+        "friday_images/b.png",
+    ):
+        make(name)
+    labels = make("export/boxes.csv", table("a.png", "b.png", "c.png"))
+    assert list(read(labels, warns=["left out: c.png. If they are in another folder"])) == ["a.png", "b.png"]
+    assert list(read(make("monday_labels/boxes.csv", table("a.png")))) == ["monday_images/a.png"]
+    with pytest.raises(FileError, match=r"found none.*--images"):
+        vocus.read_examples(make("sunday_labels/boxes.csv", table("a.png", "b.png")))
+
+
+def test_another_clips_frame_does_not_stand_in(make, read):
+    make("images/clip1/1.png")
+    make("labels/clip1/1.txt", LINE)
+    make("labels/clip2/1.txt", "0 .5 .5 1 1")
+    for options in ({}, {"images": "images"}):
+        assert read("labels", warns=["1 of 2 images are missing"], **options) == {"images/clip1/1.png": [BOX]}
+
+
+def test_label_studios_prefix_is_dropped_unless_two_uploads_share_a_name(make, read):
+    make("photos/my ball.jpg")
+    make("photos/b.jpg")
+    for name in ("1a2b3c4d-my_ball", "00000001-b", "00000002-b"):
+        make(f"export/labels/{name}.txt", LINE)
+    assert read("export", images="photos", warns=["2 of 3 images are missing"]) == {
+        "photos/my ball.jpg": [BOX]
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("data.yaml", "train: images/train\nnames: [a]"), ("obj.data", "train = data/train.txt")],
+)
+def test_an_export_without_images_is_paired_with_the_named_folder(make, read, name, settings):
+    make("photos/a.jpg")
+    make("export/labels/train/a.txt", LINE)
+    make("export/train.txt", "data/images/train/a.jpg")
+    labels = make(f"export/{name}", settings)
+    assert read(labels, images="photos") == {"photos/a.jpg": [BOX]}
+    with pytest.raises(FileError, match="--images"):
+        vocus.read_examples(labels)
+
+
+def test_evaluation_never_gets_the_training_images(make, read):
+    for part in ("train", "test"):
+        make(f"images/{part}/a.jpg")
+        make(f"labels/{part}/a.txt", LINE)
+    assert list(read("labels", split="val")) == ["images/test/a.jpg"]
+    both = make("both.yaml", "train: images/train\ntest: images/test")
+    assert list(read(both, split="val", warns=["its test part is read"])) == ["images/test/a.jpg"]
+    read(
+        make("same.yaml", "train: images/train\nval: images/train"), split="val", warns=["is its train part"]
+    )
+    with pytest.raises(FileError, match="no val part"):
+        vocus.read_examples(make("only.yaml", "train: images/train"), split="val")
+
+
+@pytest.mark.parametrize("written", ["datasets/pens", "pens"])
+def test_a_data_sets_path_may_start_at_the_working_folder(make, read, written):
+    make("datasets/pens/images/a.jpg")
+    make("datasets/pens/labels/a.txt", LINE)
+    assert list(read(make("cfg/pens.yaml", f"path: {written}\ntrain: images")).values()) == [[BOX]]
+
+
 def test_a_few_slips_are_left_out_and_named(make, read):
     names = [make(f"{number}.png").name for number in range(12)]
     make("a.csv", table(*names) + "0.png,300,0,310,10\n1.png,5,5,5,5\n")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vocus.imaging.pictures import UPRIGHT, Turn
+from vocus.imaging.orientation import UPRIGHT, Turn
 from vocus.kernels.arrays import Boxes, Mask
 from vocus.labels.records import Annotation
 

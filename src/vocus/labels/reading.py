@@ -12,7 +12,7 @@ from vocus.core.examples import Example
 from vocus.core.files import PathLike
 from vocus.core.scene import as_scene
 from vocus.errors import FileError, InputError
-from vocus.imaging.pictures import UPRIGHT
+from vocus.imaging.orientation import UPRIGHT
 from vocus.imaging.pixels import as_rgb
 from vocus.io.clouds import is_scan, read_labelled
 from vocus.io.folders import natural_order, suffix_of, walk

@@ -12,15 +12,17 @@ from itertools import chain, count
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, ValidationError, convert
+from msgspec import Meta, Struct, ValidationError, convert, to_builtins
 
 from vocus.attentive.conversions import to_coco
 from vocus.core.files import PathLike
+from vocus.core.regions import Regions
 from vocus.errors import FileError
 from vocus.io.results import Format, Result
 from vocus.labels.parsing import first_keys, frame_number, is_set, name_of, read_label_bytes, stated_size
 from vocus.labels.records import Annotation, Corners, LabelSet, Mark, NotLabelsError, from_results
 from vocus.labels.shapes import bounds, corner_and_size, turned_bounds
+from vocus.labels.writer import MODEL_LABELLED, Writer
 
 _Side = Annotated[int, Meta(gt=0, lt=2**31)]
 
@@ -132,6 +134,46 @@ def _mark(label: str, item: dict[str, Any]) -> Mark:
     is_cvat_mask = outline and "occluded" in from_cvat
     crowd = from_cvat.get("is_crowd") if is_cvat_mask else item.get("iscrowd")
     return Mark(label, box, is_set(crowd) or is_set(item.get("ignore")))
+
+
+class CocoWriter(Writer):
+    """Writes images/ and annotations.json. That file grows under another name until it is closed."""
+
+    image_folder, index = "images", "annotations.json"
+
+    def __init__(self, folder: Path, labels: Sequence[str]) -> None:
+        super().__init__(folder, labels)
+        self._images: list[CocoImage] = []
+        self._objects = 0
+        self._draft = folder / ".vocus-annotations.tmp"
+
+    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
+        if not self._images:
+            categories = to_builtins([CocoCategory(*pair) for pair in enumerate(self.labels, 1)])
+            head = {"info": {"description": MODEL_LABELLED}, "licenses": [], "categories": categories}
+            self._append(json.dumps(head)[:-1] + ',\n"annotations": [')
+        image, text = CocoImage(len(self._images) + 1, file, *size), ""
+        rows = zip(regions.xyxy.tolist(), regions.label.tolist(), regions.score.tolist(), strict=True)
+        for number, (box, label, score) in enumerate(rows, self._objects + 1):
+            entry = to_builtins(coco_object(number, image.id, self.labels.index(label) + 1, box))
+            entry |= {"bbox": [round(value, 2) for value in entry["bbox"]], "area": round(entry["area"], 2)}
+            entry |= {"segmentation": [], "score": round(score, 4)}
+            text += (",\n" if number > 1 else "\n") + json.dumps(entry)
+        self._append(text)
+        self._images.append(image)
+        self._objects += len(regions)
+
+    def close(self) -> None:
+        images = ",\n".join(json.dumps(to_builtins(image)) for image in self._images)
+        self._append(f'\n],\n"images": [\n{images}\n]}}\n')
+        os.replace(self._draft, self.folder / self.index)
+
+    def _append(self, text: str) -> None:
+        try:
+            with open(self._draft, "a", encoding="ascii") as draft:
+                draft.write(text)
+        except OSError as error:
+            raise FileError(f"{self.folder / self.index}: cannot write it ({error.strerror}).") from error
 
 
 class CocoResults(Format):

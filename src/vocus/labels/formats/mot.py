@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vocus.errors import FileError
 from vocus.io.folders import natural_order, suffix_of
+from vocus.io.results import Format, Result
 from vocus.io.sources import VIDEO_SUFFIXES
 from vocus.labels.locating import names_in
 from vocus.labels.parsing import frame_number, number, read_lines
@@ -53,6 +54,21 @@ def read(path: Path, images: Path | None) -> LabelSet:
             for at, found in marks.items()
         ]
     return LabelSet(annotations, classes, is_part=True)
+
+
+class MotResults(Format):
+    """The tracks of one sequence, as TrackEval scores them. Regions without an id get -1."""
+
+    def text(self, result: Result, number: int, first: bool) -> str:
+        regions = result.regions
+        ids = [-1] * len(regions) if regions.id is None else regions.id.tolist()
+        frame = max(number, result.frame + 1)  # the files in a folder of frames are each frame 0
+        return "".join(
+            f"{frame},{track},{x:.2f},{y:.2f},{x2 - x:.2f},{y2 - y:.2f},{score:.4f},-1,-1,-1\n"
+            for track, (x, y, x2, y2), score in zip(
+                ids, regions.xyxy.tolist(), regions.score.tolist(), strict=True
+            )
+        )
 
 
 def _cells(line: str) -> list[str]:

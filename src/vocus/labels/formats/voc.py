@@ -1,11 +1,20 @@
 """Pascal VOC: one XML file for each image, with a box for each object."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import numpy as np
+
+from vocus.core.files import write_atomically
+from vocus.core.regions import Regions
+from vocus.core.text import one_line
 from vocus.labels.parsing import is_set, number, stated_size
 from vocus.labels.records import Annotation, Corners, LabelSet, Mark, paired_names, unknown_format
 from vocus.labels.shapes import bounds, turned_bounds
+from vocus.labels.writer import MODEL_LABELLED, Writer
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def matches(root: Element) -> bool:
@@ -16,7 +25,9 @@ def matches(root: Element) -> bool:
 def read(path: Path, root: Element) -> LabelSet:
     """Read one image's file."""
     objects = [item for item in root.iter("object") if not is_set(_text(item, "deleted"))]
-    found = [_boxes(item) for item in objects]
+    # The format counts pixels from 1, as VocWriter does. Most tools count from 0, so their boxes stay.
+    first = int(_text(root, "source/annotation") == MODEL_LABELLED)
+    found = [_boxes(item, first) for item in objects]
     if objects and not any(found):
         raise unknown_format(path, "this XML, whose objects have no bndbox,")
     marks = [
@@ -35,12 +46,45 @@ def read(path: Path, root: Element) -> LabelSet:
     return LabelSet([annotation], is_part=True)
 
 
-def _boxes(item: Element) -> list[Corners]:
+class VocWriter(Writer):
+    """Writes JPEGImages/, Annotations/ and the list of images. A box is its first and last pixels, from 1."""
+
+    image_folder, index = "JPEGImages", "ImageSets/Main/trainval.txt"
+
+    def __init__(self, folder: Path, labels: Sequence[str]) -> None:
+        super().__init__(folder, labels)
+        self._stems: list[str] = []
+
+    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
+        root = _filled(Element("annotation"), folder=self.image_folder, filename=file)
+        _filled(SubElement(root, "source"), annotation=MODEL_LABELLED)
+        _filled(SubElement(root, "size"), width=size[0], height=size[1], depth=3)
+        corners = np.floor(np.add(regions.xyxy, [1.5, 1.5, 0.5, 0.5])).astype(int)
+        for label, box in zip(regions.label.tolist(), corners, strict=True):
+            item = _filled(SubElement(root, "object"), name=one_line(label), truncated=0, difficult=0)
+            _filled(SubElement(item, "bndbox"), **dict(zip(_CORNERS, box, strict=True)))
+        indent(root)
+        self._stems.append(Path(file).stem)
+        write_atomically(
+            self.folder / "Annotations" / f"{self._stems[-1]}.xml", tostring(root, "utf-8") + b"\n"
+        )
+
+    def close(self) -> None:
+        write_atomically(self.folder / self.index, "".join(f"{stem}\n" for stem in self._stems).encode())
+
+
+def _filled(element: Element, **children: object) -> Element:
+    for tag, value in children.items():
+        SubElement(element, tag).text = str(value)
+    return element
+
+
+def _boxes(item: Element, first: int) -> list[Corners]:
     attributes = {_text(one, "name"): _text(one, "value") for one in item.iterfind("attributes/attribute")}
-    boxes = []
+    boxes, turn = [], attributes.get("rotation")  # CVAT writes a turned box as it was before the turn
     for box in item.findall("bndbox"):  # not deeper: a person's parts have boxes too
-        left, top, right, bottom = (number(_required(box, tag)) for tag in ("xmin", "ymin", "xmax", "ymax"))
-        boxes.append(turned_bounds((left, top, right, bottom), attributes.get("rotation")))  # CVAT's
+        left, top, right, bottom = (number(_required(box, tag)) for tag in _CORNERS)
+        boxes.append(turned_bounds((left - first, top - first, right, bottom), turn))
     if not boxes and (points := item.findall("polygon/pt")):  # as the LabelMe web site writes
         return [bounds(_required(point, axis) for point in points for axis in "xy")]
     return boxes

@@ -13,12 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vocus.core.boxes import centers, sides
+from vocus.core.files import write_atomically
+from vocus.core.regions import Regions
 from vocus.errors import FileError
 from vocus.io.folders import suffix_of, walk
 from vocus.labels.locating import LABEL_WORD, names_in
 from vocus.labels.parsing import number, read_label_bytes, read_lines
 from vocus.labels.records import Annotation, LabelSet, Mark, NotLabelsError, folded, is_picture
 from vocus.labels.shapes import around, bounds
+from vocus.labels.writer import MODEL_LABELLED, Writer
 
 SPLITS = ("train", "val", "test")
 
@@ -121,6 +125,36 @@ def read_files(paths: list[Path]) -> LabelSet:
         for name in nearest(folder).names.values()
     )
     return LabelSet(annotations, list(dict.fromkeys(names)), is_part=True)
+
+
+class YoloWriter(Writer):
+    """Writes images/, labels/ and data.yaml, as Ultralytics reads them."""
+
+    image_folder, index = "images", "data.yaml"
+
+    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
+        boxes = np.hstack([centers(regions.xyxy) / size, sides(regions.xyxy) / size])
+        lines = (
+            f"{self.labels.index(label)} {' '.join(f'{value:.7f}' for value in box)}\n"
+            for label, box in zip(regions.label.tolist(), boxes.tolist(), strict=True)
+        )
+        write_atomically(self.folder / "labels" / f"{Path(file).stem}.txt", "".join(lines).encode())
+
+    def close(self) -> None:
+        import yaml
+
+        settings = {
+            "train": self.image_folder,
+            "val": self.image_folder,
+            "names": dict(enumerate(self.labels)),
+        }
+        text = yaml.safe_dump(
+            {"description": MODEL_LABELLED, **settings}, allow_unicode=True, sort_keys=False
+        )
+        advice = (
+            "# Trainers need a val part. For a true score, point it to other images, with checked labels.\n"
+        )
+        write_atomically(self.folder / self.index, (advice + text).encode())
 
 
 def _label_set(path: Path, images: list[_Image], classes: _Classes) -> LabelSet:

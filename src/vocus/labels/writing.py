@@ -1,0 +1,122 @@
+"""Writing a data set image by image, so that memory stays small and a stopped run leaves a valid one."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from vocus.core.boxes import sides
+from vocus.core.files import FOLDER, PathLike, check_outputs
+from vocus.core.regions import Regions
+from vocus.errors import FileError, InputError
+from vocus.labels.formats.coco import CocoWriter
+from vocus.labels.formats.voc import VocWriter
+from vocus.labels.formats.yolo import YoloWriter
+from vocus.labels.records import folded
+from vocus.labels.writer import Writer
+
+DataSetFormat = Literal["yolo", "coco", "voc"]
+
+_WRITERS: dict[str, type[Writer]] = {"yolo": YoloWriter, "coco": CocoWriter, "voc": VocWriter}
+_INVENTORY = ".vocus-data-set"  # the stems that were written, so that `force` removes nothing else
+_PICTURES = (".jpg", ".jpeg", ".png")
+_SUFFIXES = {"images": _PICTURES, "JPEGImages": _PICTURES, "labels": (".txt",), "Annotations": (".xml",)}
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff<>:"/\\|?*]')
+_FRAME_ENDING = re.compile(r"_frame([0-9]{6,})$")
+_LONGEST_STEM = 200  # bytes; file systems allow 255
+
+
+class DataSet:
+    """A folder of images and their labels, being written. Close it, or use it in a `with` block.
+
+    `force` replaces an earlier data set in the folder, but never other files, nor one of the `inputs`.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        format: DataSetFormat,
+        labels: Sequence[str],
+        *,
+        force: bool = False,
+        inputs: Iterable[PathLike] = (),
+    ) -> None:
+        if format not in _WRITERS:
+            raise InputError(f"format must be one of {', '.join(_WRITERS)}, not {format!r}.")
+        self.folder, self.images, self.totals = Path(folder), 0, dict.fromkeys(labels, 0)
+        self._earlier = _earlier_files(self.folder)
+        check_outputs([folder], FOLDER, force=force, inputs=inputs)
+        self._writer = _WRITERS[format](self.folder, list(self.totals))
+        self.image_folder = self.folder / self._writer.image_folder
+        self._numbers = Counter({"classes": 1, "labels": 1})  # YOLO's tools take those for lists of classes
+
+    def __enter__(self) -> "DataSet":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def new_stem(self, name: str) -> str:
+        """A file name without suffix that every system allows and no other image has, made from `name`."""
+        safe = _UNSAFE.sub("_", name).encode()[-_LONGEST_STEM:].decode(errors="ignore").strip(". ") or "image"
+        safe = _FRAME_ENDING.sub(r"-frame\1", safe)  # that ending is kept for the frames of recordings
+        stem, key = safe, folded(safe)
+        while folded(stem) in self._numbers:
+            self._numbers[key] += 1
+            stem = f"{safe}-{self._numbers[key]}"
+        self._numbers[folded(stem)] = 1
+        return stem
+
+    def begin(self, stems: Iterable[str]) -> None:
+        """Remove the data set that this one replaces, and note which `stems` the new files begin with."""
+        try:
+            for file in self._earlier:
+                file.unlink()
+            for place, _, _ in os.walk(self.folder, topdown=False):
+                if place != str(self.folder):
+                    with suppress(OSError):
+                        os.rmdir(place)
+            self.image_folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / _INVENTORY).write_text("".join(f"{stem}\n" for stem in stems), "utf-8")
+        except OSError as error:
+            raise FileError(f"{self.folder}: cannot write there ({error.strerror}).") from error
+
+    def add(self, file: str, shape: tuple[int, int], regions: Regions) -> None:
+        """Add the labels of a file in `image_folder`, whose (height, width) is `shape`."""
+        height, width = shape
+        regions = regions.replace(xyxy=regions.xyxy.clip(0, [width, height, width, height]).round(2))
+        regions = regions[(sides(regions.xyxy) >= 1).all(1)]
+        self._writer.add(file, (width, height), regions)
+        self.images += 1
+        for label in regions.label.tolist():
+            self.totals[label] += 1
+
+    def close(self) -> None:
+        """Write what lists the images, if there are any."""
+        if self.images:
+            self._writer.close()
+
+
+def frame_file(stem: Path, index: int) -> Path:
+    """The image of a recording's frame. `stem` is in `image_folder`, and comes from `new_stem`."""
+    return Path(f"{stem}_frame{index:06}.jpg")
+
+
+def _earlier_files(folder: Path) -> list[Path]:
+    """The files of an earlier data set. A folder that holds anything else is refused."""
+    inventory, files = folder / _INVENTORY, []
+    stems = set(inventory.read_text("utf-8", "replace").splitlines()) if inventory.is_file() else set()
+    indexes = {folder / writer.index for writer in _WRITERS.values()} if stems else set()
+    for file in (Path(place, name) for place, _, names in os.walk(folder) for name in names):
+        is_listed = _FRAME_ENDING.sub("", file.stem) in stems and file.suffix in _SUFFIXES.get(
+            file.parent.name, ()
+        )
+        if not (is_listed or file in indexes or file.name.startswith((".vocus-", ".DS_Store"))):
+            raise FileError(
+                f"{folder} holds files that vocus did not write, such as {file}. Name a new folder."
+            )
+        files.append(file)
+    return files

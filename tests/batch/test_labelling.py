@@ -1,0 +1,119 @@
+"""Written data sets, as vocus, supervision and pycocotools read them."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import supervision as sv
+from PIL import Image
+from pycocotools.coco import COCO
+
+import vocus
+from tests.io.media import write_video
+from vocus.batch.labelling import Labelling
+from vocus.batch.run import Batch
+from vocus.cli.main import run
+from vocus.demo.scenes import scenes
+from vocus.errors import FileError
+
+DESKS = scenes(8, shape=(240, 320), size=(30, 40), clutter=15)
+LABEL = 'ボール <&> "no": #1'
+NAMES = ["день 1/a.jpg", "day 2/a.jpg", "day 2/a.tif", "写真 & <1>.PNG", "classes.jpg"]
+
+
+@pytest.fixture(scope="module")
+def target():
+    return replace(vocus.learn(DESKS[:3], method="appearance"), labels=(LABEL,))
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch):
+    """Five desks, of which the first two are stored turned, and an empty picture."""
+    monkeypatch.chdir(tmp_path)
+    for name, desk, turns in zip(NAMES, DESKS[3:], (1, 2, 0, 0, 0), strict=True):
+        exif, path = Image.Exif(), Path("photos", name)
+        exif[0x0112] = (1, 6, 3)[turns]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.rot90(desk.image, turns)).save(path, exif=exif)
+    Image.new("RGB", (320, 240), "gray").save("photos/empty.png")
+    return Path("photos")
+
+
+def by_supervision(format):
+    if format == "yolo":
+        return sv.DetectionDataset.from_yolo("set/images", "set/labels", "set/data.yaml")
+    if format == "coco":
+        return sv.DetectionDataset.from_coco("set/images", "set/annotations.json")
+    return sv.DetectionDataset.from_pascal_voc("set/JPEGImages", "set/Annotations")
+
+
+@pytest.mark.parametrize("format", ["yolo", "coco", "voc"])
+def test_every_reader_gets_the_boxes_that_were_found(photos, target, format):
+    written = vocus.label_all(photos, target, "set", format=format)
+    assert (written.images, written.totals) == (6, {LABEL: 5})
+    notes = []
+    examples, peer = vocus.read_examples("set", warn=notes.append), by_supervision(format)
+    assert (len(examples), len(peer), peer.classes, notes) == (6, 6, [LABEL], [])
+    by_name = {Path(file).name: found.xyxy for file, found in peer.annotations.items()}
+    originals = [vocus.read_image(file) for file in photos.rglob("*.*")]
+    for example in examples:
+        stored = np.asarray(Image.open(Path("set", example.name)), int)  # as a tool that ignores EXIF sees it
+        original = min(originals, key=lambda image: abs(image - stored).mean())
+        assert abs(original - stored).mean() < 3
+        found = vocus.Finder(target, min_score="auto").find(original).xyxy.clip(0, [320, 240] * 2)
+        np.testing.assert_allclose(example.boxes, found, atol=0.505)
+        np.testing.assert_allclose(by_name[Path(example.name).name], found, atol=0.505)
+        assert example.label == LABEL
+    marked = {"yolo": "data.yaml", "coco": "annotations.json", "voc": "Annotations/empty.xml"}[format]
+    assert b"Model-labelled" in Path("set", marked).read_bytes()
+    assert run(["learn", "set", "--method", "appearance", "-o", "again.json"]) == 0
+
+
+def test_a_stopped_run_leaves_a_valid_data_set(photos, target):
+    labelling = Labelling([photos], vocus.Finder(target, min_score="auto"), Batch(), "set", "coco", 0)
+    with closing(labelling.results()) as results:
+        first = next(results)
+    loaded = COCO("set/annotations.json")
+    x, y, width, height = loaded.anns[1]["bbox"]
+    np.testing.assert_allclose([[x, y, x + width, y + height]], first.regions.xyxy, atol=0.02)
+    assert (len(loaded.imgs), loaded.cats[1]["name"]) == (1, LABEL)
+
+
+@pytest.mark.parametrize(("every", "frames"), [(0, [0, 5, 6, 30]), (0.5, [0, 13, 30])])
+def test_frames_are_thinned_so_that_they_differ(target, tmp_path, every, frames):
+    pytest.importorskip("av")
+    shown = [3] * 5 + [4] + [5] * 24 + [6] * 20
+    noise = np.random.default_rng(0).integers(-4, 5, (len(shown), 240, 320, 1))
+    pictures = [
+        (DESKS[at].image + grain).clip(0, 255).astype(np.uint8)
+        for at, grain in zip(shown, noise, strict=True)
+    ]
+    vocus.label_all(write_video(str(tmp_path / "a.mp4"), pictures), target, tmp_path / "set", every=every)
+    examples = vocus.read_examples(tmp_path / "set")
+    assert [one.name for one in examples] == [f"images/a_frame{frame:06}.jpg" for frame in frames]
+    for example, frame in zip(examples, frames, strict=True):
+        np.testing.assert_allclose(example.boxes, DESKS[shown[frame]].boxes, atol=5)
+
+
+def test_force_replaces_an_earlier_data_set_and_nothing_else(photos, target):
+    vocus.label_all(photos, target, "photos/set")
+    with pytest.raises(FileError, match="already exists"):
+        vocus.label_all(photos, target, "photos/set")
+    with pytest.raises(FileError, match="input"):
+        vocus.label_all("photos/set/images", target, "photos/set", force=True)
+    assert vocus.label_all(photos, target, "photos/set", format="voc", force=True).images == 6
+    assert not Path("photos/set/images").exists()
+    Path("photos/set/JPEGImages/empty.json").write_text("corrections")
+    for folder in ("photos/set", "photos/day 2"):
+        with pytest.raises(FileError, match="did not write"):
+            vocus.label_all(photos, target, folder, force=True)
+
+
+def test_the_command_skips_a_damaged_photo(photos, target, capsys):
+    target.save("ball.json")
+    Path("photos/broken.jpg").write_text("no picture")
+    assert run(["label", "photos", "-t", "ball.json", "-o", "set"]) == 3
+    assert capsys.readouterr().out == f"{LABEL}: 5 boxes\n"
+    assert len(vocus.read_examples("set")) == 6
