@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import vocus
@@ -50,3 +51,21 @@ def test_processes_give_the_results_of_threads_even_if_one_is_killed(photos, cli
     assert (len(results), len(errors)) == (60, 6)
     assert len(list(tmp_path.glob("*.pid"))) > 1
     assert set(multiprocessing.active_children()) <= set(before)
+
+
+@pytest.mark.parametrize(
+    "options", ["keyint=20:bframes=3", "keyint=20:open-gop=1", "keyint=20:intra-refresh=1"]
+)
+def test_ranges_of_a_long_video_give_the_results_of_reading_it(desks, tmp_path, options):
+    av = pytest.importorskip("av")
+    with av.open(str(path := tmp_path / "long.mp4"), "w") as video:
+        stream = video.add_stream("libx264", 25, {"x264-params": options}, width=160, height=120)
+        for shift in range(200):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(desks[0].image, shift, 1))))
+        video.mux(stream.encode(None))
+    read = list(vocus.search_all(path, foci=3, threads=1))
+    assert [result.frame for result in read] == list(range(200))
+    for frames in (None, 170):
+        forked = vocus.find_all(path, Watched(tmp_path), fork=True, threads=2, max_frames=frames)
+        assert list(forked) == read[:frames]
+    assert "bframes" not in options or len(list(tmp_path.glob("*.pid"))) > 1

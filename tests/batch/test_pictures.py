@@ -69,3 +69,13 @@ def test_inputs_in_the_folder_for_pictures_are_not_passed_over_unnoticed(tmp_pat
         write_image(tmp_path / name, desks[0].image)
     with pytest.raises(FileError, match=r"b\.jpg lies in the folder for pictures"):
         vocus.search_all(tmp_path, draw=tmp_path / "holiday")
+
+
+def test_an_annotated_video_keeps_the_shape_of_its_pixels(desks, tmp_path):
+    av = pytest.importorskip("av")
+    with av.open(str(tmp_path / "wide.mp4"), "w") as video:
+        stream = video.add_stream("libx264", 25, {"x264-params": "sar=4/3"}, width=160, height=120)
+        video.mux([*stream.encode(av.VideoFrame.from_ndarray(desks[0].image.copy())), *stream.encode(None)])
+    list(vocus.search_all(tmp_path / "wide.mp4", draw=tmp_path / "out"))
+    with av.open(str(tmp_path / "out" / "wide.mp4")) as drawn:
+        assert float(drawn.streams.video[0].sample_aspect_ratio) == pytest.approx(4 / 3)

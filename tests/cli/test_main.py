@@ -57,6 +57,12 @@ def test_a_mistake_gets_one_plain_message(command, arguments, status, cause):
     assert len(ran.err.splitlines()) <= 2
 
 
+@pytest.mark.parametrize("words", ["ADDRESS", "search a.jpg -t ADDRESS", "search a.jpg --foci=ADDRESS"])
+def test_an_address_in_the_wrong_place_keeps_its_secret(command, words):
+    ran = command(*words.replace("ADDRESS", "http://me:hunter2@127.0.0.1:1/v?p=hunter2").split())
+    assert (ran.status > 0, "127.0.0.1:1" in ran.err, "hunter2" in ran.err) == (True, True, False)
+
+
 def test_compiling_is_announced_once():
     script = (
         "import numba; from vocus.cli.output import announce_compiling\n"

@@ -156,7 +156,11 @@ class Job:
             drawing = draw(scene.image if frame.scale == (1, 1) else frame.full_image, result.regions)
             if not part.filmed:
                 write_image(part.destination.page(frame.index), drawing)
-        return _Work(part, outcome=result, drawing=drawing if part.filmed else None)
+        return (
+            _Work(part, frame, outcome=result, drawing=drawing)
+            if part.filmed
+            else _Work(part, outcome=result)
+        )
 
     def _draw(self, image: Pixels, regions: Regions) -> Pixels:
         return draw_regions(image, regions, labels=self.finder.labels)
@@ -167,11 +171,11 @@ def _filmed(finished: Iterator[_Work]) -> Generator[tuple[Part, Outcome], None, 
     for part, frames in groupby(finished, lambda work: work.part):
         video, failure = None, None
         try:
-            for _, _, _, _, outcome, drawing in frames:
-                if drawing is not None and isinstance(outcome, Result):
+            for _, frame, _, _, outcome, drawing in frames:
+                if frame is not None and drawing is not None:
                     try:
-                        video = video or _video_writer(part)
-                        video.write(drawing, outcome.time)
+                        video = video or _video_writer(part, frame)
+                        video.write(drawing, frame.time)
                     except Exception as error:
                         failure = _failure(part, None, error)
                         break
@@ -214,7 +218,7 @@ def _result(frame: Frame, found: Regions) -> Result:
     )
 
 
-def _video_writer(part: Part) -> Any:
+def _video_writer(part: Part, first: Frame) -> Any:
     with needs_extra("video", "drawing on a recording"):
         from vocus.io.video_writer import VideoWriter
-    return VideoWriter(str(part.destination.drawing))
+    return VideoWriter(str(part.destination.drawing), pixel_aspect=first.pixel_aspect)

@@ -10,11 +10,12 @@ from vocus.batch.pictures import Destination, is_recording
 from vocus.errors import VocusError
 from vocus.io.images import image_shape
 from vocus.io.results import Result
-from vocus.io.sources import Source, can_seek, estimated_frames
+from vocus.io.sources import Source, estimated_frames, frame_count, split_points
 
 _HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read
 _RANGE_FRAMES = (30, 500)  # enough to hide a seek, and few enough to hold their results
 _RANGES_PER_WORKER = 16  # so that the workers end at about the same time
+_INDEXING_COST = 0.02  # of finding the cuts in a whole video, against searching it
 
 
 class Part(NamedTuple):
@@ -61,27 +62,21 @@ def bundles(parts: Iterable[Part], size: Callable[[], int]) -> Iterator[Task]:
 
 
 def ranges(part: Part, workers: int) -> list[Part]:
-    """Cut a recording at its seek points. A drawn one stays whole, since a video has one writer.
+    """Cut a recording where decoding can begin afresh. A drawn one stays whole: a video has one writer.
 
     The last range is open, because a header's count of frames may be wrong.
     """
-    points = () if part.filmed else seek_points(part.source)
-    if not points:
+    if part.filmed or part.source.live or part.source.kind in ("scan", "bag"):
         return [part]
-    end = min(estimated_frames(part.source) or points[-1], part.stop or math.inf)
+    frames = estimated_frames(part.source) or frame_count(part.source) or 0
+    wanted = min(frames, part.stop or frames) - part.start
     least, most = _RANGE_FRAMES
-    length = min(max((end - part.start) / (_RANGES_PER_WORKER * workers), least), most)
-    starts = [part.start]
-    for point in points:
-        if starts[-1] + length <= point < end:
-            starts.append(point)
-    stops = [*starts[1:], part.stop]
-    return [part._replace(start=start, stop=stop) for start, stop in zip(starts, stops, strict=True)]
-
-
-def seek_points(source: Source) -> range:
-    """Where a range may begin."""
-    return range(250, (estimated_frames(source) or 0) if can_seek(source) else 0, 250)
+    if wanted < max(2 * least, _INDEXING_COST * frames):
+        return [part]
+    points = split_points(part.source, min(max(wanted // (_RANGES_PER_WORKER * workers), least), most))
+    cuts = [point for point in points if part.start + 1 < point < (part.stop or math.inf)]
+    pairs = zip([part.start, *cuts], [*cuts, part.stop], strict=True)
+    return [part._replace(start=start, stop=stop) for start, stop in pairs]
 
 
 def sequences(parts: Iterable[Part]) -> Iterator[Task]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from vocus.batch.parts import Part, sequences
 from vocus.errors import FileError
 from vocus.io.journal import ResultStream
-from vocus.io.sources import Source, estimated_frames
+from vocus.io.sources import Source, estimated_frames, frame_count
 
 
 def drop_stale_results(written: ResultStream, sources: Iterable[Source]) -> None:
@@ -50,7 +50,9 @@ def remaining(parts: Iterable[Part], written: ResultStream, *, staged: bool = Fa
 
 
 def _is_finished(part: Part, done: int, written: ResultStream) -> bool:
-    if not done or written.ended_in(part.source.name) or estimated_frames(part.source) != done:
+    if not done or written.ended_in(part.source.name):
+        return False
+    if done not in (part.stop, estimated_frames(part.source)) and done != frame_count(part.source):
         return False
     return not part.filmed or os.path.exists(str(part.destination.drawing))
 

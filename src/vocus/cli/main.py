@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import time
@@ -28,6 +29,7 @@ COMMANDS = {
     "train": "Train a cascade from images with boxes.",
     "detect": "Run classifiers where attention points.",
     "render": "Write the range and reflectance pictures of laser scans.",
+    "compile": "Compile the kernels ahead, for a container or a read-only robot.",
 }
 
 
@@ -64,11 +66,11 @@ def run(arguments: Sequence[str], started: Callable[[], None] = lambda: None) ->
         return int(status or Status.DONE)
     except CycloptsError as error:
         error.verbose = False
-        complain(str(error))
+        complain(_without_secrets(str(error), arguments))
         say(f"For the options, run: {' '.join(['vocus', *(error.command_chain or ()), '--help'])}")
         return Status.USAGE
     except VocusError as error:
-        complain(str(error))
+        complain(_without_secrets(str(error), arguments))
         return Status.FAILED
     except MemoryError:
         complain("there is not enough memory. Close other programs, or use fewer --threads.")
@@ -79,7 +81,9 @@ def run(arguments: Sequence[str], started: Callable[[], None] = lambda: None) ->
     except BrokenPipeError:
         return Status.PIPE_CLOSED
     except OSError as error:
-        complain(f"{error.filename or 'cannot go on'}: {error.strerror or error}.")
+        complain(
+            _without_secrets(f"{error.filename or 'cannot go on'}: {error.strerror or error}.", arguments)
+        )
         return Status.FAILED
 
 
@@ -103,6 +107,18 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     sys.exit(status)
+
+
+def _without_secrets(message: str, arguments: Sequence[str]) -> str:
+    """A stream's address in the wrong place is quoted as an unknown word, or as a missing file."""
+    from vocus.io.addresses import is_address, public_name
+
+    for word in sorted(arguments, key=len, reverse=True):
+        value = word.partition("=")[2] if word.startswith("-") else word
+        if is_address(value) and re.search(r"[@?]|[^:/]/.", value):
+            name = public_name(value)
+            message = message.replace(value, name).replace(os.path.normpath(value), name)
+    return message
 
 
 class _Interrupts:
