@@ -23,7 +23,8 @@ _NAMED = re.compile(r"(mono|rgba?|bgra?|bayer_[rgb]{4})(8|16)")
 _GENERIC = re.compile(r"(8|16|32|64)([usf])c([134])")
 _FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 _DEPTH_HEADER = 12  # bytes before the PNG: a format number and two floats
-_PNG, _PNG_BITS, _PNG_COLOR_TYPE, _PNG_RGBA = b"\x89PNG", slice(24, 25), slice(25, 26), b"\x06"
+_PNG, _PNG_RGBA = b"\x89PNG", 6
+_PNG_BITS, _PNG_COLOR_TYPE = 24, 25  # places in its header
 _SAME_PROPORTIONS = 0.02
 
 
@@ -143,7 +144,8 @@ def _decompressed(message: Any, name: str) -> RawImage | None:
     # OpenCV's encoders take blue first, so a file made from RGB holds red and blue swapped.
     layout = "bgr" if "compressed rgb" in words else "rgb"
     mosaic = re.match(r"bayer_[rgb]{4}", encoding)
-    is_deep_or_rgba = data[:4] == _PNG and (data[_PNG_BITS] == b"\x10" or data[_PNG_COLOR_TYPE] == _PNG_RGBA)
+    is_png = data[:4] == _PNG and len(data) > _PNG_COLOR_TYPE
+    is_deep_or_rgba = is_png and (data[_PNG_BITS] == 16 or data[_PNG_COLOR_TYPE] == _PNG_RGBA)
     if is_deep_or_rgba or "tiff" in words:
         deep = deep_values(bytes(data), name)
         values = stored_values(bytes(data), name) if deep is None else deep
