@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from vocus.cli.options import Force
 from vocus.cli.output import Status, complain, show
 from vocus.cli.parameter import Parameter
-from vocus.cli.scan_flags import ScanFlags as ScanFlags
+from vocus.cli.scan_flags import ScanFlags
 from vocus.core.files import PICTURE, check_outputs
 from vocus.errors import FileError
 from vocus.laser.options import ScanOptions
