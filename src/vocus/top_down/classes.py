@@ -74,9 +74,9 @@ class PerClass(Method, frozen=True, tag="per-class"):
 
     def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
         """Each object once, with the class that scores it highest."""
-        parts = []
+        parts, foci = [], options.foci and 4 * options.foci + 16  # some will go to other classes
         for member, scale, label in zip(self.members, self.scales, labels, strict=True):
-            own = replace(options, foci=None, min_score=options.least / scale * (1 - 1e-9))
+            own = replace(options, foci=foci, min_score=options.least / scale * (1 - 1e-9))
             parts.append(member.find(scene, own, [label]))
             parts[-1].score[:] *= scale
         found = Regions.concatenate(parts)

@@ -5,6 +5,7 @@ Thresholds, masks, blending with bottom-up saliency and files are shared by all 
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import msgspec
@@ -12,7 +13,7 @@ import msgspec
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.stored import UnknownFeaturesError
-from vocus.top_down.options import SearchOptions, Size
+from vocus.top_down.options import SearchOptions
 from vocus.top_down.score_map import PaintedMap, ScoreMap
 
 
@@ -64,14 +65,14 @@ class Method(msgspec.Struct, frozen=True, kw_only=True, tag_field="name", forbid
         """One region for each object, best first, under the name that `labels` has for its class.
 
         It must heed `options.size`. The caller clips the boxes, and drops regions that are masked,
-        below `min_score` or past `foci`, so a method reads those options only to save work.
+        below `min_score` or past `foci`, so a method reads those options only to save work. Regions
+        that it has at hand beyond them make its score map fuller.
         """
         raise NotImplementedError
 
-    def score_map(self, scene: Scene, size: Size, labels: Sequence[str]) -> ScoreMap:
+    def score_map(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> ScoreMap:
         """Top-down saliency, for blending and explanations. By default, a hill on each region."""
-        everything = SearchOptions(foci=None, min_score=-math.inf, size=size)
-        return PaintedMap(scene, self.find(scene, everything, labels), labels)
+        return PaintedMap(scene, self.find(scene, replace(options, min_score=-math.inf), labels), labels)
 
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image of this (height, width) may shrink before it is searched."""

@@ -65,7 +65,10 @@ def saliency(
 
     For several targets it is the maximum of their maps.
     """
-    targets, options = as_targets(target), SearchOptions(top_down=top_down, size=size)
+    targets, options = (
+        as_targets(target),
+        SearchOptions(foci=None, top_down=top_down, min_score=-math.inf, size=size),
+    )
     scene = as_scene(image)
     maps = (resize_map(_normalized(_Blend(scene, one, options).values), scene.shape) for one in targets)
     result = next(maps)
@@ -156,7 +159,7 @@ class _Blend:
         if target is None:
             own = ScoreMap(scene, _bottom_up(scene, scene.settings, options.size), scene.settings, "")
         else:
-            own = target.method.score_map(scene, options.size, target.labels)
+            own = target.method.score_map(scene, options, target.labels)
         values = own.values
         if self._blended:
             bottom_up = _bottom_up(scene, own.settings, options.size)

@@ -16,7 +16,7 @@ from vocus.core.boxes import contains, iou
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import FileError, InputError
-from vocus.top_down.appearance import pyramids, strips
+from vocus.top_down.appearance import pyramids, rescoring, strips
 from vocus.top_down.appearance.learning import loading
 from vocus.top_down.search import reduction
 
@@ -110,6 +110,30 @@ def test_the_suggested_threshold_counts_instances_and_says_not_here(target):
         found = vocus.search(example.image, target, foci=None, min_score=target.min_score)
         assert len(found) == count
         assert (contains(example.boxes, found.peak).sum(0) == 1).all()
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+def test_a_crops_threshold_passes_little_in_other_images_gray_or_not(taught, rotate):
+    left, top, right, bottom = taught[0].boxes[0].astype(int)
+    crop = vocus.Example(taught[0].image[top:bottom, left:right], [0, 0, right - left, bottom - top])
+    learned = learn(crop, rotate=rotate)
+    find = partial(vocus.search, target=learned, foci=None, min_score=learned.min_score)
+    assert contains(taught[0].boxes, find(taught[0].image).peak).any()
+    empty = [scene(seed, count=0).image for seed in range(3)]
+    assert sum(len(find(image)) for image in [*empty, *(image[..., 1] for image in empty)]) <= 2
+    assert "One image" in str(learned)
+
+
+def test_a_few_foci_of_a_crowd_do_not_cost_the_rescoring_of_all(monkeypatch):
+    tile = np.pad(np.asarray(flag().convert("RGB").reduce(2)), [(5, 5), (4, 4), (0, 0)], constant_values=90)
+    learned, crowd = learn(vocus.Example(*pasted(0, [flag().reduce(2)]))), np.tile(tile, (60, 40, 1))
+    scored, project = [], rescoring.project
+    monkeypatch.setattr(rescoring, "project", lambda *x: scored.append(len(x[1])) or project(*x))
+    (box,) = vocus.search(crowd, learned, foci=1).xyxy
+    assert (
+        iou(np.array([box - np.tile(box[:2] // (44, 28) * (44, 28), 2)]), np.array([[4, 5, 40, 23.0]])) > 0.7
+    )
+    assert sum(scored) < 60 * 40
 
 
 def test_hundreds_of_instances_get_one_focus_each():

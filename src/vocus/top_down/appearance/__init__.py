@@ -1,1 +1,1 @@
-"""The default method: a coarse template coarse everywhere, and a fine one inspects the best places."""
+"""The appearance method: linear templates of edges and color, in two stages of proposal and rescoring."""

@@ -1,4 +1,8 @@
-"""What the proposer sees: edges, contrast and color per cell of 2×2 pixels, the same for any target."""
+"""The features of the first stage: edges, contrast and color for each cell of 2×2 pixels.
+
+They are aggregated channel features, stored as bytes. They do not depend on the target, so all targets
+that search one scene share them.
+"""
 
 import math
 from collections.abc import Iterable, Sequence

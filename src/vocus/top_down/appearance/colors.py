@@ -1,4 +1,7 @@
-"""Color that changes little with the light, and how typical each color is of the target."""
+"""Opponent colors, which change little with the light, and histograms of them.
+
+The ratio of the target's histogram to the background's tells how typical each color is of the target.
+"""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels,
 
 FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
 
-_STEPS = 128  # of the bar, from 0 to 1
+_STEPS = 128  # of the histogram of ranks, from 0 to 1
 _WIDE = 2 * LANES
 _TAPS = 7  # the most template columns summed at once, each in its own registers
 
@@ -56,7 +56,7 @@ def _search_bands(
     biases: Floats,
     count: int,
 ) -> Floats:
-    """Once `count` peaks are known, a bar keeps worse ones of the later, finer levels out."""
+    """Once `count` peaks are known, the worst of them is the least rank that a further peak needs."""
     room = 0
     for index in range(len(bands)):
         room += (bands[index, 6] - bands[index, 5] + 1) * (bands[index, 2] + 1) // 4

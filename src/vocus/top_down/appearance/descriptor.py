@@ -1,4 +1,7 @@
-"""What the rescorer sees: 22 features on an 8×8 grid over a box, sixteen boxes at a time."""
+"""The features of the second stage: histograms of oriented gradients, with color, over a box.
+
+There are 22 features on an 8×8 grid. Sixteen boxes are described at once, one in each lane of a vector.
+"""
 
 from typing import Any
 

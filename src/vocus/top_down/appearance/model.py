@@ -1,4 +1,4 @@
-"""What the appearance method stores, and the search with it."""
+"""What the appearance method stores, and its search: proposals from a coarse template, then rescoring."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from vocus.top_down.method import Method
 from vocus.top_down.options import SearchOptions
 
 _PROPOSALS = 128
+_PLENTY = 256  # objects to choose from, where only a few of a crowd are wanted
 
 _Stretch = Annotated[float, msgspec.Meta(ge=-1, le=1)]
 
@@ -95,11 +96,11 @@ class Appearance(Method, frozen=True, tag="appearance"):
 
         def find(part: Scene, expected: Expectation) -> tuple[Floats, Floats]:
             pyramids = Pyramids.of(part, modes, first_octave(min(expected.least, *part.shape)))
-            return self.objects(pyramids, expected, modes)
+            return self.objects(pyramids, expected, modes, options.count)
 
         poses, scores = find_in_parts(scene, self.sizes.expected(scene, self.aspect, options.size), find)
         boxes = boxes_of(poses[scores > 0])  # 0 is what background scores on average
-        kept = outside_better(boxes)[: options.count]
+        kept = outside_better(boxes)
         angles = None
         if self.stretch is not None:
             angles = (np.degrees(poses[kept, 4] - self.first_angle) + 180) % 360 - 180
@@ -110,16 +111,16 @@ class Appearance(Method, frozen=True, tag="appearance"):
         return _stages(self, modes)
 
     def objects(
-        self, pyramids: Pyramids, expected: Expectation, modes: tuple[str, ...]
+        self, pyramids: Pyramids, expected: Expectation, modes: tuple[str, ...], wanted: int
     ) -> tuple[Floats, Floats]:
-        """The poses and scores of the likeliest objects, best first."""
+        """The poses and scores of the likeliest objects, best first. `wanted` is how many will be used."""
         proposer, rescorer = self.stages(modes)
         count = _PROPOSALS
         while True:  # in a crowd, look again with more proposals until few of them are objects
             proposals = proposer.propose(pyramids, expected, count)
             poses, scores = rescorer.objects(pyramids, expected, proposals)
-            looked_at = len(proposals.poses)
-            if looked_at < count // 2 or 8 * np.count_nonzero(scores > self.promising) <= looked_at:
+            looked_at, found = len(proposals.poses), np.count_nonzero(scores > self.promising)
+            if looked_at < count // 2 or 8 * found <= looked_at or found >= max(16 * wanted, _PLENTY):
                 break
             count *= 4
         if self.stretch is not None:

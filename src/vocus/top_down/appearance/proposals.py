@@ -1,7 +1,8 @@
-"""The first look: a coarse template at every place and size proposes proposals."""
+"""The first stage: a coarse template slides over every level of an image pyramid, and proposes its peaks."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -44,9 +45,7 @@ class Window(NamedTuple):
         fitting = min(pyramids.shape[0] / self.height, pyramids.shape[1] / self.width) * _CELLS * 1.2
         most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
         least = expected.least
-        if (
-            pyramids.shape[0] * pyramids.shape[1] > _CHEAP_PIXELS
-        ):  # enlarge the image only for sizes known to occur
+        if math.prod(pyramids.shape) > _CHEAP_PIXELS:  # enlarge the image only for sizes known to occur
             least = max(least, min(expected.usual[0], size_at(0)))
         least, levels = least / _LEVEL_REACH, reversed(pyramids.octaves[0].levels)
         return [level for level in levels if least <= size_at(level) <= most]
@@ -64,7 +63,7 @@ class Window(NamedTuple):
 
 
 class Proposals(NamedTuple):
-    """Places worth a second look, best first."""
+    """The places that the second stage will score, best first."""
 
     poses: Floats
     scores: Floats  # without the bonus for size

@@ -1,4 +1,4 @@
-"""A scene as this method reads it: pyramids, and the channels of the levels used so far."""
+"""The image pyramids of a scene's modes, with the channel features of the levels searched so far."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The second look: a fine template scores each candidate, and regressors fit its box."""
+"""The second stage: a fine template scores each proposal, and linear box regression fits its box."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ _POSES_PER_JOB = 512
 
 
 class Rescorer(NamedTuple):
-    """Per mode, the `weights` of the score and of each correction, as (modes, 6, features)."""
+    """The second stage. `weights` is (modes, 6, features): those of the score and of each correction."""
 
     typicality: Floats  # (modes, bins)
     weights: Floats

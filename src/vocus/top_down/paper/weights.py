@@ -14,7 +14,7 @@ from vocus.core.scene import Scene
 from vocus.errors import InputError
 from vocus.kernels.arrays import Floats
 from vocus.top_down.method import Method
-from vocus.top_down.options import SearchOptions, Size
+from vocus.top_down.options import SearchOptions
 from vocus.top_down.score_map import ScoreMap
 
 
@@ -42,12 +42,12 @@ class Weights(Method, frozen=True, tag="paper"):
 
     def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
         """The foci of the score map."""
-        return self.score_map(scene, options.size, labels).foci(options).regions
+        return self.score_map(scene, options, labels).foci(options).regions
 
-    def score_map(self, scene: Scene, size: Size, labels: Sequence[str]) -> Excitation:
+    def score_map(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Excitation:
         """Weigh the scene's maps. Settings given to the scene override the learned ones."""
         settings = self.settings if scene.settings == DEFAULTS else scene.settings
-        maps = scene.maps_at(settings.level_for(scene.shape, self.shift, size), settings)
+        maps = scene.maps_at(settings.level_for(scene.shape, self.shift, options.size), settings)
         return Excitation(scene, maps, self.gains(maps), labels[0])
 
     def gains(self, maps: Maps) -> Floats:

@@ -1,1 +1,1 @@
-"""Learning both looks from examples, in a few passes whose samples have a fixed budget."""
+"""Learning the coarse and the fine template, in a few passes that each draw a fixed number of samples."""

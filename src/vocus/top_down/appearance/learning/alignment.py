@@ -1,4 +1,7 @@
-"""The angles of rotating examples, which boxes do not give."""
+"""The angles of rotating examples, which boxes do not give.
+
+They are found by congealing: each example in turn takes the angle at which it is most like the others.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Learn the proposer: against background in general, then against its own mistakes."""
+"""Learn the coarse template by linear discriminant analysis, with one round of hard negative mining."""
 
 import numpy as np
 from numpy.random import Generator
@@ -31,8 +31,8 @@ def learn_coarse(training: TrainingSet, statistics: Statistics) -> Floats:
         weights = whitened(np.concatenate([*spreads, *variation]), means - against, _SHRINKAGE)
         return by_mode(scaled(weights, zero, means), zero, len(statistics.colors))
 
-    mistakes = np.concatenate(_hard_negatives(training, statistics, fit(zero, deviations(usual))) or [usual])
-    return fit((zero + mistakes.mean(0)) / 2, deviations(usual, 0.5), deviations(mistakes, 0.5))
+    hard = np.concatenate(_hard_negatives(training, statistics, fit(zero, deviations(usual))) or [usual])
+    return fit((zero + hard.mean(0)) / 2, deviations(usual, 0.5), deviations(hard, 0.5))
 
 
 def _objects(training: TrainingSet, statistics: Statistics) -> Floats:
@@ -79,6 +79,6 @@ def _hard_negatives(training: TrainingSet, statistics: Statistics, templates: Fl
 
     return [
         rows
-        for parts in training.visit("learning from mistakes", training.backgrounds, look)
+        for parts in training.visit("learning from false detections", training.backgrounds, look)
         for rows in parts
     ]

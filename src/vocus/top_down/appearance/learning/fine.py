@@ -1,4 +1,4 @@
-"""Learn the rescorer: its score, its corrections of a box, and the score that means "found"."""
+"""Learn the fine template by linear discriminant analysis, and the box corrections by ridge regression."""
 
 import numpy as np
 from numpy.random import Generator
@@ -8,6 +8,7 @@ from vocus.top_down.appearance.learning import samples
 from vocus.top_down.appearance.learning.linear import by_mode, deviations, regression, scaled, whitened
 from vocus.top_down.appearance.learning.loading import LoadedExample
 from vocus.top_down.appearance.learning.statistics import Statistics
+from vocus.top_down.appearance.learning.threshold import left_out_score
 from vocus.top_down.appearance.learning.training_set import TrainingSet
 from vocus.top_down.appearance.poses import MIRROR, correction, poses_of
 from vocus.top_down.appearance.proposals import Proposer
@@ -24,11 +25,10 @@ _TURNING_REACH = (0.15, 0.15, 0.25, 0.0, 0.45)
 _SHRINKAGE, _CORRECTION_SHRINKAGE = 1.5, 0.5
 _VARIATION = 0.1  # the weight of the objects' own covariance
 _RIVALRY = 0.3  # the weight of the other classes' objects, which should score as background does
-_ONE_PHOTO_SCORE = 0.6  # what a new view of an object scores when one photo taught it
 
 
 def learn_score(training: TrainingSet, statistics: Statistics, proposer: Proposer) -> tuple[Floats, float]:
-    """The (modes, 1, features + 1) template, and the suggested `min_score`."""
+    """The (modes, 1, features + 1) template, and what objects in photos that were left out score."""
     by_photo = _objects(training, statistics, "learning the details", np.ones(5, np.float32))
     objects = np.concatenate(by_photo)
     others = np.concatenate(_others(training, statistics, proposer))
@@ -45,23 +45,7 @@ def learn_score(training: TrainingSet, statistics: Statistics, proposer: Propose
     photos = np.array([some.mean(0) for some in by_photo]) - zero
     solved = whitened(np.concatenate(spreads), np.vstack([direction, photos]), _SHRINKAGE)
     weights = scaled(solved[:1], zero, mean)
-    min_score = _threshold(photos @ solved[1:].T, (others - zero) @ weights[0])
-    return by_mode(weights, zero, len(statistics.colors)), min_score
-
-
-def _threshold(likeness: Floats, mistakes: Floats) -> float:
-    """Between the best mistakes and what each photo's objects score when only the others teach.
-
-    `likeness` holds the whitened products of the photos' mean objects.
-    """
-    unseen = _ONE_PHOTO_SCORE
-    if len(likeness) > 1:
-        with_others = likeness.sum(1) - likeness.diagonal()
-        among_others = likeness.sum() - likeness.sum(1) - with_others
-        unseen = float(np.median(with_others * (len(likeness) - 1) / np.maximum(among_others, 1e-6)))
-    # The template has seen these mistakes, so new ones score a little higher.
-    mistaken = float(np.sort(mistakes)[-3:][0]) + 0.1
-    return round((min(max(unseen, 0.5), 1) + min(mistaken, 1)) / 2, 2)
+    return by_mode(weights, zero, len(statistics.colors)), left_out_score(photos @ solved[1:].T)
 
 
 def learn_corrections(training: TrainingSet, statistics: Statistics) -> Floats:

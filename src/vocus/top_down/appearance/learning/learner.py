@@ -11,6 +11,7 @@ from vocus.top_down.appearance.learning.coarse import learn_coarse
 from vocus.top_down.appearance.learning.fine import learn_corrections, learn_score
 from vocus.top_down.appearance.learning.loading import LoadedExamples
 from vocus.top_down.appearance.learning.statistics import gather_statistics
+from vocus.top_down.appearance.learning.threshold import advice, background_score, threshold
 from vocus.top_down.appearance.learning.training_set import TrainingSet
 from vocus.top_down.appearance.model import Appearance, Templates, packed, proposer_from
 from vocus.top_down.appearance.poses import poses_of
@@ -29,29 +30,26 @@ class AppearanceLearner:
         training = TrainingSet(self._photos, chosen, self._options)
         known = gather_statistics(training)
         coarse = learn_coarse(training, known)
-        score, min_score = learn_score(training, known, proposer_from(known.window, known.colors, coarse))
+        score, left_out = learn_score(training, known, proposer_from(known.window, known.colors, coarse))
         fine = np.concatenate([score, learn_corrections(training, known)], 1)
         modes = zip(self._photos.modes, known.colors, coarse, fine, strict=True)
         templates = tuple(Templates(mode, *map(packed, arrays)) for mode, *arrays in modes)
-        promising = round(0.9 * min_score, 2)
-        method = Appearance(
-            known.sizes,
-            known.aspect,
-            known.stretch,
-            training.mirror,
-            promising,
-            templates,
-            features=Appearance.FEATURES,
-        )
+        shape = (known.sizes, known.aspect, known.stretch, training.mirror)
+        method = Appearance(*shape, left_out, templates, features=Appearance.FEATURES)
+        background = background_score(training, known, method)
+        min_score = threshold(left_out, background)
+        first_angle = self._first_angle(method) if training.rotate else 0.0
         return Learned(
-            replace(method, first_angle=self._first_angle(method)) if training.rotate else method, min_score
+            replace(method, promising=round(0.9 * min_score, 2), first_angle=first_angle),
+            min_score,
+            advice=advice(len(training.objects), left_out, background),
         )
 
     def peaks(self, method: Appearance, index: int, foci: int) -> Array:
         """The (n, 2) peaks that `method` finds in an example."""
         pyramids = self._photos[index].pyramids
         poses, _ = method.objects(
-            pyramids, method.sizes.expected(pyramids, method.aspect, None), method.modes
+            pyramids, method.sizes.expected(pyramids, method.aspect, None), method.modes, foci
         )
         return poses[:foci, :2]
 

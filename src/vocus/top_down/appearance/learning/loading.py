@@ -1,4 +1,4 @@
-"""Examples as the learner revisits them: loaded once while memory lasts, and again beyond that."""
+"""Examples as image pyramids, kept between the passes of learning while memory lasts."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from vocus.top_down.appearance.learning.clutter import clutter
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import first_octave
 
-CLUTTER = -1  # the index of the generated background
+CLUTTER, UNSEEN_CLUTTER = -1, -2  # the indices of the generated pictures: one to learn from, one to test on
 
-_SMALLER = 0.65  # the least size, over an example's own, at which mistakes are seen in full detail
+_SMALLER = 0.65  # the least size, over an example's own, at which hard negatives are seen in full detail
 _KEPT_BYTES = 400 << 20
 
 
@@ -29,6 +29,7 @@ class LoadedExample(NamedTuple):
     pyramids: Pyramids
     boxes: Boxes
     avoided: Boxes
+    generated: bool
 
 
 class LoadedExamples:
@@ -48,8 +49,10 @@ class LoadedExamples:
     def __getitem__(self, index: int) -> LoadedExample:
         if (kept := self._kept.get(index)) is not None:
             return kept
-        if index == CLUTTER:
-            planes = {mode: clutter() if mode == "color" else clutter()[..., 1] for mode in self.modes}
+        if index < 0:
+            planes = {
+                mode: clutter(-index) if mode == "color" else clutter(-index)[..., 1] for mode in self.modes
+            }
             return self._prepare(index, Example(planes), Scene(planes))
         return self._prepare(index, self.examples[index], as_scene(self.examples[index].image))
 
@@ -61,11 +64,9 @@ class LoadedExamples:
             )
         boxes = example.boxes_within(scene.shape)
         first = first_octave(float(areas(boxes).min()) ** 0.5 * _SMALLER) if len(boxes) else self._first
-        pyramids = Pyramids(
-            scene, self.modes, 0 if index == CLUTTER else min(first, first_octave(min(scene.shape)))
-        )
+        pyramids = Pyramids(scene, self.modes, 0 if index < 0 else min(first, first_octave(min(scene.shape))))
         return self._kept.put(
-            index, LoadedExample(pyramids, boxes, np.concatenate([example.boxes, example.ignore]))
+            index, LoadedExample(pyramids, boxes, np.concatenate([example.boxes, example.ignore]), index < 0)
         )
 
 

@@ -1,4 +1,4 @@
-"""Feature vectors for learning: jittered objects, random background and the proposer's mistakes."""
+"""Feature vectors for learning: jittered objects, random background and hard negatives."""
 
 import numpy as np
 from numpy.random import Generator

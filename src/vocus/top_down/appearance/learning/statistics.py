@@ -1,4 +1,4 @@
-"""The first pass: the objects' colors, sizes, shape and poses."""
+"""The first pass over the training set, which measures the objects' colors, sizes, shape and poses."""
 
 import math
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from vocus.top_down.appearance.poses import poses_of, sizes_of, with_mirror_imag
 from vocus.top_down.appearance.proposals import MOST_ASPECT, Window
 from vocus.top_down.appearance.sizes import Expectation, Sizes
 
+_CLUTTER_SIZES = (24.0, 160.0)  # pixels
+
 
 class Statistics(NamedTuple):
     """What is known before any template exists. `poses` are by example, mirror images last."""
@@ -32,8 +34,8 @@ class Statistics(NamedTuple):
         return Window.around(self.aspect)
 
     def expected(self, photo: LoadedExample) -> Expectation:
-        """The sizes that a search of this photo would cover."""
-        return self.sizes.expected(photo.pyramids, self.aspect, None)
+        """The sizes that a search of this photo would cover. Generated clutter looks alike at all sizes."""
+        return self.sizes.expected(photo.pyramids, self.aspect, _CLUTTER_SIZES if photo.generated else None)
 
 
 class _Measures(NamedTuple):

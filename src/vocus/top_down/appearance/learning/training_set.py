@@ -1,4 +1,4 @@
-"""The examples of one run, and passes over them."""
+"""The training set of one run: which examples and boxes it uses, and parallel passes over them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -30,6 +30,7 @@ class TrainingSet:
 
     def __init__(self, photos: LoadedExamples, chosen: Sequence[int], options: LearnOptions) -> None:
         self.photos, self.rotate, self.mirror = photos, options.rotate, options.mirror
+        self.partial = options.partial
         self.rivals = {index: boxes for index, boxes in enumerate(options.rivals) if len(boxes)}
         self._seed, self._passes = options.seed, 0
         self._progress = silent if options.select else options.progress  # the choice reports its own steps
@@ -50,7 +51,7 @@ class TrainingSet:
         self._passes += 1
 
         def visit(index: int) -> Result:
-            random = np.random.default_rng([self._seed, self._passes, index - CLUTTER])
+            random = np.random.default_rng([self._seed, self._passes, abs(index - CLUTTER)])
             return look(index, self.photos[index], random)
 
         waiting, threads = list(indices), min(thread_count(), _MOST_THREADS)
