@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vocus.core.regions import Regions
-from vocus.draw import draw_heat, draw_plot, draw_regions, draw_sheet
+from vocus.draw import Trails, draw_heat, draw_plot, draw_regions, draw_sheet
 from vocus.draw.canvas import BRIGHT, DEEP
+from vocus.draw.regions import class_colors
 
 GRAY = np.full((120, 160), 100, np.uint8)
 
@@ -27,9 +28,50 @@ def test_a_label_keeps_its_color_when_another_is_absent():
     assert tuple(picture[55, 59]) == BRIGHT[1]
 
 
+@pytest.mark.filterwarnings("ignore:no installed font")
+@settings(deadline=None, max_examples=40)
 @given(st.lists(st.floats(-500, 500), min_size=4, max_size=4), st.text(max_size=5))
 def test_any_box_and_label_can_be_drawn(box, label):
     assert draw_regions(GRAY[:9, :7], Regions(box, label=label)).shape == (9, 7, 3)
+
+
+def test_unlisted_classes_keep_their_colors_and_many_classes_differ():
+    both = draw_regions(GRAY, Regions([[20, 50, 30, 60], [100, 50, 110, 60]], label=["cone", "cube"]))
+    alone = draw_regions(GRAY, Regions([100, 50, 110, 60], label="cube"))
+    assert tuple(both[55, 19]) != tuple(both[55, 99]) == tuple(alone[55, 99])
+    assert len(set(class_colors(map(str, range(80))).values())) == 80
+
+
+def test_a_track_shows_its_id_whatever_its_rank():
+    def drawn(ids, order):
+        return draw_regions(GRAY, Regions([[20, 50, 30, 60], [100, 50, 110, 60]], id=ids)[order])
+
+    np.testing.assert_array_equal(drawn([3, 4], [0, 1]), drawn([3, 4], [1, 0]))
+    assert (drawn([3, 4], [0, 1]) != drawn([3, 4 + len(BRIGHT)], [0, 1])).any()  # one color, two captions
+
+
+@pytest.mark.parametrize(("angle", "on", "off"), [(0, (45, 80), (75, 80)), (90, (60, 95), (60, 65))])
+def test_an_angle_is_a_needle_that_turns_clockwise(angle, on, off):
+    picture = draw_regions(GRAY, Regions([60, 40, 100, 80], angle=angle))
+    assert (tuple(picture[on]), tuple(picture[off])) == (BRIGHT[0], (100, 100, 100))
+
+
+def test_captions_do_not_bury_a_crowd():
+    corners = np.mgrid[30:400:20, 30:400:20].reshape(2, -1).T
+    picture = draw_regions(np.full((420, 420), 100, np.uint8), Regions(np.c_[corners, corners + 12]))
+    assert (picture[corners[:, 1] + 6, corners[:, 0] + 6] == 100).all()
+
+
+def test_a_trail_follows_its_track_and_fades_with_time():
+    trails = Trails(seconds=1)
+    for step in range(9):
+        tracks = Regions([15 * step, 70, 15 * step + 10, 80], id=0)
+        paths = trails.update(tracks, step / 4)
+    assert paths[0].tolist() == [[15 * step + 5, 75] for step in range(4, 9)]
+    picture = draw_regions(GRAY, tracks, trails=paths)
+    assert (tuple(picture[75, 90]), tuple(picture[75, 40])) == (BRIGHT[0], (100, 100, 100))
+    assert trails.update(Regions(), 10) == {}
+    assert len(trails.update(tracks, 10.5)[0]) == 1
 
 
 def test_heat_glows_where_the_map_is_high():

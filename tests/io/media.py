@@ -28,10 +28,10 @@ def write_video(target, pictures, *, format=None, codec="libx264", options=None,
         settings["movflags"] = "faststart"
     with av.open(target, "w", format, container_options=settings) as container:
         stream = container.add_stream(codec, 25, options or {})
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number, picture in enumerate(pictures):
             if number == 0:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 if prepare:
                     prepare(stream)
             if pace:

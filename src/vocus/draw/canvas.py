@@ -1,11 +1,9 @@
-"""Colors, lettering and the conversion that all drawings share."""
+"""The colors that all drawings share, and the conversion to a PIL image to draw on."""
 
-from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageFont
+from PIL import Image
 
 from vocus.imaging.pixels import as_pixels
 
@@ -19,6 +17,12 @@ BRIGHT: tuple[Color, ...] = (  # on photos
     (255, 225, 50),
     (255, 150, 60),
     (190, 160, 255),
+    (255, 95, 95),
+    (90, 150, 255),
+    (200, 255, 150),
+    (255, 195, 205),
+    (0, 190, 165),
+    (205, 175, 120),
 )
 DEEP: tuple[Color, ...] = (  # on paper; Okabe and Ito's colors, which the color-blind can tell apart
     (0, 114, 178),
@@ -29,15 +33,6 @@ DEEP: tuple[Color, ...] = (  # on paper; Okabe and Ito's colors, which the color
     (86, 180, 233),
     (0, 0, 0),
 )
-
-
-@lru_cache(32)
-def font(size: int, ascii_only: bool = True) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """Pillow's own typeface, which looks the same everywhere. Other letters need one of the system's."""
-    for name in () if ascii_only else ("DejaVuSans.ttf", "Arial.ttf"):
-        with suppress(OSError):
-            return ImageFont.truetype(name, size)
-    return ImageFont.load_default(size)
 
 
 def as_picture(image: Any) -> Image.Image:

@@ -1,4 +1,4 @@
-"""Line plots."""
+"""Draws line plots with Pillow, so that no plotting library is needed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from vocus.draw.canvas import DEEP, GRID, INK, MUTED, PAPER, font
+from vocus.draw.canvas import DEEP, GRID, INK, MUTED, PAPER
+from vocus.draw.text import draw_text, text_mask
 from vocus.kernels.arrays import Array, Pixels
 
 # Pillow's lines have hard edges, so plots are drawn at twice their size and then reduced.
@@ -33,9 +34,9 @@ def draw_plot(
     up = _Axis.fitted(every_y, y_range, False, _BOTTOM, _TOP)
     picture = Image.new("RGB", (_WIDTH, _HEIGHT), PAPER)
     pen = ImageDraw.Draw(picture)
-    _grid(pen, across, up)
-    pen.text((_LEFT, 44), title, INK, font(34), anchor="lm")
-    pen.text(((_LEFT + _RIGHT) / 2, _HEIGHT - 42), x_label, INK, font(28), anchor="mm")
+    _grid(picture, across, up)
+    draw_text(picture, (_LEFT, 44), title, INK, 34)
+    draw_text(picture, ((_LEFT + _RIGHT) / 2, _HEIGHT - 42), x_label, INK, 28, 0.5)
     picture.paste(_upright_text(y_label), (12, _TOP))
     drawn = [np.stack([across.place(x), up.place(y)], 1) for x, y in series.values()]
     for place, points in enumerate(drawn):
@@ -44,7 +45,7 @@ def draw_plot(
             pen.line(points.ravel().tolist(), color, 5, joint="curve")
         for point in points.tolist() if len(points) <= _MOST_MARKERS else ():
             pen.circle(point, 9, color)
-    _legend(pen, list(series), np.concatenate([np.empty((0, 2)), *drawn]))
+    _legend(picture, list(series), np.concatenate([np.empty((0, 2)), *drawn]))
     return np.asarray(picture.reduce(2))
 
 
@@ -75,33 +76,35 @@ class _Axis:
         return np.asarray(np.interp(scale(values), scale(self.ticks[[0, -1]]), [self.start, self.end]))
 
 
-def _grid(pen: ImageDraw.ImageDraw, across: _Axis, up: _Axis) -> None:
+def _grid(picture: Image.Image, across: _Axis, up: _Axis) -> None:
+    pen = ImageDraw.Draw(picture)
     for tick, x in zip(across.ticks, across.place(across.ticks), strict=True):
         pen.line((x, _TOP, x, _BOTTOM), GRID, 2)
-        pen.text((x, _BOTTOM + 14), f"{tick:g}", MUTED, font(24), anchor="mt")
+        draw_text(picture, (x, _BOTTOM + 24), f"{tick:g}", MUTED, 24, 0.5)
     for tick, y in zip(up.ticks, up.place(up.ticks), strict=True):
         pen.line((_LEFT, y, _RIGHT, y), GRID, 2)
-        pen.text((_LEFT - 14, y), f"{tick:g}", MUTED, font(24), anchor="rm")
+        draw_text(picture, (_LEFT - 14, y), f"{tick:g}", MUTED, 24, 1)
 
 
 def _upright_text(text: str) -> Image.Image:
     strip = Image.new("RGB", (_BOTTOM - _TOP, 44), PAPER)
-    ImageDraw.Draw(strip).text((strip.width / 2, 22), text, INK, font(28), anchor="mm")
+    draw_text(strip, (strip.width / 2, 22), text, INK, 28, 0.5)
     return strip.transpose(Image.Transpose.ROTATE_90)
 
 
-def _legend(pen: ImageDraw.ImageDraw, names: list[str], points: Array) -> None:
+def _legend(picture: Image.Image, names: list[str], points: Array) -> None:
     """Name the series in the corner where the legend hides the fewest points."""
     if not any(names):
         return
-    size = np.array([max(pen.textlength(name, font(26)) for name in names) + 76, 38 * len(names) + 20])
+    size = np.array([max(text_mask(name, 26).width for name in names) + 76, 38 * len(names) + 20])
     corners = [
         np.array([x, y])
         for y in (_BOTTOM - 20 - size[1], _TOP + 20)
         for x in (_RIGHT - 20 - size[0], _LEFT + 20)
     ]
     x, y = min(corners, key=lambda at: int(((at - 20 <= points) & (points <= at + size + 20)).all(1).sum()))
+    pen = ImageDraw.Draw(picture)
     pen.rounded_rectangle((x, y, x + size[0], y + size[1]), 10, PAPER, GRID, 2)
     for place, name in enumerate(names):
         pen.circle((x + 30, y + 29 + 38 * place), 9, DEEP[place % len(DEEP)])
-        pen.text((x + 54, y + 29 + 38 * place), name, INK, font(26), anchor="lm")
+        draw_text(picture, (x + 54, y + 29 + 38 * place), name, INK, 26)

@@ -1,12 +1,13 @@
-"""Several pictures or maps side by side, each under its name."""
+"""Draws a contact sheet: several pictures or maps side by side, each under its name."""
 
 from collections.abc import Mapping
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from vocus.draw.canvas import INK, PAPER, as_picture, font
+from vocus.draw.canvas import INK, PAPER, as_picture
 from vocus.draw.overlays import colored, heat_levels
+from vocus.draw.text import draw_text
 from vocus.kernels.arrays import Array, Pixels
 
 _GAP, _CAPTION = 10, 26
@@ -23,10 +24,9 @@ def draw_sheet(panels: Mapping[str, Array], *, columns: int = 4, width: int = 32
     rows = -(-len(panels) // columns)
     across, down = width + _GAP, height + _CAPTION + _GAP
     sheet = Image.new("RGB", (columns * across + _GAP, rows * down + _GAP // 2), PAPER)
-    pen = ImageDraw.Draw(sheet)
     for place, (name, panel) in enumerate(panels.items()):
         x, y = _GAP + place % columns * across, _GAP // 2 + place // columns * down
-        pen.text((x, y + _CAPTION / 2), name, INK, font(15, name.isascii()), anchor="lm")
+        draw_text(sheet, (x, y + _CAPTION / 2), name, INK, 15)
         sheet.paste(_thumbnail(panel, (width, height)), (x, y + _CAPTION))
     return np.asarray(sheet)
 

@@ -1,4 +1,4 @@
-"""A template's edges as strokes."""
+"""Draws a template of gradient histograms (HOG) as strokes, one for each cell and direction."""
 
 import numpy as np
 from PIL import Image, ImageDraw

@@ -231,7 +231,10 @@ class _Receiver:
 
     def _deliver(self, container: InputContainer, began: float) -> None:
         stream = picture_stream(container)
-        stream.thread_count = 1  # frame threads hold frames back, and slice threads hide damage
+        decoder = stream.codec_context
+        decoder.thread_type = "SLICE"  # each frame thread would hold back a frame
+        if decoder.name == "h264":  # with slice threads, it does not flag damaged frames
+            decoder.thread_count = 1
         self._is_recording = not self._count and _is_recording(container, stream)
         has_clock, is_first = self._is_recording or has_timestamps(container), True
         for picture in self._pictures(container, stream):

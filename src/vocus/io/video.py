@@ -124,8 +124,8 @@ def _shown_from(
     for entry, jump in ways:
         with _open(path) as container:
             stream = picture_stream(container)
-            stream.thread_type = "AUTO"
-            stream.thread_count = min(thread_count(threads), _MOST_THREADS)
+            stream.codec_context.thread_type = "AUTO"
+            stream.codec_context.thread_count = min(thread_count(threads), _MOST_THREADS)
             packets = packets_from(container, stream, entry, jump) if entry else container.demux(stream)
             frames = decode_numbered(packets, stream, entry)
             first = next(frames, None)

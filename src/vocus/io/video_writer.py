@@ -50,8 +50,8 @@ class VideoWriter:
                 self._open(*pixels.shape[:2])
             frame = self._reformatter.reformat(
                 av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
-                self._stream.width,
-                self._stream.height,
+                self._stream.codec_context.width,
+                self._stream.codec_context.height,
                 "yuv420p",
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,
@@ -78,8 +78,8 @@ class VideoWriter:
         options = {"flush_packets": "1", **_CONTAINERS[self.path.suffix.lower()]}
         container = av.open(f"file:{self.path.absolute()}", "w", container_options=options)
         stream = container.add_stream("libx264", _RATE, {"preset": "superfast", "crf": "20", "bf": "0"})
-        stream.width, stream.height, stream.pix_fmt, stream.time_base = width, height, "yuv420p", _TICK
-        encoder = stream.codec_context
+        encoder, stream.time_base = stream.codec_context, _TICK
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
         encoder.time_base, encoder.gop_size = _TICK, 2 * _RATE
         encoder.sample_aspect_ratio = self._pixel_aspect
         encoder.colorspace, encoder.color_range = 1, ColorRange.MPEG  # 1 is BT.709
