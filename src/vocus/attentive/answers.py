@@ -1,4 +1,4 @@
-"""What a function over crops may return, checked and brought to one form."""
+"""Checks what a user's function returned for a batch of crops, and converts it to scores or `Regions`."""
 
 from collections.abc import Mapping
 from typing import Any

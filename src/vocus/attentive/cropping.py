@@ -1,4 +1,4 @@
-"""Windows around foci, and their pixels as one batch."""
+"""Cuts windows out of an image and resizes them, with antialiasing, to one batch for a network."""
 
 import numpy as np
 from PIL import Image

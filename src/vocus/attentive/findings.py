@@ -1,4 +1,4 @@
-"""Detections, with where the classifiers did and did not look."""
+"""The result of `detect`: detections, and the places that the classifiers did and did not examine."""
 
 from vocus.core.regions import Regions
 

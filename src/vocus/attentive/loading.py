@@ -1,4 +1,4 @@
-"""Any classifier from its file, folder or model name."""
+"""Loads any kind of classifier from its file, its folder or its model's name."""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""OpenCV's grouping of neighboring hits, in time close to their number."""
+"""Merges neighboring hits into detections, with the results of OpenCV's `groupRectangles`.
+
+It uses union-find over sorted boxes, so the time is close to linear in their number. Unlike non-maximum
+suppression, it averages the boxes of a group and counts them.
+"""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
-"""Which windows of a tile are alive, as bits of vectors.
+"""Bit masks that track which windows of a tile are still alive, one bit for each lane of a SIMD vector.
 
-`vectors` has rows of (start in the tables, live lanes, passing lanes), in the order of the tables.
+`vectors` has rows of (start in the integral images, live lanes, passing lanes), in rising order of start.
 `lanes` has one mask for each vector of the tile's grid.
 """
 

@@ -1,4 +1,4 @@
-"""OpenCV's grid of scales and positions."""
+"""The image pyramid of a scan: its scales, and the grid of window positions at each, exactly as in OpenCV."""
 
 from functools import lru_cache
 

@@ -1,7 +1,8 @@
-"""A cascade's stages laid out for tiles, and the kernel that runs one stage.
+"""A cascade's stages as flat records of offsets into integral images, and the kernel that runs one stage.
 
-Sixteen neighboring windows of a row make a vector, so each corner of a feature is one contiguous
-load. Where the grid steps by two, the tables keep even and odd columns apart to the same end.
+Sixteen neighboring windows of a row are judged at once, as one SIMD vector, so each corner of a feature is
+one contiguous load. Where windows lie two pixels apart, the integral images keep their even and odd columns
+apart, which keeps those loads contiguous.
 """
 
 from typing import Any, NamedTuple
@@ -15,9 +16,11 @@ from vocus.imaging.integral import TILTED
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, frozen
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES
+from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 
-_GROUP = 4  # vectors that share each fetch of a node; `_load` joins as many
+# The vectors that are judged together, and so share each fetch of a node. More than the registers hold
+# would spill to memory: it is 4 with AVX-512, and 2 with AVX2 or NEON.
+_GROUP = min(REGISTER_LANES * REGISTERS // 64, 4)
 _WINDOWS = _GROUP * LANES
 
 NODE = np.dtype(
@@ -199,7 +202,12 @@ def _side(node: Any, tables: Array, starts: Any, corner: int) -> Any:
 
 @kernel(inline=True, allocates=False)
 def _load(values: Array, starts: Any, offset: int) -> Any:
-    return simd.join(
-        simd.join(simd.load(values, starts[0] + offset, LANES), simd.load(values, starts[1] + offset, LANES)),
-        simd.join(simd.load(values, starts[2] + offset, LANES), simd.load(values, starts[3] + offset, LANES)),
-    )
+    """The values at one offset from each of the group's windows, as one vector."""
+    first = simd.load(values, starts[0] + offset, LANES)
+    if _GROUP == 1:
+        return first
+    two = simd.join(first, simd.load(values, starts[1] + offset, LANES))
+    if _GROUP == 2:
+        return two
+    third, fourth = simd.load(values, starts[2] + offset, LANES), simd.load(values, starts[3] + offset, LANES)
+    return simd.join(two, simd.join(third, fourth))

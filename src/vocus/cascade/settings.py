@@ -1,4 +1,4 @@
-"""How a cascade scans, apart from what it has learned."""
+"""The options of a cascade's scan, such as the step between scales, with their checks."""
 
 from dataclasses import dataclass
 from numbers import Real

@@ -1,6 +1,7 @@
-"""An object's size in meters, which range turns into its size in the picture.
+"""Converts between an object's size in meters and its size in the picture, where distances are known.
 
-The size of a box is the side of a square with its area, since cascades match boxes by area.
+That lets a scan skip the scales that the object cannot have. The size of a box is the side of a square with
+its area, since cascades match boxes by area.
 """
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""The kernel that scans tiles: resize, integrate, then stage after stage on the windows still alive."""
+"""The kernel that scans tiles: resizes each, makes its integral images, and runs the cascade's stages.
+
+Each stage sees only the windows that passed the one before.
+"""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""One stage: Gentle AdaBoost, and a threshold judged on samples that the trees have not seen."""
+"""Learns one stage by Gentle AdaBoost, and sets its threshold on samples that the trees have not seen."""
 
 from statistics import NormalDist
 from typing import NamedTuple
@@ -14,8 +14,9 @@ from vocus.cascade.training.trees import Grower, Node
 from vocus.core.progress import Progress
 from vocus.kernels.arrays import Array, Pixels
 
-_FIRST_TREES = 4  # what the first stage can afford; a stage that sees a quarter of the windows, twice that
-_ENOUGH_TREES = 32  # up to here a stage takes all that it can afford: fewer trees are brittle
+# A stage has a budget of trees, which doubles whenever only a quarter as many windows reach it.
+_FIRST_TREES = 4  # the first stage's budget
+_ENOUGH_TREES = 32  # up to here a stage spends its whole budget, since fewer trees generalize badly
 _CLEARANCE = 1e-4  # more than the detector's margin and a threshold's rounding
 
 
@@ -38,7 +39,7 @@ def boost(
     """The next stage of `cascade`, from the candidate `features`.
 
     It is done when both goals hold on held-back samples. Few examples may never allow that, so once
-    it has the trees that its place can afford, the hit rate need only hold on the training samples.
+    it has spent its budget of trees, the hit rate need only hold on the training samples.
     """
     parts = [objects.training, backgrounds.training, objects.held_back, backgrounds.held_back]
     positives, trained, judged, _ = np.cumsum([len(part) for part in parts]).tolist()

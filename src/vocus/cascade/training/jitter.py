@@ -1,4 +1,4 @@
-"""Copies of an object as the detector will meet it: off center, off scale, sharp or soft."""
+"""Data augmentation: shifted, scaled, turned and softened copies of an object, as the scan will meet it."""
 
 import numpy as np
 

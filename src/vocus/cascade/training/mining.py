@@ -1,8 +1,9 @@
-"""Hard negatives: the background windows that the detector still takes for the object.
+"""Hard negative mining: collects the background windows that the cascade so far takes for the object.
 
-A window that a stage rejects never comes back, so a visit whose false alarms were all taken is never
-made again. Deep stages thus share one pass over the backgrounds, and it is known when they have run
-out. Early stages, with false alarms everywhere, scan small parts of many photos.
+The work is split into visits, each a scan of one photo at some scales. A window that a stage rejects stays
+rejected, so a visit whose false alarms were all collected is never repeated. Late stages thus share one pass
+over the backgrounds, and it is known when those have run out. Early stages, which have false alarms
+everywhere, scan small parts of many photos.
 """
 
 from collections import deque
@@ -26,7 +27,7 @@ from vocus.cascade.training.visits import (
 from vocus.core.progress import Progress
 from vocus.kernels.threads import parallel_map
 
-FEWEST_NEGATIVES = 100  # fewer would be learned by heart
+FEWEST_NEGATIVES = 100  # fewer would be overfitted
 _SOURCES = 96  # visits that a fresh set of negatives comes from, at least
 _BATCH = 16  # visits made together; fixed, so that the thread count cannot change the result
 _ENOUGH_PIXELS = 1e8  # fewer are stretched by mirroring and turning the photos

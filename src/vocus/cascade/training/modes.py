@@ -1,7 +1,7 @@
-"""Which modes show the object.
+"""Chooses the modes of a scan that show the object, by a short trial cascade on each and held-out scans.
 
-A flat sign is not in the range picture. A cascade would learn its examples' noise by heart there,
-and then veto every new sign.
+A flat sign is not in the range picture. A cascade would overfit to its examples' noise there, and then veto
+every new sign.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Reads every input once: checks it, cuts out its objects and keeps its plane while memory lasts."""
+"""Reads each training image once: checks it, cuts out its objects, and caches its gray or edge image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

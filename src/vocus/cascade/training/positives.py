@@ -1,4 +1,4 @@
-"""The objects: boxes fitted to the window, and a pool of jittered copies that each stage draws from."""
+"""The positive samples: a pool of augmented copies of the boxes, from which each stage draws its own."""
 
 import numpy as np
 

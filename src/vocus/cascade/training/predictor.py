@@ -1,4 +1,4 @@
-"""Trees and stages applied to patches."""
+"""Runs a cascade on a stack of window-sized patches, with the same sums as the detector's."""
 
 import numpy as np
 

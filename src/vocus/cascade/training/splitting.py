@@ -1,4 +1,4 @@
-"""The best threshold of each feature, from cumulative histograms that live in vector registers."""
+"""Finds each feature's best threshold for a tree's node, from weighted histograms in vector registers."""
 
 from typing import Any
 

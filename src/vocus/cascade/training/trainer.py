@@ -1,4 +1,4 @@
-"""The loop over stages: draw objects, mine backgrounds, boost, report."""
+"""The training loop: for each stage it draws positives, mines hard negatives, boosts and reports."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""One look for false alarms: one photo, turned one way, at some of the detector's scales."""
+"""The unit of hard negative mining: a scan of one photo, in one orientation, at some of the scales."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _PAIRS = 100_000  # of windows and boxes, compared at once
 
 
 class Visit(NamedTuple):
-    """`turn` has the bits mirrored (1), upside down (2) and transposed (4). `phase` picks the scales."""
+    """`turn` has the bits mirrored (1), upside down (2) and transposed (4). `phase` picks every nth scale."""
 
     photo: int
     turn: int
@@ -31,7 +31,7 @@ class Visit(NamedTuple):
 
 
 class FalseAlarms(NamedTuple):
-    """`area` is the pixels scanned, divided among the phases. `complete` says that nothing was left."""
+    """What a visit found. `area` is its cost in pixels, and `complete` says that it left none behind."""
 
     patches: Pixels
     area: float
