@@ -14,7 +14,6 @@ from vocus.io.sources import Source, estimated_frames, frame_count, split_points
 
 _HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read
 _RANGE_FRAMES = (30, 500)  # enough to hide a seek, and few enough to hold their results
-_RANGES_PER_WORKER = 16  # so that the workers end at about the same time
 _INDEXING_COST = 0.02  # of finding the cuts in a whole video, against searching it
 
 
@@ -64,18 +63,23 @@ def bundles(parts: Iterable[Part], size: Callable[[], int]) -> Iterator[Task]:
 def ranges(part: Part, workers: int) -> list[Part]:
     """Cut a recording where decoding can begin afresh. A drawn one stays whole: a video has one writer.
 
-    The last range is open, because a header's count of frames may be wrong.
+    Each range takes a share of what is left (guided self-scheduling): long ones hide the cost of opening
+    the file, and short ones at the end keep all workers busy. The last is open, because a header's count
+    of frames may be wrong.
     """
     if part.filmed or part.source.live or part.source.kind in ("scan", "bag"):
         return [part]
     frames = estimated_frames(part.source) or frame_count(part.source) or 0
-    wanted = min(frames, part.stop or frames) - part.start
+    end = min(frames, part.stop or frames)
     least, most = _RANGE_FRAMES
-    if wanted < max(2 * least, _INDEXING_COST * frames):
+    if end - part.start < max(2 * least, _INDEXING_COST * frames):
         return [part]
-    points = split_points(part.source, min(max(wanted // (_RANGES_PER_WORKER * workers), least), most))
-    cuts = [point for point in points if part.start + 1 < point < (part.stop or math.inf)]
-    pairs = zip([part.start, *cuts], [*cuts, part.stop], strict=True)
+    starts = [part.start]
+    for point in split_points(part.source, least):
+        length = min(max((end - starts[-1]) / (2 * workers), least), most)
+        if starts[-1] + length <= point < (part.stop or math.inf):
+            starts.append(point)
+    pairs = zip(starts, [*starts[1:], part.stop], strict=True)
     return [part._replace(start=start, stop=stop) for start, stop in pairs]
 
 

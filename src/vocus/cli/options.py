@@ -1,8 +1,6 @@
 """Options that several commands take, and the checks that go with them."""
 
 import math
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -35,21 +33,6 @@ def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     if len(values) != len(form.split(",")) or any(map(math.isnan, values)):
         raise InputError(f"{option} takes the form {form}, not '{text}'.")
     return values
-
-
-def check_output(path: Path, *, force: bool, inputs: Iterable[str | Path] = ()) -> None:
-    """Before any work, refuse a file that is an input, holds earlier results or cannot be written."""
-    if path.is_dir():
-        raise FileError(f"{path} is a folder. Name a file to write.")
-    if path.is_file():
-        if any(os.path.exists(given) and path.samefile(given) for given in inputs):
-            raise FileError(f"{path} is also an input, and would be lost. Choose another name.")
-        if not force and path.stat().st_size:
-            raise FileError(f"{path} already exists. Choose another name, or add --force to replace it.")
-    elif not path.exists():
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise FileError(f"{path}: cannot write in {folder}. Choose another place.")
 
 
 @Parameter(name="*", group=ATTENTION)

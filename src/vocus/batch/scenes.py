@@ -1,3 +1,0 @@
-"""Moved to `vocus.finding.scenes`."""
-
-from vocus.finding.scenes import prepared as prepared
