@@ -103,3 +103,10 @@ def test_copies_keep_namesakes_apart_and_replace_nothing(command):
 def test_a_mistake_is_named(command, words, cause):
     ran = command(*words.split())
     assert (ran.status, ran.out, cause in ran.err) == (1, "", True)
+
+
+def test_the_results_of_a_rotating_target_have_its_angle(command):
+    target = Path(__file__).parents[1] / "stored" / "v1" / "target-rotating.json"
+    search = ["search", "photos/a", "-t", target, "-n", 1]
+    (row,) = rows(command(*search, "--format", "csv").out)
+    assert float(row["angle"]) == json.loads(command(*search, "--json").out)["regions"][0]["angle"]

@@ -26,6 +26,8 @@ CONTENTS = {
     b'[{"id": 1, "annotations": []}]': None,
     b"<annotation>": None,
     b"file,x1,y1,x2,y2\n": None,
+    b"name;left;top;right;bottom\na.jpg;1;2;30;40": None,
+    b"a.jpg 1 10 10 20 20": None,
     b"0 .5 .5 .1 .1\r\n": None,
     jpeg(): None,
 }

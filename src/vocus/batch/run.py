@@ -177,8 +177,8 @@ def thresholded(target: Targets | Finder, options: dict[str, Any]) -> tuple[Find
 
     `min_score` is by default the target's own threshold, and `fork` is on where that is safe.
     """
-    has_classifier = target.has_classifier if isinstance(target, Finder) else "classifier" in options
-    options.setdefault("fork", not has_classifier and is_only_thread())
+    forks_safely = target.forks_safely if isinstance(target, Finder) else "classifier" not in options
+    options.setdefault("fork", forks_safely and is_only_thread())
     batch = Batch.taken_from(options)
     if not isinstance(target, Finder):
         return Finder(target, **{"min_score": "auto", **options}), batch

@@ -160,7 +160,7 @@ class BatchCommand:
         self.batch = Batch(
             **vars(reading),
             scan=scan.options() if scan else None,
-            fork=not finder.has_classifier,  # a classifier's PyTorch would not survive it
+            fork=finder.forks_safely,
             draw=output.draw,
             maps=output.maps,
             force=output.force,

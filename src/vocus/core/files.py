@@ -29,8 +29,12 @@ class OutputKind(NamedTuple):
     is_folder: bool = False
 
 
-# The first line of a label file, a model or anything binary, as opposed to plain notes.
-_STRUCTURED = rb"[{<\[]|[-+.,\deE \t]+\d\s*(\n|$)|[^\n]*(?i:\b(x_?(1|min)|bbox|width)\b)|(?s:.*)\x00"
+# Labels, models and pictures, as opposed to plain notes.
+_STRUCTURED = (
+    rb"[{<\[]"  # JSON or XML
+    rb"|[^\n]*(?i:\b(x_?(1|min)|bbox|width)\b)"  # a table's header
+    rb"|(?s:.*)(\x00|\d([,;\t ]+[-\d.]+){3})"  # binary data, or the four numbers of a box
+)
 
 PICTURE = OutputKind("a picture")
 FOLDER = OutputKind("a folder", is_folder=True)

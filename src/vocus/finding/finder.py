@@ -71,9 +71,14 @@ class Finder:
         return self._detection is not None
 
     @property
+    def forks_safely(self) -> bool:
+        """Whether it works in a forked process. PyTorch, which other classifiers may use, does not."""
+        return self._detection is None or self._detection.has_only_cascades
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The optional columns of `Regions` that it fills."""
-        rotates = any(getattr(one, "rotates", False) for one in self.targets)
+        rotates = any(one is not None and one.rotates for one in self.targets)
         return ("angle",) if rotates and not self.has_classifier else ()
 
     def find(self, image: Any, name: str = "the image") -> Regions:
@@ -133,6 +138,8 @@ class _Detection:
     def __init__(self, classifier: Any, target: Any, min_score: MinScore, options: dict[str, Any]) -> None:
         from vocus.attentive.detect import as_pairs
         from vocus.attentive.options import DetectOptions
+        from vocus.cascade.agreement import Agreement
+        from vocus.cascade.model import Cascade
 
         self._pairs = as_pairs(classifier, target)
         self.targets = list({id(one): one for _, one in self._pairs}.values())
@@ -140,6 +147,7 @@ class _Detection:
             raise InputError("a minimum score of 'auto' needs one target for all classifiers. Give a number.")
         self._options = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
         self.search = SearchOptions(top_down=self._options.top_down, size=self._options.size)
+        self.has_only_cascades = all(isinstance(one, Cascade | Agreement) for one, _ in self._pairs)
         self.exhaustive = self._options.exhaustive
         self.labels = [label for one, sought in self._pairs for label in labels_of(one) or _labels_of(sought)]
 
