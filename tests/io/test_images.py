@@ -12,7 +12,14 @@ import vocus
 from tests.io.media import photo
 from vocus.errors import FileError
 from vocus.imaging.pixels import as_pixels
-from vocus.io.images import IMAGE_SUFFIXES, decode_image, decode_pages, image_shape, stored_values, write_image
+from vocus.io.images import (
+    IMAGE_SUFFIXES,
+    decode_image,
+    decode_pages,
+    image_shape,
+    stored_values,
+    write_image,
+)
 
 
 def tagged(orientation):

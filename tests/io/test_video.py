@@ -10,7 +10,15 @@ import pytest
 
 from tests.io.media import number_in, numbered, photo, write_video
 from vocus.errors import FileError
-from vocus.io.sources import Source, estimated_frames, find_sources, frame_count, read_frames, split_points
+from vocus.io.sources import (
+    Source,
+    can_seek,
+    estimated_frames,
+    find_sources,
+    frame_count,
+    read_frames,
+    split_points,
+)
 
 av = pytest.importorskip("av")
 
@@ -97,7 +105,8 @@ def test_frames_are_numbered_and_timed_alike_from_any_start(tmp_path, name, enco
     (source,) = find_sources(path)
     assert frame_count(source) == 90
     cuts = split_points(source, 30)
-    assert bool(cuts) == seeks
+    assert bool(cuts) == can_seek(source) == seeks
+    assert estimated_frames(source) in (None, 89, 90, 91, 92)
     assert (np.diff([0, *cuts]) >= 30).all()
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vocus.imaging.levels import Levels, as_bytes
+from vocus.imaging.levels import SENSOR_WHITES, Levels, as_bytes
 from vocus.kernels.arrays import Array, Pixels
 
 SAMPLE_SIDE = 64  # rows and columns that are enough for `is_alpha_unused`
@@ -16,7 +16,9 @@ def without_alpha(rgba: Array, levels: Levels | None = None) -> Pixels:
 
     if rgba.dtype != np.uint8:  # scaled apart, since 12-bit color often comes with 16-bit alpha
         alpha = np.nan_to_num(rgba[..., 3].astype(np.float32))
-        opacity = alpha.clip(0) * (255 / (float(alpha.max()) or 1)) + 0.5
+        top = float(alpha.max())
+        opaque = next((white for white in (1, *SENSOR_WHITES) if top <= white), top)
+        opacity = alpha.clip(0) * (255 / opaque) + 0.5
         rgba = np.dstack([as_bytes(rgba[..., :3], levels), opacity.astype(np.uint8)])
     if is_alpha_unused(rgba[:: -(-len(rgba) // SAMPLE_SIDE), :: -(-rgba.shape[1] // SAMPLE_SIDE)]):
         return np.ascontiguousarray(rgba[..., :3])

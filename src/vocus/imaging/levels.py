@@ -13,8 +13,8 @@ from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Pixels
 
 SAMPLED_FRAMES = 16  # spread over a recording, to fit its levels
+SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
 
-_SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
 _SAMPLE_SIDE = 48  # a grid of this many rows and columns is enough for percentiles
 _RARE = 0.01  # the share of the values at each end that may be outliers
 _NOISE_SPAN = 8  # pure noise spans about five times the typical difference between neighbors
@@ -43,14 +43,15 @@ def fit_levels(samples: Iterable[Array]) -> Levels:
     1023, 4095, 16383 or 65535. Data that fit none, or would keep few gray levels, are stretched
     from their least to their greatest value. Outliers are left out, and so are clipped later.
     """
-    ranges, is_fractional = [], False
+    ranges: list[tuple[float, float]] = []
+    is_fractional = False
     for values in samples:
         ranges += filter(None, [_range_without_outliers(values)])
         is_fractional |= values.dtype.kind in "fb"
     if not ranges:
         raise InputError("image holds only NaN or infinity. Check the step that computed it.")
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-    white = next((white for white in (1,) * is_fractional + _SENSOR_WHITES if high <= white), None)
+    white = next((white for white in (1,) * is_fractional + SENSOR_WHITES if high <= white), None)
     if white and low >= 0:
         least_span = white / 2 if white > 255 else white / 4  # deeper data have detail to gain
         if low == high or high - low >= least_span:

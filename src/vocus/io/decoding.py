@@ -71,7 +71,8 @@ def open_input(
 ) -> InputContainer:
     """`av.open`, with the limit on a frame's size."""
     given: dict[str, Any] = {"options": options | _DECODER_LIMITS, "timeout": timeout, **_ANY_METADATA}
-    return av.open(location, "r", driver, **given)
+    container: InputContainer = av.open(location, "r", driver, **given)
+    return container
 
 
 def picture_stream(container: InputContainer) -> VideoStream:

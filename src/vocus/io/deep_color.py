@@ -34,13 +34,23 @@ def read_deep_color(picture: ImageFile.ImageFile, twin: ImageFile.ImageFile, str
     if layout == "LA;16B":  # its four bytes pass through unchanged as 8-bit RGBA
         picture.tile = [tile._replace(args="RGBA") for tile in picture.tile]
         return np.asarray(picture).view(">u2").astype(np.uint16)[..., [0, 0, 0, 1]]
+    high = np.asarray(picture).astype(np.uint16)
+    if _fills_its_range(high) and "transparency" not in picture.info:  # spare the second decoding
+        return high * np.uint16(257)
     twin.seek(picture.tell())
     twin.tile = [  # told the other byte order, Pillow keeps the low bytes
         tile._replace(args=_swapped(args) if isinstance(args, str) else (_swapped(args[0]), *args[1:]))
         for tile in twin.tile
         if (args := tile.args)
     ]
-    return np.asarray(picture).astype(np.uint16) << 8 | np.asarray(twin)
+    return np.asarray(high << 8 | np.asarray(twin))
+
+
+def _fills_its_range(high_bytes: Array) -> bool:
+    """Whether the bulk of the colors spans so much that the low bytes make no visible difference."""
+    sample = high_bytes[::8, ::8, :3]
+    sample = sample[sample < 255]  # saturated pixels say nothing of the range
+    return bool(sample.size and np.ptp(np.percentile(sample, [2, 98])) >= 128)
 
 
 def _swapped(layout: str) -> str:

@@ -56,14 +56,14 @@ def index_packets(container: InputContainer, stream: VideoStream, frames: float)
     for place, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
         gop = bitstream.follow(packet)
         has_begun |= packet.is_keyframe or bitstream.is_entry  # decoders drop what comes before
+        # An entry point's number is settled only after its leading pictures.
+        is_settled = bitstream.is_entry or not entries or place > entries[-1].packets_before + _MOST_PENDING
+        if count > frames and is_settled:
+            return PacketIndex(entries, count, False, bitstream.is_exact)
         if bitstream.is_entry:
-            if count > frames:
-                return PacketIndex(entries, count, False, True)
             time = min((time for time in (packet.dts, packet.pts) if time is not None), default=None)
             seek_time = time if has_timestamps(container) and packet.pos is not None else None
             entries.append(EntryPoint(count, place, _identity(packet), seek_time, bitstream.headers))
-        elif count > frames and not bitstream.is_exact:
-            return PacketIndex(entries, count, False, False)
         if gop is not None and has_begun:
             count += 1
             if gop == len(entries) - 2 and entries:  # shown before the latest entry point

@@ -165,7 +165,12 @@ def split_points(source: Source, least: int = 1) -> list[int]:
 
 def can_seek(source: Source) -> bool:
     """Whether `read_frames` reaches late frames without decoding all before them."""
-    return bool(split_points(source))
+    if source.kind == "video":
+        with suppress(VocusError, ImportError):
+            from vocus.io.video import has_entry_points
+
+            return has_entry_points(source.name, source.location)
+    return False
 
 
 def _pages(source: Source) -> int:

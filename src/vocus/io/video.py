@@ -22,6 +22,7 @@ from vocus.kernels.threads import thread_count
 
 _MOST_THREADS = 16  # FFmpeg's decoders gain nothing from more
 _MOST_RAW_RANGES = 32  # each range of a raw stream reads the packets of all before it
+_LONG_GOP = 300  # frames
 _MATROSKA_SEGMENT = re.compile(rb"^\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", re.DOTALL)  # and its size
 
 
@@ -54,7 +55,7 @@ def video_frames(name: str, path: str, start: int, stop: int | None, threads: in
 
 def estimate_frames(name: str, path: str) -> int | None:
     """The number of frames by the header, or by duration and rate."""
-    with _reporting_errors(name), _open(path) as container:
+    with _reporting_errors(name), _open(path, skip_frame="all") as container:  # or opening decodes a frame
         stream = picture_stream(container)
         if stream.frames and container.format.name.startswith("mov"):  # trimming only hides frames
             return sum(not entry.is_discard for entry in stream.index_entries) or None
@@ -69,6 +70,12 @@ def count_frames(name: str, path: str) -> int:
     estimate = None if index.is_exact else estimate_frames(name, path)
     # Interlaced video can have a packet for each field.
     return index.frames // 2 if estimate and index.frames > 1.8 * estimate else index.frames
+
+
+def has_entry_points(name: str, path: str) -> bool:
+    """Whether decoding can begin at a later frame too, judging by the start of the file."""
+    with _reporting_errors(name):
+        return len(_index(path, _LONG_GOP).entries) > 1
 
 
 def entry_frames(name: str, path: str, least: int) -> list[int]:
@@ -163,9 +170,10 @@ def _samples(path: str) -> Iterator[av.VideoFrame]:
                 yield picture
 
 
-def _open(path: str) -> InputContainer:
+def _open(path: str, **options: str) -> InputContainer:
     """Open the file and nothing else."""
-    return open_input(f"file:{path}", {"format_whitelist": SELF_CONTAINED, "protocol_whitelist": "file"})
+    options |= {"format_whitelist": SELF_CONTAINED, "protocol_whitelist": "file"}
+    return open_input(f"file:{path}", options)
 
 
 @contextmanager
