@@ -89,7 +89,7 @@ def measure(case, count, rounds):
 
 def main():
     arguments = parser(__doc__).parse_args()
-    count, rounds = (10, 1) if arguments.quick else (1000, 3)
+    count, rounds = (10, 1) if arguments.quick else (1000, 5)
     vocus.set_threads(1)
     cases = {
         "`--ids-from`, images": ids_from,

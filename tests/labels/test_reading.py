@@ -240,6 +240,24 @@ def test_images_come_from_one_folder_and_never_from_another_sets(make, read):
         vocus.read_examples(make("sunday_labels/boxes.csv", table("a.png", "b.png")))
 
 
+def test_several_label_files_may_describe_one_image(make, read):
+    make("images/a.png")
+    make("ball_labels/a.txt", LINE)
+    make("more_labels/a.txt", "0 .5 .5 1 1")
+    make("a.csv", table("images/a.png") + "./images/a.png,1,1,5,5\nImages/A.PNG,2,2,6,6")
+    assert len(read(["ball_labels", "more_labels"])["images/a.png"]) == 2
+    assert len(read("a.csv")["images/a.png"]) == 3
+
+
+def test_results_beside_labels_are_passed_over(make, read):
+    make("a.png")
+    make("found.json", '[{"image_id": 1, "bbox": [1, 2, 3, 4], "file_name": "a.png"}]')
+    assert read(".") == {"a.png": [[1, 2, 4, 6]]}
+    make("a.txt", LINE)
+    make("tracks.txt", "1,1,10,10,20,20,1,-1,-1,-1")
+    assert read(".") == {"a.png": [BOX]}
+
+
 def test_another_clips_frame_does_not_stand_in(make, read):
     make("images/clip1/1.png")
     make("labels/clip1/1.txt", LINE)

@@ -105,7 +105,7 @@ class Labelling:
         with closing(self._batch.results(self._finder, map(Part, sources))) as results:
             for result in results:
                 stem = self.data.image_folder / self._stems[result.source]
-                file = _save_still(self._sources[result.source], stem)
+                file = save_still(self._sources[result.source], stem)
                 self.data.add(file.name, image_shape(file), result.regions)
                 yield result
 
@@ -162,7 +162,7 @@ def _stem(source: Source, root: PathLike) -> str:
     return os.path.splitext(os.path.relpath(source.location, root))[0]
 
 
-def _save_still(source: Source, stem: Path) -> Path:
+def save_still(source: Source, stem: Path) -> Path:
     """Copy a file that every tool reads alike. Write any other as upright pixels, since few obey EXIF."""
     suffix = suffix_of(source.location)
     if source.kind == "scan":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -90,7 +90,7 @@ def evaluate(
     options["min_score"] = resolved_min_score(options["min_score"], sought)
     read = partial(labelled, examples, scan=scan.options() if scan else None, images=images, split="val")
     given = _of_class(read, label, sought)
-    inputs = chain(examples, filter(None, [target, attention.mask]), image_files(given))
+    inputs: Iterable[str | Path] = chain(examples, filter(None, [target, attention.mask]), image_files(given))
     check_outputs(pictures, PICTURE, force=force, inputs=inputs)
     given = with_scene_options(given, attention)
     if classifier is None:

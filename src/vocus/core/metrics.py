@@ -141,18 +141,19 @@ def _verdicts(matches: Array, excused: Mask) -> Verdicts:
 
 def _claim(first: Boxes, second: Boxes, fit: _Fit) -> Array:
     """Let each of the first boxes in turn take the free one of the second that fits it best."""
-    pairs = []
+    pairs = [np.empty((3, 0))]
     for rows, columns in _neighborhoods(first, second):
         fits = fit(first[rows], second[columns])
         down, across = np.nonzero(fits)
-        pairs += zip(
-            rows[down].tolist(), (-fits[down, across]).tolist(), (-columns[across]).tolist(), strict=True
-        )
-    matches, taken = [-1] * len(first), set()
-    for row, _, column in sorted(pairs):  # of equal fits, the last box comes first, as in pycocotools
-        if matches[row] < 0 and column not in taken:
-            matches[row] = -column
-            taken.add(column)
+        pairs.append(np.array([columns[across], fits[down, across], rows[down]]))
+    columns, fits, rows = np.hstack(pairs)
+    order = np.lexsort([-columns, -fits, rows])  # of equal fits, the last box comes first, as in pycocotools
+    matches, taken = [-1] * len(first), [False] * len(second)
+    for row, column in zip(
+        rows[order].astype(int).tolist(), columns[order].astype(int).tolist(), strict=True
+    ):
+        if matches[row] < 0 and not taken[column]:
+            matches[row], taken[column] = column, True
     return np.array(matches, np.int64)
 
 

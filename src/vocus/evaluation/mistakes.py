@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vocus.core.boxes import areas, centers, intersections, iou, sides
+from vocus.core.boxes import areas, centers, contains, intersections, iou, sides
 from vocus.core.examples import Example
 from vocus.core.metrics import WRONG, Verdicts, fits_any, match_boxes
 from vocus.core.regions import Regions
@@ -45,7 +45,8 @@ def mistakes_in(example: Example, found: Regions, verdicts: Verdicts) -> Iterato
         kinds = {
             "duplicate": same & (overlap >= 0.5),
             "wrong class": overlap >= 0.5,
-            "poor box": same & (overlap >= _TOUCHING),
+            "poor box": same
+            & ((overlap >= _TOUCHING) | contains(truth.xyxy, false.peak[place : place + 1])[0]),
         }
         yield Mistake(next((kind for kind in kinds if kinds[kind].any()), "false"), false[place], example)
 

@@ -137,7 +137,7 @@ class Collector:
                 except NotLabelsError as error:
                     passed_over.append(error)
             if found := [labels for labels in self._with_yolo(parts) if labels.annotations]:
-                return _only(place, found)
+                return _only(place, [labels for labels in found if not labels.are_results] or found)
         hint = passed_over[0] if passed_over else f"They may be {FORMATS}."
         raise FileError(f"{place}: found no labels there. {hint}")
 
@@ -187,7 +187,7 @@ def _merged(parts: list[LabelSet]) -> LabelSet:
         [one for labels in parts for one in labels.annotations],
         list(dict.fromkeys(name for labels in parts for name in labels.classes)),
         parts[0].is_part,
-        [note for labels in parts for note in labels.notes],
+        notes=[note for labels in parts for note in labels.notes],
     )
 
 

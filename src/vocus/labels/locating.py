@@ -24,6 +24,7 @@ LABEL_WORD = re.compile(r"(?<![a-z])(ann|anns|annots?|annotations?|labels?|xmls?
 
 _SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
 _UPLOAD_PREFIX = re.compile(r"(?:^|(?<=/))[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # Label Studio's
+_AS_WRITTEN = 1000  # as a match's depth: more than any that was found by name
 _MOST_FILES = 500_000  # in one search, in case the label file lies in a home folder
 
 
@@ -31,7 +32,6 @@ class _Match(NamedTuple):
     file: str
     trust: int  # 0 for an annotation's first name, and lower for the others
     depth: int  # in how many folders the file's path ends as the written one does
-    name: str
 
 
 def names_in(folder: str) -> list[str]:
@@ -68,14 +68,7 @@ class Locator:
         for (folder, stem), members in groups.items():
             group = {at: annotations[at] for at in members}
             found |= self._in_one_folder(group, Path(os.path.abspath(folder)), stem)
-        claims = defaultdict(set)  # a file goes to the name that fits it best; if two do, to neither
-        for match in found.values():
-            claims[match.file].add((match.trust, match.depth, match.name))
-        owners = {}
-        for file, claimed in claims.items():
-            best, *others = sorted(claimed, reverse=True)
-            owners[file] = None if others and others[0][:2] == best[:2] else best
-        kept = {at: match.file for at, match in found.items() if match[1:] == owners[match.file]}
+        kept = _without_rivals(found, annotations)
         return [kept.get(at) for at in range(len(annotations))]
 
     def _in_one_folder(self, group: dict[int, Annotation], folder: Path, stem: str) -> dict[int, _Match]:
@@ -103,7 +96,7 @@ class Locator:
             for start in [self.images] if self.images else [folder, folder.parent][: 1 + ("/" in name)]:
                 file = os.path.normpath(os.path.join(start, name))
                 if suffix_of(name) not in ("", suffix_of(annotation.origin)) and os.path.isfile(file):
-                    return _Match(file, -rank, len(file.split(os.sep)), "")
+                    return _Match(file, -rank, _AS_WRITTEN)
         return None
 
     def _places(self, folder: Path, stem: str) -> Iterator[tuple[Path, bool]]:
@@ -170,8 +163,7 @@ class _Index:
                 f"{annotation.origin}: {name} could be any of {listed(files, 3)}. "
                 "Name the folder of the images with --images, or move the others away."
             )
-        meant = "/".join([*folders, annotation.origin.stem if annotation.is_paired else _key(base)])
-        return _Match(files[0], trust, depth, meant) if files else None
+        return _Match(files[0], trust, depth) if files else None
 
     def _grouped(self, key: str) -> dict[tuple[str, ...], list[str]]:
         """Namesakes under every ending of their folders' path. A thousand clips may each have a 1.jpg."""
@@ -217,6 +209,27 @@ def _suits(file: str, name: str, annotation: Annotation) -> bool:
     meant = splits_in("/".join([*ours[shared:], os.path.dirname(name)]))
     actual = splits_in("/".join(theirs[shared:]))
     return (is_picture(file) or not is_media(file)) and not (meant and actual and not meant & actual)
+
+
+def _without_rivals(found: dict[int, _Match], annotations: list[Annotation]) -> dict[int, str]:
+    """Where labels of two images lead to one file, it goes to those that fit better, or else to neither."""
+    claims = defaultdict[tuple[str, object], dict[str, list[int]]](lambda: defaultdict(list))
+    for at, match in found.items():
+        one = annotations[at]
+        if (
+            one.is_paired
+        ):  # clip1/1.txt and clip2/1.txt mean two images; a_labels/1.txt and b_labels/1.txt one
+            clip = LABEL_WORD.split(str(one.origin.parent).lower())[-1]
+            claims[match.file, suffix_of(one.origin)][f"{clip}/{one.origin.stem}"].append(at)
+        else:
+            claims[match.file, one.origin][folded(_portable(one.names[0]))].append(at)
+    kept = {}
+    for (file, _), names in claims.items():
+        ranked = sorted(((max(found[at] for at in own), own) for own in names.values()), reverse=True)
+        best = [own for match, own in ranked if match == ranked[0][0]]
+        if len(best) == 1 or ranked[0][0].depth == _AS_WRITTEN:
+            kept |= {at: file for own in best for at in own}
+    return kept
 
 
 def _without_stand_ins(found: dict[int, _Match], group: dict[int, Annotation]) -> dict[int, _Match]:

@@ -24,7 +24,7 @@ from vocus.labels.classes import Wanted, choose_classes
 from vocus.labels.collecting import Collector
 from vocus.labels.formats import boxes_3d, opencv
 from vocus.labels.formats.yolo import SPLITS
-from vocus.labels.frames import Recording
+from vocus.labels.frames import Recordings
 from vocus.labels.locating import Locator
 from vocus.labels.placing import LabelledImage
 from vocus.labels.records import Annotation, LabelSet, Warn, listed
@@ -133,14 +133,15 @@ def _with_images(
     path: Path, annotations: list[Annotation], locator: Locator, scan: ScanOptions | None, warn: Warn
 ) -> list[LabelledImage]:
     found, missing, damaged = [], [], {}
-    recordings = cache(lambda file: Recording(file, scan))
-    shapes = cache(lambda file, frame: as_scene(recordings(file).image(frame)).shape)
+    recordings = Recordings(scan)
+    load: Callable[[], Any]
+    shapes = cache(lambda file, frame: as_scene(recordings.image(file, frame)).shape)
     for one, file in zip(annotations, locator.locate(annotations), strict=True):
         try:
             if file is not None and one.frame is not None:  # a video's frames are all of one size
                 shape = shapes(file, 0 if suffix_of(file) in VIDEO_SUFFIXES else one.frame)
                 found.append(
-                    LabelledImage(one, file, partial(recordings(file).image, one.frame), shape, UPRIGHT)
+                    LabelledImage(one, file, partial(recordings.image, file, one.frame), shape, UPRIGHT)
                 )
             elif file is not None:
                 load = partial(read_labelled, file, scan)

@@ -77,6 +77,7 @@ class LabelSet(NamedTuple):
     annotations: list[Annotation]
     classes: Sequence[str] = ()
     is_part: bool = False  # whether files of this kind in one folder belong together, as Pascal VOC's do
+    are_results: bool = False  # whether a search wrote them. In a folder, any other labels come first
     notes: Sequence[str] = ()  # warnings for the user
 
 

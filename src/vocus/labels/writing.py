@@ -89,6 +89,8 @@ class DataSet:
         height, width = shape
         regions = regions.replace(xyxy=regions.xyxy.clip(0, [width, height, width, height]).round(2))
         regions = regions[(sides(regions.xyxy) >= 1).all(1)]
+        self.totals |= {label: 0 for label in regions.label.tolist() if label not in self.totals}
+        self._writer.labels = list(self.totals)  # a classifier may not know all of its labels beforehand
         self._writer.add(file, (width, height), regions)
         self.images += 1
         for label in regions.label.tolist():

@@ -109,7 +109,7 @@ def _read_results(path: Path, items: list[dict[str, Any]]) -> LabelSet:
     for item in items:
         label = name_of(item.get("label", item.get("category_id")))
         marks[name_of(item["file_name"]), frame_number(item.get("frame", 0))].append(_mark(label, item))
-    return LabelSet([from_results(path, *key, found) for key, found in marks.items()])
+    return LabelSet([from_results(path, *key, found) for key, found in marks.items()], are_results=True)
 
 
 def _by_id(items: list[dict[str, Any]], kind: str) -> dict[str, dict[str, Any]]:
@@ -149,8 +149,7 @@ class CocoWriter(Writer):
 
     def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
         if not self._images:
-            categories = to_builtins([CocoCategory(*pair) for pair in enumerate(self.labels, 1)])
-            head = {"info": {"description": MODEL_LABELLED}, "licenses": [], "categories": categories}
+            head = {"info": {"description": MODEL_LABELLED}, "licenses": []}
             self._append(json.dumps(head)[:-1] + ',\n"annotations": [')
         image, text = CocoImage(len(self._images) + 1, file, *size), ""
         rows = zip(regions.xyxy.tolist(), regions.label.tolist(), regions.score.tolist(), strict=True)
@@ -165,7 +164,8 @@ class CocoWriter(Writer):
 
     def close(self) -> None:
         images = ",\n".join(json.dumps(to_builtins(image)) for image in self._images)
-        self._append(f'\n],\n"images": [\n{images}\n]}}\n')
+        categories = json.dumps(to_builtins([CocoCategory(*pair) for pair in enumerate(self.labels, 1)]))
+        self._append(f'\n],\n"images": [\n{images}\n],\n"categories": {categories}}}\n')
         os.replace(self._draft, self.folder / self.index)
 
     def _append(self, text: str) -> None:

@@ -63,7 +63,8 @@ def read(path: Path) -> LabelSet:
     marks = _marks(table, box, file_column) if box else _via_marks(table)
     relative = _is_relative(table, box, [mark.box for row in marks for mark in row])
     frames = table.texts("frame" if are_results else "")
-    found, sizes = defaultdict[tuple[str, int], list[Mark]](list), {}
+    found: dict[tuple[str, int], list[Mark]] = defaultdict(list)
+    sizes: dict[str, tuple[float, float] | None] = {}
     rows = zip(table.lines, _names(table, file_column), frames, _sizes(table, box), marks, strict=True)
     for line, name, frame, size, row_marks in rows:
         if not name:
@@ -71,7 +72,7 @@ def read(path: Path) -> LabelSet:
         found[name, frame_number(frame or 0)] += row_marks
         sizes.setdefault(name, size)
     if are_results:
-        return LabelSet([from_results(path, *key, own) for key, own in found.items()])
+        return LabelSet([from_results(path, *key, own) for key, own in found.items()], are_results=True)
     has_sizes = box is not None and box.style == "start"
     return LabelSet(
         [

@@ -60,7 +60,7 @@ def _shapes(task: dict[str, Any]) -> list[dict[str, Any]] | None:
 
 
 def _label(shape: dict[str, Any]) -> str:
-    names = next((value for key, value in shape.items() if key.endswith("labels") and value), [])
+    names: list[Any] = next((value for key, value in shape.items() if key.endswith("labels") and value), [])
     return "/".join(map(name_of, names))
 
 

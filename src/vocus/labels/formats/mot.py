@@ -14,7 +14,7 @@ from vocus.io.results import Format, Result
 from vocus.io.sources import VIDEO_SUFFIXES
 from vocus.labels.locating import names_in
 from vocus.labels.parsing import frame_number, number, read_lines
-from vocus.labels.records import Annotation, LabelSet, Mark, folded, is_picture
+from vocus.labels.records import Annotation, LabelSet, Mark, NotLabelsError, folded, is_picture
 from vocus.labels.shapes import corner_and_size
 
 _WITH_CLASS = (8, 9)  # cells in a line. The ten of MOT15 and of trackers' results end in x, y and z
@@ -102,7 +102,7 @@ def _frames_of(path: Path, images: Path | None) -> Path:
         choices += [folder] if _pictures(folder) else []
         choices = choices or videos * (len(videos) == 1)
     if not choices:
-        raise FileError(
+        raise NotLabelsError(  # in a folder of other labels, it may be a tracker's output
             f"{path}: found no frames for these MOT labels. Put them in {folder / 'img1'}, or a video with "
             "the file's name beside it, or name their folder with --images."
         )

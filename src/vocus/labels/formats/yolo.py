@@ -6,8 +6,8 @@ points, or hold an outline's points in place of the box.
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -113,7 +113,7 @@ def read_image_list(path: Path) -> LabelSet:
 
 def read_files(paths: list[Path]) -> LabelSet:
     """Read images' text files, with the classes that are declared near them."""
-    nearest = cache(_nearest_classes)
+    nearest = cache(partial(_nearest_classes, declared=cache(_classes_in)))
     classes = [nearest(path.parent) for path in paths]
     marks = _marks([_lines(*pair) for pair in zip(paths, classes, strict=True)], classes[0])
     annotations = [
@@ -186,17 +186,20 @@ def _chosen_splits(path: Path, settings: dict[str, Any], split: str | None) -> t
     return [chosen], notes
 
 
-def _nearest_classes(folder: Path) -> _Classes:
+def _classes_in(folder: Path) -> _Classes | None:
+    for name in sorted(names_in(str(folder)), key=_trust):
+        if name.lower() in ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"):
+            return _declared_classes(folder / name, _settings(folder / name))
+        if is_class_list(Path(name)):
+            return _listed_classes(folder / name)
+    return None
+
+
+def _nearest_classes(folder: Path, declared: Callable[[Path], _Classes | None] = _classes_in) -> _Classes:
     """The classes declared in `folder`, or above it within the data set."""
     nearby = [folder := Path(os.path.abspath(folder)), *folder.parents]
     labels = next((at for at, one in enumerate(nearby[:3]) if LABEL_WORD.search(one.name.lower())), -1)
-    for place in nearby[: labels + 3]:
-        for name in sorted(names_in(str(place)), key=_trust):
-            if name.lower() in ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"):
-                return _declared_classes(place / name, _settings(place / name))
-            if is_class_list(place / name):
-                return _listed_classes(place / name)
-    return _Classes({})
+    return next(filter(None, map(declared, nearby[: labels + 3])), _Classes({}))
 
 
 def _trust(name: str) -> tuple[bool, bool, str]:
