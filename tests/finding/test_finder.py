@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,3 +47,9 @@ def test_its_mask_is_scaled_to_the_image(desks):
 def test_bad_options_are_refused_when_it_is_made(options):
     with pytest.raises(vocus.VocusError):
         vocus.Finder(**options)
+
+
+def test_only_searches_and_cascades_may_fork(ball):
+    cascades = vocus.load_classifier(Path(__file__).parents[1] / "stored" / "v1" / "agreement.json")
+    finders = [vocus.Finder(ball, classifier) for classifier in (None, cascades, len, [cascades, len])]
+    assert [finder.forks_safely for finder in finders] == [True, True, False, False]

@@ -147,7 +147,8 @@ class _Detection:
             raise InputError("a minimum score of 'auto' needs one target for all classifiers. Give a number.")
         self._options = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
         self.search = SearchOptions(top_down=self._options.top_down, size=self._options.size)
-        self.has_only_cascades = all(isinstance(one, Cascade | Agreement) for one, _ in self._pairs)
+        groups = [one.classifiers.values() if isinstance(one, Agreement) else [one] for one, _ in self._pairs]
+        self.has_only_cascades = all(isinstance(one, Cascade) for group in groups for one in group)
         self.exhaustive = self._options.exhaustive
         self.labels = [label for one, sought in self._pairs for label in labels_of(one) or _labels_of(sought)]
 
