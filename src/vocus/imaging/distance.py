@@ -20,17 +20,27 @@ def scales_at(boxes: Boxes, pixels_per_meter: Floats) -> Array:
 
 @kernel
 def _read_scales(boxes: Boxes, pixels_per_meter: Floats, scales: Array) -> None:
+    """Keep each box's largest readings in order by min and max: no branches, and all boxes at once."""
     height, width = pixels_per_meter.shape
-    nearest_first = np.empty(_SIDE * _SIDE, np.float32)
+    columns, rows = np.empty((_SIDE, len(boxes)), np.uint32), np.empty((_SIDE, len(boxes)), np.uint32)
+    for step in range(_SIDE):
+        share = 0.2 + 0.6 * step / (_SIDE - 1)
+        for index in range(len(boxes)):
+            x = boxes[index, 0] + (boxes[index, 2] - boxes[index, 0]) * share
+            y = boxes[index, 1] + (boxes[index, 3] - boxes[index, 1]) * share
+            columns[step, index] = min(max(int(x), 0), width - 1)
+            rows[step, index] = min(max(int(y), 0), height - 1)
+    nearest_first = np.zeros((_SIDE * _SIDE // 5 + 1, len(boxes)), np.float32)
+    values, counts = np.empty(len(boxes), np.float32), np.zeros(len(boxes), np.int32)
+    for place in range(_SIDE * _SIDE):
+        xs, ys = columns[place % _SIDE], rows[place // _SIDE]
+        for index in range(len(boxes)):
+            value = pixels_per_meter[ys[index], xs[index]]
+            values[index] = value if value > 0 else 0
+            counts[index] += value > 0
+        for rank in range(len(nearest_first)):
+            kept = nearest_first[rank]
+            for index in range(len(boxes)):
+                kept[index], values[index] = max(kept[index], values[index]), min(kept[index], values[index])
     for index in range(len(boxes)):
-        box, count = boxes[index], 0
-        for place in range(_SIDE * _SIDE):
-            x = box[0] + (box[2] - box[0]) * (0.2 + 0.6 * (place % _SIDE) / (_SIDE - 1))
-            y = box[1] + (box[3] - box[1]) * (0.2 + 0.6 * (place // _SIDE) / (_SIDE - 1))
-            value = pixels_per_meter[min(max(int(y), 0), height - 1), min(max(int(x), 0), width - 1)]
-            if value > 0:
-                slot, count = count, count + 1
-                while slot and nearest_first[slot - 1] < value:
-                    nearest_first[slot], slot = nearest_first[slot - 1], slot - 1
-                nearest_first[slot] = value
-        scales[index] = nearest_first[count // 5] if count else np.nan
+        scales[index] = nearest_first[counts[index] // 5, index] if counts[index] else np.nan

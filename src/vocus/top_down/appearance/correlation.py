@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +10,18 @@ from vocus.imaging.planes import empty_planes
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES
+from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels, jobs_of, level_cells
 
 FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
 
 _STEPS = 128  # of the histogram of ranks, from 0 to 1
-_WIDE = 2 * LANES
-_TAPS = 7  # the most template columns summed at once, each in its own registers
+
+# A step multiplies two registers of cells by one weight for each tap, a column of the template. Each tap
+# sums in two registers of its own, and all must fit beside the cells and the weight.
+_WIDE = 2 * REGISTER_LANES
+_TAPS = min((REGISTERS - 3) // 2, 7)
 
 
 def peaks_of(
@@ -98,7 +102,7 @@ def _respond(
     """Add each template's response to `out`, whose first row is the level's row `top`."""
     count, height, _, columns = templates.shape
     groups = (columns + _TAPS - 1) // _TAPS
-    ring = empty_planes(height, CHANNELS, out.shape[2] + columns + 2 * _WIDE)
+    ring = empty_planes(height, CHANNELS, out.shape[2] + columns + 4 * LANES)
     partial = empty_planes(1, _TAPS, ring.shape[2])[0]
     for cell in range(0, ring.size, LANES):
         simd.store(ring, cell, simd.splat(np.float32(0), LANES))
@@ -127,27 +131,49 @@ def _widen(shared: Array, colors: Array, width: int, typicality: Floats, out: Fl
 def _weigh_columns(
     ring: Floats, y: int, template: Floats, first: int, taps: int, width: int, out: Floats
 ) -> None:
+    """Run `_weigh_taps` with a constant number of taps, so that its loop is compiled without branches."""
+    if taps == 7 and _TAPS == 7:
+        _weigh_taps(ring, y, template, first, 7, width, out)
+    elif taps == 6:
+        _weigh_taps(ring, y, template, first, 6, width, out)
+    elif taps == 5:
+        _weigh_taps(ring, y, template, first, 5, width, out)
+    elif taps == 4:
+        _weigh_taps(ring, y, template, first, 4, width, out)
+    else:
+        _weigh_taps(ring, y, template, first, 3, width, out)
+
+
+@kernel(inline=True, allocates=False)
+def _weigh_taps(
+    ring: Floats, y: int, template: Floats, first: int, taps: int, width: int, out: Floats
+) -> None:
     """Three to seven template columns against every column of cells: a load feeds them all."""
-    height, stride = len(ring), ring.shape[2]
+    lines, stride, columns = len(ring) * CHANNELS, ring.shape[2], template.shape[2]
+    top = y % len(ring) * CHANNELS
     for x in range(0, width, _WIDE):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = simd.splat(np.float32(0), _WIDE)
-        slot = y % height
-        for row in range(height):
-            for channel in range(CHANNELS):
-                cells = simd.load(ring, (slot * CHANNELS + channel) * stride + x, _WIDE)
-                weights = template[row, channel, first:]
-                s0 = simd.multiply_add(cells, weights[0], s0)
-                s1 = simd.multiply_add(cells, weights[1], s1)
-                s2 = simd.multiply_add(cells, weights[2], s2)
-                if taps > 3:
-                    s3 = simd.multiply_add(cells, weights[3], s3)
-                    s4 = simd.multiply_add(cells, weights[min(4, taps - 1)], s4)
-                if taps > 5:
-                    s5 = simd.multiply_add(cells, weights[5], s5)
-                    s6 = simd.multiply_add(cells, weights[taps - 1], s6)
-            slot = slot + 1 if slot + 1 < height else 0
+        at = first
+        for start, stop in ((top, lines), (0, top)):  # the ring holds the newest row in place of the oldest
+            for line in range(start, stop):
+                cells = simd.load(ring, line * stride + x, _WIDE)
+                s0 = simd.multiply_add(cells, _weight(template, at), s0)
+                s1 = simd.multiply_add(cells, _weight(template, at + 1), s1)
+                s2 = simd.multiply_add(cells, _weight(template, at + 2), s2)
+                s3 = simd.multiply_add(cells, _weight(template, at + 3), s3) if taps > 3 else s3
+                s4 = simd.multiply_add(cells, _weight(template, at + 4), s4) if taps > 4 else s4
+                s5 = simd.multiply_add(cells, _weight(template, at + 5), s5) if taps > 5 else s5
+                s6 = simd.multiply_add(cells, _weight(template, at + 6), s6) if taps > 6 else s6
+                at += columns
         for tap, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
-            simd.store(out, tap * stride + x, sums)
+            if tap < taps:
+                simd.store(out, tap * stride + x, sums)
+
+
+@kernel(inline=True, allocates=False)
+def _weight(template: Floats, index: int) -> Any:
+    """`template.flat[index]`, without Numba's test for a negative index."""
+    return simd.total(simd.load(template, index, 1))
 
 
 @kernel(allocates=False)

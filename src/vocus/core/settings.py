@@ -1,4 +1,0 @@
-"""Moved to `vocus.bottom_up.settings`."""
-
-from vocus.bottom_up.settings import DEFAULTS as DEFAULTS
-from vocus.bottom_up.settings import Settings as Settings
