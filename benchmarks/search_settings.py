@@ -11,12 +11,12 @@ from benchmarks.taught_search import COLUMNS, Task, ours, read_tasks, score
 from vocus.demo.scenes import scenes
 
 OTHER_VALUES = {
-    "glance._CELLS": (4.25, 6.0),
+    "proposals._CELLS": (4.25, 6.0),
     "descriptor.SPAN": (24, 31),
     "colors._DOUBT": (1.0, 10.0),
     "sizes._BELOW": (0.25, 0.5),
     "sizes._UNUSUAL_COST": (0.0, 0.15),
-    "inspection._GLANCE_SHARE": (0.0, 0.35),
+    "rescoring._PROPOSER_SHARE": (0.0, 0.35),
     "learning.coarse._SHRINKAGE": (0.15, 1.5),
     "learning.fine._SHRINKAGE": (0.5, 5.0),
     "learning.fine._CORRECTION_SHRINKAGE": (0.15, 1.5),

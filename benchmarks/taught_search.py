@@ -21,6 +21,8 @@ from vocus.io.images import write_image
 
 COLUMNS = ["first", "ten", "boxed", "AP", "ms"]
 
+learn = partial(vocus.learn, method="appearance")
+
 
 class Task(NamedTuple):
     name: str
@@ -45,7 +47,7 @@ def read_tasks(data):
 
 
 def ours(**options):
-    return lambda examples: partial(vocus.search, target=vocus.learn(examples, **options))
+    return lambda examples: partial(vocus.search, target=learn(examples, **options))
 
 
 def score(task, teach):
@@ -94,7 +96,7 @@ def speed(tasks):
         pairs = [(partial(search, one.image), partial(peer.computeSaliency, one.image)) for one in task.tests]
         times = np.array([race(*pair, rounds=1) for pair in pairs]) * 1e3
         every.append(times)
-        learning = race(partial(vocus.learn, task.lessons[0]), rounds=2)[0]
+        learning = race(partial(learn, task.lessons[0]), rounds=2)[0]
         rows.append([task.name, *np.median(times, 0), np.median(times[:, 1] / times[:, 0]), learning])
     times = np.concatenate(every)
     rows.append(["all images", *np.median(times, 0), np.median(times[:, 1] / times[:, 0]), ""])
@@ -142,7 +144,7 @@ def other_targets(data):
     cars = Task("cars", [crops[start::100][:5] for start in range(3)], loaded(data / "uiuc-cars/test.json"))
 
     def many(**options):
-        return lambda examples: partial(vocus.search, target=vocus.learn(examples, **options), foci=100)
+        return lambda examples: partial(vocus.search, target=learn(examples, **options), foci=100)
 
     rows = [
         ["Gray cars, from five crops", *score(cars, ours())],
@@ -155,12 +157,36 @@ def other_targets(data):
 def learning_cost(examples):
     rows = []
     for count in (5, 50, 100, 200):
-        seconds = race(partial(vocus.learn, examples[:count]), rounds=1)[0]
+        seconds = race(partial(learn, examples[:count]), rounds=1)[0]
         tracemalloc.start()
-        vocus.learn(examples[:count])
+        learn(examples[:count])
         rows.append([count, seconds, tracemalloc.get_traced_memory()[1] / 2**20])
         tracemalloc.stop()
     print_table(["Photos", "Learning with decoding, s", "Peak memory, MB"], rows)
+
+
+def brick_wall(height, width):
+    """Bricks of 40×20 pixels, each in its own shade."""
+    random, (y, x) = np.random.default_rng(0), np.ogrid[:height, :width]
+    row = y // 20
+    x = x + row % 2 * 20
+    shades = random.normal(1, 0.08, (height // 20 + 1, width // 40 + 2, 1)) * (150, 70, 50)
+    wall = shades.clip(8, 247).astype(np.uint8)[row, x // 40]
+    wall[(y % 20 < 3) | (x % 40 < 3)] = (190, 185, 175)
+    return wall + random.integers(8, size=(height, width, 1), dtype=np.uint8)
+
+
+def crowds(shapes):
+    """How the cost grows in an image that is all objects. The second shape has ten times the pixels."""
+    walls, rows = [brick_wall(*shape) for shape in shapes], []
+    target = learn(vocus.Example(walls[0][40:62, 80:122], [1, 1, 42, 22]))
+    for name, options in {
+        "One focus": {"foci": 1},
+        "All": {"foci": None, "min_score": target.min_score},
+    }.items():
+        small, large = race(*(partial(vocus.search, wall, target, **options) for wall in walls), rounds=1)
+        rows.append([name, small, large, large / small])
+    print_table(["Bricks", *(f"{h * w / 1e6:.2g} MP, s" for h, w in shapes), "Ratio"], rows)
 
 
 def main():
@@ -182,6 +208,7 @@ def main():
         tasks = [Task("generated", [scenes(2)], scenes(2, 10))]
         compare(tasks, methods, args.plot)
         speed(tasks)
+        crowds([(100, 130), (316, 411)])
     elif args.peers:
         compare(read_tasks(args.data), {**methods, "DINOv2-small": search_peers.dinov2}, args.plot)
     else:
@@ -189,6 +216,7 @@ def main():
         speed(tasks)
         variations(tasks)
         other_targets(args.data)
+        crowds([(950, 1265), (3000, 4000)])
         learning_cost(vocus.read_examples(args.data / "search/balls-humanoid/train.json"))
 
 

@@ -8,6 +8,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import vocus
@@ -27,26 +28,68 @@ def desk():
     return vocus.read_image(V1 / "desk.jpg")
 
 
-@pytest.mark.parametrize("name", ["target-appearance.json", "target-rotating.json"])
-def test_an_appearance_target_finds_the_ball_alone(name, desk):
-    target = vocus.Target.load(V1 / name)
-    found = vocus.search(desk, target, foci=None, min_score=target.min_score)
-    assert found.label.tolist() == ["ball"]
-    assert iou(found.xyxy, BALL) > 0.7
-    assert found.score[0] == pytest.approx(1, abs=0.2)
+# The first foci as x1 y1 x2 y2 score, as the version that wrote each file gave them.
+FOCI = {
+    "v1/target-appearance.json": [
+        [209.11, 110.69, 239.11, 140.69, 1.156],
+        [88.78, 42.87, 118.78, 72.87, 0.1888],
+        [264.99, 64.0, 284.99, 84.0, 0.1344],
+    ],
+    "v1/target-rotating.json": [
+        [209.22, 111.62, 238.39, 140.8, 1.1418],
+        [87.92, 45.16, 117.92, 75.16, 0.1915],
+        [265.03, 64.15, 285.03, 84.15, 0.15],
+    ],
+    "v1/target-paper.json": [
+        [218, 120, 230, 132, 68.6463],
+        [226, 194, 232, 200, 45.1452],
+        [88, 80, 134, 144, 35.0861],
+    ],
+    "v2/target-classes.json": [
+        [208.93, 110.27, 238.93, 140.27, 1.1291],
+        [214.23, 178.89, 251.66, 219.82, 0.2877],
+    ],
+}
+BLENDED_SCORES = {
+    "target-appearance.json": [0.9843, 0.3515, 0.301],
+    "target-rotating.json": [0.9834, 0.3515, 0.3011],
+    "target-paper.json": [1.0, 0.6803, 0.5563],
+}
 
 
-def test_a_paper_target_points_at_the_ball(desk):
-    target = vocus.Target.load(V1 / "target-paper.json")
-    assert (target.method_name, len(target.method.weights), target.steps[0].kept) == ("paper", 13, True)
-    assert contains(BALL, vocus.search(desk, target, foci=1).peak).tolist() == [[True]]
+@pytest.mark.parametrize("name", FOCI)
+def test_a_target_gives_the_foci_that_it_always_gave(name, desk):
+    target, expected = vocus.Target.load(V1.parent / name), np.array(FOCI[name])
+    found = vocus.search(desk, target, foci=len(expected))
+    assert found.xyxy == pytest.approx(expected[:, :4], abs=0.02)
+    assert found.score == pytest.approx(expected[:, 4], rel=1e-4, abs=1e-3)  # processors round differently
+    assert (found.label[0], contains(BALL, found.peak[:1]).item()) == ("ball", True)
+    assert vocus.Target.from_json(target.to_json()) == target
+
+
+@pytest.mark.parametrize("name", BLENDED_SCORES)
+def test_a_target_blends_as_it_always_did(name, desk):
+    found = vocus.search(desk, vocus.Target.load(V1 / name), foci=3, top_down=0.5)
+    assert found.score == pytest.approx(BLENDED_SCORES[name], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["target-appearance.json", "target-rotating.json", "target-paper.json"])
+def test_a_target_keeps_every_field_through_the_migration(name):
+    old, new = json.loads((V1 / name).read_bytes()), json.loads(vocus.Target.load(V1 / name).to_json())
+    assert (new["labels"], new["min_score"]) == ([old["label"]], old["min_score"])
+    assert old["method"].items() <= new["method"].items()
+    assert [step | {"label": ""} for step in old["steps"]] == new["steps"]
 
 
 def test_a_cascade_keeps_its_additions_and_finds_the_ball(desk):
     cascade = vocus.load_classifier(V1 / "cascade.xml")
     assert (cascade.label, cascade.edge_threshold) == ("ball", 100)
     assert (cascade.settings.min_neighbors, cascade.settings.min_size) == (4, (20, 20))
-    assert iou(cascade.detect(desk).xyxy[0:1], BALL) > 0.6
+    found = cascade.detect(desk)
+    assert (found.xyxy.tolist(), found.score[0]) == (
+        [[210, 112, 239, 141]],
+        pytest.approx(13.90628, abs=1e-4),
+    )
 
 
 def test_cascades_for_scans_find_the_chair():
@@ -55,6 +98,7 @@ def test_cascades_for_scans_find_the_chair():
     found = chairs.detect(new.scan)[:1]
     assert found.label.tolist() == ["chair"]
     assert iou(found.xyxy, new.example("chair").boxes) > 0.5
+    assert (found.xyxy.tolist(), found.score[0]) == ([[304, 88, 354, 169]], pytest.approx(251.917, abs=1e-2))
 
 
 def test_a_verifier_tells_the_ball_from_the_desk(desk):

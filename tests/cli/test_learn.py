@@ -14,7 +14,10 @@ def corners(example):
 @pytest.mark.parametrize(
     ("flags", "options"),
     [
-        (["--no-mirror", "--seed", "3"], {"mirror": False, "seed": 3}),
+        (
+            ["--method", "appearance", "--no-mirror", "--seed", "3"],
+            {"method": "appearance", "mirror": False, "seed": 3},
+        ),
         (["--method", "paper", "--start", "2"], {"method": "paper", "start": 2}),
         (["--method", "paper", "--start", "02.jpg"], {"method": "paper", "start": 1}),
         (["--method", "paper", "--no-select"], {"method": "paper", "select": False}),
@@ -25,6 +28,22 @@ def test_the_target_equals_the_librarys(command, taught, tmp_path, flags, option
     expected = vocus.learn(vocus.read_examples(taught / "teach.json"), **options)
     assert vocus.Target.load(tmp_path / "t.json") == expected
     assert ran.out == f"{expected}\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "labels"), [(["--all-labels"], {"a", "b", "c"}), (["--label", "c", "--label", "a"], {"a", "c"})]
+)
+def test_several_labels_give_one_target_of_several_classes(command, desks, tmp_path, flags, labels):
+    rows = ["image,x1,y1,x2,y2,label"]
+    for label, desk in zip("abc", desks, strict=False):
+        write_image(tmp_path / f"{label}.png", desk.image)
+        rows.append(f"{label}.png,{corners(desk)},{label}")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    assert (
+        command("learn", tmp_path / "labels.csv", *flags, "--method=paper", "-o", tmp_path / "t.json").status
+        == 0
+    )
+    assert set(vocus.Target.load(tmp_path / "t.json").labels) == labels
 
 
 def test_boxes_pair_up_with_images_and_the_file_names_the_target(command, taught, desks, tmp_path):
@@ -46,6 +65,7 @@ def test_a_crop_and_a_background_teach_the_object(command, desks, tmp_path):
         "learn",
         tmp_path / "crop.png",
         "--crops",
+        "--method=appearance",
         "--background",
         tmp_path / "empty",
         "-o",
@@ -65,11 +85,14 @@ def test_a_crop_and_a_background_teach_the_object(command, desks, tmp_path):
         (["teach", "--box", "1,1,20,20"], "3 images and 1 box"),
         (["absent.jpg", "--box", "1,1,20,20"], "no such file"),
         (["teach.json", "--label", "cat"], "ball"),
+        (["teach.json", "--label", "ball", "--all-labels"], "Leave out --label"),
+        (["teach/01.jpg", "--crops", "--label", "a", "--label", "b"], "one --label"),
+        (["teach.json", "--model", "weights"], "no pretrained network"),
     ],
 )
 def test_a_mistake_is_named_and_writes_nothing(command, taught, tmp_path, monkeypatch, words, cause):
     monkeypatch.chdir(taught)
-    ran = command("learn", *words, "-o", tmp_path / "t.json")
+    ran = command("learn", *words, "--method=appearance", "-o", tmp_path / "t.json")
     assert (ran.status, list(tmp_path.iterdir())) == (1, [])
     assert cause in ran.err
 

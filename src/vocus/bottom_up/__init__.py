@@ -1,1 +1,1 @@
-"""From a Scene to maps to foci, one file per stage of the papers."""
+"""Bottom-up attention: pixels to feature maps, saliency and foci, with a file for each stage."""

@@ -1,4 +1,4 @@
-"""Everything about attention that can be set."""
+"""The levels, radii and thresholds of bottom-up attention, and the choice of pyramid level for an image."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""The one result type."""
+"""`Regions`, the one result type: boxes with their peaks, scores and labels, as parallel arrays."""
 
 from __future__ import annotations
 

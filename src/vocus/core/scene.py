@@ -1,4 +1,4 @@
-"""Aligned planes of one view, and what has been computed from them."""
+"""`Scene`: an image, or several aligned images of one view, with a cache of the features computed from it."""
 
 from __future__ import annotations
 

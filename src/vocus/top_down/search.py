@@ -14,8 +14,7 @@ from vocus.errors import InputError
 from vocus.imaging.resample import resize_map
 from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.model import Target
-from vocus.top_down.options import SearchOptions
-from vocus.top_down.options import Size as Size
+from vocus.top_down.options import SearchOptions, Size
 from vocus.top_down.score_map import Foci, ScoreMap, best_regions
 
 Targets = Target | Sequence[Target] | None
@@ -123,14 +122,6 @@ def reduction(
     sides = (int(shape[0]), int(shape[1]))
     limits = [one.method.reduction(sides) for one in targets if one is not None]
     return min([*limits, DEFAULTS.reduction(sides)] if options.top_down < 1 or not limits else limits)
-
-
-def checked_options(
-    target: Any, foci: Any, top_down: Any, min_score: Any, size: Any
-) -> tuple[Sequence[Target | None], int]:
-    """The targets as a list, and how many foci each may get."""
-    options = SearchOptions(foci=foci, top_down=top_down, min_score=min_score, size=size)
-    return as_targets(target), options.count
 
 
 def as_targets(target: Any) -> Sequence[Target | None]:
