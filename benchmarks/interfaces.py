@@ -1,6 +1,5 @@
 """Every feature from files, through Python and the command line, on small, usual and large inputs."""
 
-import contextlib
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ import skimage.data
 from PIL import Image
 
 import vocus
+from benchmarks.batches import working_in
 from benchmarks.common import parser, print_table, race
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scenes
@@ -49,7 +49,7 @@ def prepare(size):
             video.write(np.roll(signs[5].image, 4 * shift, 1), None)
     points = room(9000, step=size.degrees).scan.points
     np.column_stack([points, np.full(len(points), 0.5)]).astype(np.float32).tofile("room.bin")
-    vocus.learn(vocus.read_examples("teach.json")).save("sign.json")
+    vocus.learn(vocus.read_examples("teach.json"), method="appearance").save("sign.json")
     vocus.train_cascade(vocus.read_examples("teach.json"), stages=5).save("sign.xml")
 
 
@@ -61,7 +61,10 @@ def features():
         "Bottom-up search": (lambda: vocus.search(photo("photo.jpg")), "search photo.jpg"),
         "Taught search": (lambda: vocus.search(photo("photo.jpg"), target), "search photo.jpg -t sign.json"),
         "The same, with maps and drawing saved": (None, "search photo.jpg -t sign.json --maps m --draw d -f"),
-        "Learn from 5": (lambda: vocus.learn(labels("teach.json")), "learn teach.json -fo out.json"),
+        "Learn from 5": (
+            lambda: vocus.learn(labels("teach.json"), method="appearance"),
+            "learn teach.json --method appearance -fo out.json",
+        ),
         "Learn from 5, paper method": (
             lambda: vocus.learn(labels("teach.json"), method="paper"),
             "learn teach.json --method paper -fo out.json",
@@ -102,7 +105,7 @@ def main():
     quick = parser(__doc__).parse_args().quick
     sizes, times = {"Small": SIZES["Small"]} if quick else SIZES, {}
     for size in sizes.values():
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        with tempfile.TemporaryDirectory() as folder, working_in(folder):
             prepare(size)
             for name, feature in list(features().items())[: 2 if quick else None]:
                 times.setdefault(name, []).append(milliseconds(*feature, rounds=1 if quick else 2))

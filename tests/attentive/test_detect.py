@@ -7,7 +7,7 @@ import pytest
 
 import vocus
 from vocus import Regions, Scene
-from vocus.core.boxes import contains, iou
+from vocus.core.boxes import around, centers, contains, iou, sides
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.errors import ClassifierError, InputError
@@ -179,6 +179,18 @@ def test_a_cascade_finds_at_the_foci_what_it_finds_everywhere():
     assert vocus.detect(image, path, exhaustive=True) == everywhere
     for options in ({}, {"tile": 200}):
         assert iou(vocus.detect(image, path, **options).xyxy, everywhere.xyxy).round().tolist() == [[1]]
+
+
+@pytest.mark.parametrize("framing", [0.5, 1, 2])
+def test_the_taught_box_need_not_frame_the_object_as_the_cascade_does(framing):
+    cascade = vocus.Cascade.load(
+        Path(pytest.importorskip("cv2").data.haarcascades, "haarcascade_frontalface_alt2.xml")
+    )
+    image = np.full((480, 640, 3), 128, np.uint8)
+    image[200:330, 400:520] = pytest.importorskip("skimage.data").astronaut()[50:180, 165:285]
+    face = cascade.detect(image).xyxy
+    found = cascade.classify(Scene(image), Regions(around(centers(face), framing * sides(face))))
+    assert iou(found.xyxy, face).round().tolist() == [[1]]
 
 
 def test_a_scene_of_several_modes_works_like_an_image(squares):

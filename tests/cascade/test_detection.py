@@ -131,12 +131,13 @@ def test_the_skip_rule_reaches_back_over_long_runs_of_failures(tmp_path):
 def test_classify_widens_fitted_boxes_and_limits_their_scales():
     cascade, scene = random_cascade(5).with_settings(min_neighbors=0), Scene(picture(5, (150, 200)))
     everywhere = cascade.detect(scene)
-    side = np.sqrt(np.prod(everywhere.xyxy[:, 2:] - everywhere.xyxy[:, :2], axis=1) / (30 * 20))
-    wanted = (
-        _centered_in(everywhere, np.array([[65, 50, 125, 90]]))[:, 0] & (side >= 1 / 1.45) & (side <= 1.45)
-    )
-    assert wanted.any()
-    assert boxes(cascade.classify(scene, Regions([[80, 60, 110, 80]] * 2))) == boxes(everywhere[wanted])
+    side = np.sqrt(np.prod(everywhere.xyxy[:, 2:] - everywhere.xyxy[:, :2], axis=1) / (50 * 40))
+    around, within = _centered_in(everywhere, np.array([[55, 40, 155, 120], [80, 60, 130, 100]])).T
+    large, small = around & (side >= 1 / 1.45) & (side <= 2.9), within & (side >= 1 / 2.9) & (side < 1 / 1.45)
+    assert (large & (side > 1.45)).any()
+    assert small.any()
+    found = cascade.classify(scene, Regions([[80, 60, 130, 100]] * 2))
+    assert boxes(found) == boxes(everywhere[large | small])
 
 
 def test_classify_expects_each_scales_window_around_a_bare_peak():

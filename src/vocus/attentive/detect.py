@@ -8,7 +8,7 @@ from vocus.attentive.adapter import CropClassifier
 from vocus.attentive.findings import Findings
 from vocus.attentive.loading import load_classifier
 from vocus.attentive.options import DetectOptions
-from vocus.attentive.places import Places
+from vocus.attentive.places import PlaceList
 from vocus.attentive.runs import ClassifierRun, examine_all, seen_and_left
 from vocus.core.classifier import Classifier
 from vocus.core.regions import Regions
@@ -63,7 +63,7 @@ def detect(
     pairs = as_pairs(classifier, target, checked.top_down)
     deadline = None if checked.budget is None else time.perf_counter() + checked.budget
     scene = as_scene(image)
-    places = {id(sought): Places(checked, scene, sought) for _, sought in pairs}
+    places = {id(sought): PlaceList(checked, scene, sought) for _, sought in pairs}
     runs = [ClassifierRun(one, places[id(sought)], name) for one, sought in pairs]
     examine_all(runs, deadline)
     rechecks = [run.again() for run in runs if checked.recheck and run.done == len(run.places.so_far())]

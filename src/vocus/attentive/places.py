@@ -21,7 +21,7 @@ _CONFIRMING_IOU = 0.3
 
 
 @dataclass
-class Places:
+class PlaceList:
     """The places for one target in one scene, found when they are first needed."""
 
     options: DetectOptions
@@ -40,7 +40,7 @@ class Places:
         """The places, or the whole image if there was no time to find them."""
         return _whole_image(self.scene) if self._places is None else self._places
 
-    def unconfirmed(self, found: Regions) -> "Places":
+    def unconfirmed(self, found: Regions) -> "PlaceList":
         """New tiles, no more than before, on the convincing foci at which nothing was `found`."""
         foci, count = self.foci, len(self.so_far())
         least = self.target.min_score if self.target and self.options.top_down == 1 else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from vocus.attentive.answers import checked
 from vocus.attentive.merging import UNCUT, Look, merge_looks
-from vocus.attentive.places import Places
+from vocus.attentive.places import PlaceList
 from vocus.core.classifier import Classifier, name_of, scan, without_size
 from vocus.core.regions import Regions
 from vocus.errors import ClassifierError, MissingExtraError
@@ -18,7 +18,7 @@ class ClassifierRun:
     """One classifier, the places that it is to examine, and how far it has come."""
 
     classifier: Classifier
-    places: Places  # shared by the runs of one target
+    places: PlaceList  # shared by the runs of one target
     image_name: str
     done: int = 0
     seconds: float = 0.0

@@ -133,7 +133,8 @@ class Cascade:
     def classify(self, scene: Scene, foci: Regions) -> Regions:
         """Detect around `foci` only: in twice the expected object's width and height.
 
-        A fitted box gives the expected size, and limits the scales to within 1.45 times of it.
+        A fitted box gives the expected size, and limits the scales to within 2.9 times of it: the
+        cascade may frame the object half or twice as wide. Smaller windows are centered in the box.
         For an empty box the size is unknown: every scale is scanned, and expects its own window.
         """
         return self.detect_in(as_scene(scene), areas_around(as_boxes(foci, "foci")), self.settings)

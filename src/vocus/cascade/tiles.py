@@ -15,7 +15,10 @@ from vocus.kernels.arrays import Array, Boxes, Mask, frozen
 from vocus.kernels.jit import kernel
 
 TILE_WIDTH, TILE_HEIGHT = 256, 128  # level pixels over which a tile's windows begin
-SIZE_TOLERANCE = 1.45  # either way; beyond it, a window cannot overlap a fitted box by half
+SIZE_TOLERANCE = 1.45  # either way, between the size of an object's windows and that of its fitted box
+# A cascade may frame the object otherwise than the taught boxes did. Its window is taken to be between half
+# and twice as large as they are.
+_FRAMING = 2.0
 _REACH, LEAST_PIXELS, MOST_PIXELS = 4, 5, 6  # columns of an area
 
 Block = tuple[int, int, int, int]
@@ -33,19 +36,21 @@ def areas_within(boxes: Boxes) -> Array:
 
 
 def areas_around(foci: Boxes) -> Array:
-    """The regions to classify: twice the expected object's width and height around each focus.
+    """The windows to classify at each focus.
 
-    A fitted box gives the expected size. An empty one expects each scale's own window.
+    A fitted box gives the expected size. Windows of that size or larger are centered within twice its
+    width and height. Smaller ones show a part of the object, so they are centered within the box itself.
+    An empty box has no size: at each scale, windows are centered within one window of it.
     """
-    areas = np.empty((len(foci), EVERYWHERE.shape[1]))
-    _widen(frozen(foci), areas)
-    return frozen(areas)
+    areas = np.empty((2 * len(foci), EVERYWHERE.shape[1]))
+    return frozen(areas[: _widen(frozen(foci), areas)])
 
 
 @kernel
-def _widen(foci: Boxes, areas: Array) -> None:
+def _widen(foci: Boxes, areas: Array) -> int:
+    count = 0
     for index in range(len(foci)):
-        focus, area = foci[index], areas[index]
+        focus, area = foci[index], areas[count]
         width, height = focus[2] - focus[0], focus[3] - focus[1]
         fitted = width > 0 and height > 0
         for axis in range(2):
@@ -53,7 +58,15 @@ def _widen(foci: Boxes, areas: Array) -> None:
             area[axis], area[axis + 2] = center - reach, center + reach
         area[_REACH] = not fitted
         area[LEAST_PIXELS] = width * height / SIZE_TOLERANCE**2 if fitted else 0.0
-        area[MOST_PIXELS] = width * height * SIZE_TOLERANCE**2 if fitted else np.inf
+        area[MOST_PIXELS] = width * height * (_FRAMING * SIZE_TOLERANCE) ** 2 if fitted else np.inf
+        if fitted:
+            inner = areas[count + 1]
+            for edge in range(4):
+                inner[edge] = focus[edge]
+            inner[_REACH], inner[MOST_PIXELS] = 0, area[LEAST_PIXELS]
+            inner[LEAST_PIXELS] = area[LEAST_PIXELS] / _FRAMING**2
+        count += 1 + fitted
+    return count
 
 
 def plan(

@@ -21,7 +21,7 @@ def compile(*features: Annotated[str, Parameter(metavar="FEATURE")]) -> None:
     features
         Some of images, cascades, scans and the names of the methods. By default all.
     """
-    from vocus.demo.rehearsal import rehearsals
+    from vocus.cli.rehearsal import rehearsals
     from vocus.kernels.cache import cache_folders
 
     known = rehearsals()
