@@ -8,7 +8,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -191,6 +191,7 @@ def _portable(name: str) -> str:
     return unquote(address[1]).lstrip("/") if address else re.sub("^//+", "", name)
 
 
+@lru_cache(2**16)  # each name is looked up in several folders
 def _key(name: str) -> str:
     """A file's name without what tools change: suffixes, spaces in uploads, and a number's leading zeros."""
     name = folded(name).replace(" ", "_")

@@ -107,7 +107,9 @@ def _as_examples(
     label = next(iter(classes.values())) if len(set(classes.values())) == 1 else ""
     loaders = {one.name: one.load for one in found}
     return [
-        Example(loaders[name], regions, ignore=ignore, name=_relative(name, root), label=label)
+        Example(
+            loaders[name], regions, ignore=ignore, name=_relative(name, root), label="" if regions else label
+        )
         for name, (regions, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0]))
     ]
 
@@ -126,7 +128,7 @@ def _readable(path: Path, annotations: list[Annotation], warn: Warn) -> list[Ann
 
 
 def _relative(file: str, root: str) -> str:
-    return Path(file).as_posix().removeprefix(Path(root).as_posix()).lstrip("/")
+    return file.removeprefix(root).replace(os.sep, "/").lstrip("/")
 
 
 def _with_images(
