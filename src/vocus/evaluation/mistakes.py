@@ -15,13 +15,14 @@ from vocus.core.regions import Regions
 from vocus.core.scene import as_scene
 from vocus.core.text import one_line
 from vocus.draw import draw_sheet
-from vocus.draw.canvas import INK, MUTED, PAPER, as_picture, font
+from vocus.draw.canvas import MUTED, PAPER, as_picture
+from vocus.draw.text import draw_text
 from vocus.evaluation.classes import by_class
 from vocus.kernels.arrays import Boxes, Pixels
 
 _PER_IMAGE = 2  # false detections, and as many misses, so that one crowd does not fill the sheet
 _TOUCHING = 0.1  # the IoU from which a false detection is a poor box on an object
-_SIDE = 280  # of a crop on the sheet
+_SIDE, _FOOT = 280, 18  # pixels of a crop on the sheet, and of the line for its image's name
 _FALSE_COLOR, _MISSED_COLOR = (255, 60, 60), (255, 225, 50)
 
 
@@ -88,7 +89,7 @@ def _crop(mistake: Mistake) -> Pixels:
     scale, offset = _SIDE / side, np.tile(corner, 2)
     inside = (*corner.clip(0).round(), *np.minimum(corner + side, picture.size).round())
     size = np.maximum(np.subtract(inside[2:], inside[:2]) * scale, 1).round().astype(int)
-    panel = Image.new("RGB", (_SIDE, _SIDE), MUTED)
+    panel = Image.new("RGB", (_SIDE, _SIDE + _FOOT), MUTED)
     part = picture.resize(tuple(size), Image.Resampling.BICUBIC, box=inside)
     panel.paste(part, tuple(((inside[:2] - corner) * scale).round().astype(int)))
     pen = ImageDraw.Draw(panel)
@@ -96,6 +97,6 @@ def _crop(mistake: Mistake) -> Pixels:
     color = _MISSED_COLOR if mistake.kind == "missed" else _FALSE_COLOR
     for corners, outline, width in [*((one, PAPER, 1) for one in shown), (box[0], color, 3)]:
         pen.rectangle(((corners - offset) * scale).tolist(), outline=outline, width=width)
-    name = one_line(PurePath(example.name).name)[-38:]
-    pen.text((4, _SIDE - 4), name, PAPER, font(12, name.isascii()), "ld", stroke_width=2, stroke_fill=INK)
+    pen.rectangle((0, _SIDE, _SIDE, _SIDE + _FOOT), PAPER)
+    draw_text(panel, (0, _SIDE + _FOOT / 2), one_line(PurePath(example.name).name)[-38:], MUTED, 12)
     return np.asarray(panel)
