@@ -18,13 +18,15 @@ class Example:
 
     `image` may be a function that loads it; it is then called on each use, so that many examples
     cost little memory. `boxes` is (n, 4) as x1 y1 x2 y2, or `Regions`. With none, the whole image is
-    background. `ignore` boxes are neither object nor background. `label` names the objects, as one name
-    for all or a name for each box. Without it, `Regions` keep their own labels.
+    background. `ignore` boxes are neither object nor background, and `rejected` boxes are known not to be
+    the object. `label` names the objects, as one name for all or a name for each box.
+    Without it, `Regions` keep their own labels.
     """
 
     source: Any
     regions: Regions
     ignore: Boxes
+    rejected: Boxes
     name: str
     label: str  # the one that all boxes share, or empty
 
@@ -34,6 +36,7 @@ class Example:
         boxes: ArrayLike | Regions = (),
         *,
         ignore: ArrayLike | Regions = (),
+        rejected: ArrayLike | Regions = (),
         name: str = "",
         label: str | Sequence[str] = "",
     ) -> None:
@@ -44,7 +47,7 @@ class Example:
             found = set(regions.label.tolist())
             label = found.pop() if len(found) == 1 else ""
         vars(self).update(source=image, regions=regions, ignore=as_boxes(ignore, "ignore"))
-        vars(self).update(name=name, label=label)
+        vars(self).update(rejected=as_boxes(rejected, "rejected"), name=name, label=label)
         self._refuse((self.boxes[:, 2:] <= self.boxes[:, :2]).any(1), "is empty")
 
     @property
@@ -56,6 +59,13 @@ class Example:
     def image(self) -> Any:
         """The image, loaded now if it is lazy."""
         return self.source() if callable(self.source) else self.source
+
+    def replace(self, **changes: Any) -> "Example":
+        """A copy with some of the arguments changed. New `boxes` keep the label that all old ones shared."""
+        kept = {"image": self.source, "boxes": self.regions, "ignore": self.ignore, "rejected": self.rejected}
+        boxes = changes.get("boxes")
+        label = "" if isinstance(boxes, Regions) and any(boxes.label) else self.label
+        return Example(**(kept | {"name": self.name, "label": label} | changes))
 
     def boxes_within(self, shape: tuple[int, ...]) -> Boxes:
         """The boxes clipped to an image of this (height, width); one wholly outside is an error."""

@@ -104,10 +104,7 @@ def learn_per_class(
     """Call `learn_one` for each label, on the same images with only that class boxed."""
     results, levels = [], []
     for label in options.labels:
-        own = [
-            Example(one.source, one.regions[one.regions.label == label], ignore=one.ignore, name=one.name)
-            for one in examples
-        ]
+        own = [one.replace(boxes=one.regions[one.regions.label == label]) for one in examples]
         rivals = [one.boxes[one.regions.label != label] for one in examples]
         results.append(learn_one(own, options._replace(labels=(label,), rivals=rivals)))
         levels.append(results[-1].min_score or _typical_score(results[-1].method, own))

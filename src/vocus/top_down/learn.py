@@ -76,7 +76,7 @@ def learn(
     first = None if start is None else _index_of(start, names)
     labels = _labels_of(given) if label is None else (str(label),)
     if len(labels) == 1:
-        given = [Example(x.source, x.boxes, ignore=x.ignore, name=x.name, label=labels[0]) for x in given]
+        given = [example.replace(label=labels[0]) for example in given]
     options = LearnOptions(labels, select, seed, bool(rotate), bool(mirror), bool(partial), model, progress)
     steps: list[Step] = []
 

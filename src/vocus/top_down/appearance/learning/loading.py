@@ -19,7 +19,6 @@ from vocus.top_down.appearance.sizes import first_octave
 
 CLUTTER, UNSEEN_CLUTTER = -1, -2  # the indices of the generated pictures: one to learn from, one to test on
 
-_SMALLER = 0.65  # the least size, over an example's own, at which hard negatives are seen in full detail
 _KEPT_BYTES = 400 << 20
 
 
@@ -33,12 +32,15 @@ class LoadedExample(NamedTuple):
 
 
 class LoadedExamples:
-    """The examples by index. All must have the first one's `modes`."""
+    """The examples by index. All must have the first one's `modes`.
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self.examples = examples
+    `detail` is the least size, over that of an example's objects, that its pyramid shows in full detail.
+    """
+
+    def __init__(self, examples: Sequence[Example], detail: float = 0.65) -> None:
+        self.examples, self._detail = examples, detail
         self._first = first_octave(
-            min(float(areas(one.boxes).min(initial=np.inf)) for one in examples) ** 0.5 * _SMALLER
+            min(float(areas(one.boxes).min(initial=np.inf)) for one in examples) ** 0.5 * self._detail
         )
         self._kept: MemoryCache[int, LoadedExample] = MemoryCache(_KEPT_BYTES, _bytes_of)
         start = next(index for index, example in enumerate(examples) if len(example.boxes))
@@ -63,7 +65,7 @@ class LoadedExamples:
                 f"example has {' and '.join(self.modes)}. Learn from scenes of one kind."
             )
         boxes = example.boxes_within(scene.shape)
-        first = first_octave(float(areas(boxes).min()) ** 0.5 * _SMALLER) if len(boxes) else self._first
+        first = first_octave(float(areas(boxes).min()) ** 0.5 * self._detail) if len(boxes) else self._first
         pyramids = Pyramids(scene, self.modes, 0 if index < 0 else min(first, first_octave(min(scene.shape))))
         return self._kept.put(
             index, LoadedExample(pyramids, boxes, np.concatenate([example.boxes, example.ignore]), index < 0)
