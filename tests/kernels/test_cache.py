@@ -41,9 +41,9 @@ def outer(value):
 """
 
 
-def run(folder, factor=3):
+def run(folder, factor=3, program=PROGRAM):
     (folder / "constants.py").write_text(f"FACTOR = {factor}")
-    (folder / "program.py").write_text(PROGRAM)
+    (folder / "program.py").write_text(program)
     env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
     command = [sys.executable, "-B", str(folder / "program.py")]
     return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout.strip()
@@ -114,6 +114,17 @@ def test_a_damaged_file_is_compiled_again_and_replaced(folder, damage):
     second, third = fresh(), fresh()
     assert (second(np.ones(1)), third(np.ones(1))) == (2, 2)
     assert (len(second.stats.cache_hits), len(third.stats.cache_hits)) == (0, 1)
+
+
+def test_loading_a_kernel_imports_none_of_numbas_compiler(tmp_path):
+    source = PROGRAM.replace("value * constants.FACTOR", "np.full(3, value).sum()").replace(
+        "constants", "sys, numpy as np"
+    )
+    source += "print('numba.np.arraymath' in sys.modules)"
+    assert [run(tmp_path, program=source).split() for _ in range(2)] == [
+        ["21", "compiled", "True"],
+        ["21", "loaded", "False"],
+    ]
 
 
 def test_a_full_disk_stops_nothing_and_leaves_nothing(folder):

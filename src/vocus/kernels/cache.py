@@ -49,7 +49,12 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds addresses of this process, as of a large array
             return
-        data = serialize.dumps(result._reduce())
+        *code, environments = result._reduce()
+        # Loading the unused environments of Numba's own functions would import their modules, even SciPy.
+        needed = [
+            one for one in environments if one.consts or not one.globals["__name__"].startswith("numba.")
+        ]
+        data = serialize.dumps((*code, needed))
         for path in self._paths(signature):
             partial = path.with_suffix(f".{uuid.uuid4().hex}")
             try:
