@@ -72,35 +72,40 @@ def evaluating(_, count):
     return lambda: vocus.evaluate([example], target, min_score=target.min_score)
 
 
-def measure(case, count, rounds):
-    """The least CPU seconds, and the peak of traced megabytes."""
-    with tempfile.TemporaryDirectory() as folder:
-        call, seconds = case(Path(folder), count), []
-        tracemalloc.start()
+def cpu_seconds(call, times):
+    start = time.process_time()
+    for _ in range(times):
         call()
+    return (time.process_time() - start) / times
+
+
+def measure(case, count, rounds):
+    """CPU seconds of the small and the large input, timed in turn and equally long, and the latter's MB."""
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        small, large = case(Path(one), count), case(Path(other), 10 * count)
+        small()
+        tracemalloc.start()
+        large()
         megabytes = tracemalloc.get_traced_memory()[1] / 2**20
         tracemalloc.stop()
-        for _ in range(rounds):
-            start = time.process_time()
-            call()
-            seconds.append(time.process_time() - start)
-    return min(seconds), megabytes
+        seconds = np.min([[cpu_seconds(small, 10), cpu_seconds(large, 1)] for _ in range(rounds)], 0)
+    return *seconds.tolist(), megabytes
 
 
 def main():
     arguments = parser(__doc__).parse_args()
-    count, rounds = (10, 1) if arguments.quick else (1000, 5)
+    count, rounds = (10, 1) if arguments.quick else (1000, 3)
     vocus.set_threads(1)
     cases = {
         "`--ids-from`, images": ids_from,
         "`read_examples`, images": reading,
-        "`evaluate`, objects in one image": evaluating,
+        "`evaluate --min-score auto`, objects in one image": evaluating,
         "Its search alone": searching,
         "Its matching alone": matching,
     }
     rows = []
     for name, case in cases.items():
-        (small, _), (large, megabytes) = (measure(case, size, rounds) for size in (count, 10 * count))
+        small, large, megabytes = measure(case, count, rounds)
         rows.append([name, small, large, large / small, megabytes])
     print_table(["", f"{count:,}: CPU s", f"{10 * count:,}: CPU s", "Ratio", "MB"], rows)
 

@@ -30,6 +30,21 @@ def test_frames_in_a_folder_count_from_one(make, names, path):
     assert [(number_in(one.image), one.boxes.tolist()) for one in examples] == [(1, [BOX]), (3, [BOX])]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffFrame, ID, x, y, w, h\r\n1,1,10.5,5,20,30,\r\n",
+        "1;1;10,5;5;20;30",
+        "1 1 10.5 5 20 30",
+        "1.000e+00\t1\t10,5\t5\t20\t30",
+        "1,1,10.5,5,20,30,1,1,1\n1,2,230,5,20,30,1,1,0",
+    ],
+)
+def test_however_the_text_is_saved(make, read, text):
+    make("img1/frame_0.png")
+    assert read(make("gt.txt", text)) == {"img1/frame_0.png": [[10.5, 5, 30.5, 35]]}
+
+
 def test_classes_and_flags(make):
     make("img1/000001.png")
     make("gt/gt.txt", "1, 1, 10, 5, 20, 30, 1, 2, 1\r\n1,2,50,5,20,30,0,2,1\r\n1,3,90,5,20,30,1,1,1\r\n")

@@ -37,6 +37,8 @@ def checked_boxes(
         for label, box, ignored, misplaced in zip(*(column.tolist() for column in columns), strict=True):
             if label and label not in classes:
                 continue
+            if misplaced and image.annotation.are_tracks and box[0] < box[2] and box[1] < box[3]:
+                continue
             if misplaced:
                 faults[image.name] = _misplacement(name, box, image)
             elif min(box[2] - box[0], box[3] - box[1]) < 0.995:

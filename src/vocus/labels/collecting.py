@@ -85,7 +85,7 @@ class Collector:
             lines = [line for _, line in read_lines(path)]
         except FileError as error:
             raise error if is_named or self._has_image(path) else NotLabelsError(error) from error.__cause__
-        if lines and mot.matches(lines[0]) and (is_named or path.parts[-2:] != ("det", "det.txt")):
+        if mot.matches(lines) and (is_named or path.parts[-2:] != ("det", "det.txt")):
             with _naming_faults(path):
                 return mot.read(path, self._locator.images)
         if (lines and yolo.matches(lines[0])) or (

@@ -224,7 +224,7 @@ def _without_rivals(found: dict[int, _Match], annotations: list[Annotation]) -> 
             claims[match.file, suffix_of(one.origin)][f"{clip}/{one.origin.stem}"].append(at)
         else:
             claims[match.file, one.origin][folded(_portable(one.names[0]))].append(at)
-    kept = {}
+    kept: dict[int, str] = {}
     for (file, _), names in claims.items():
         ranked = sorted(((max(found[at] for at in own), own) for own in names.values()), reverse=True)
         best = [own for match, own in ranked if match == ranked[0][0]]

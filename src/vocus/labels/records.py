@@ -52,6 +52,7 @@ class Annotation:
     frame: int | None = None  # from 0, if the image is a frame of the named recording
     relative: bool = False  # whether boxes are fractions of the image's sides
     has_sizes: bool = False  # whether boxes are written as a corner, a width and a height
+    are_tracks: bool = False  # whether a box may have left the image, and then means nothing
     is_lost: bool = False  # whether the image is not where its data set says, so that no search may guess
     unread: str = ""  # a kind of shape that gives no box. The image is then no background
     embedded: Callable[[], bytes] | None = None  # reads a copy of the image that the label file holds

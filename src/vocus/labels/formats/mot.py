@@ -17,13 +17,15 @@ from vocus.labels.parsing import frame_number, number, read_lines
 from vocus.labels.records import Annotation, LabelSet, Mark, NotLabelsError, folded, is_picture
 from vocus.labels.shapes import corner_and_size
 
+_HEADER = re.compile(r"(?i)\W*frame\w*\W+(\w+_)?id\b")
 _WITH_CLASS = (8, 9)  # cells in a line. The ten of MOT15 and of trackers' results end in x, y and z
 
 
-def matches(line: str) -> bool:
-    """Whether a line is two whole numbers and a box in pixels, which no YOLO line is."""
+def matches(lines: list[str]) -> bool:
+    """Whether the first line, below any header, is two whole numbers and a box in pixels, unlike YOLO's."""
+    line = next((line for line in lines if not _HEADER.match(line)), "")
     try:
-        frame, track, _, _, width, height, *rest = map(float, _cells(line))
+        frame, track, _, _, width, height, *rest = map(number, _cells(line))
     except ValueError:
         return False
     return frame.is_integer() and track.is_integer() and max(width, height) > 1.5 and len(rest) <= 4
@@ -35,6 +37,8 @@ def read(path: Path, images: Path | None) -> LabelSet:
     classes = [name for _, name in read_lines(names)] if names.is_file() else []
     marks = defaultdict(list)
     for count, line in read_lines(path):
+        if _HEADER.match(line):
+            continue
         try:
             cells = _cells(line)
             marks[frame_number(cells[0], first=1)].append(_mark(cells, classes))
@@ -46,11 +50,19 @@ def read(path: Path, images: Path | None) -> LabelSet:
         marks.update({at: [mark._replace(label="") for mark in found] for at, found in marks.items()})
     place = _frames_of(path, images)
     if place.is_file():
-        annotations = [Annotation(path, (str(place),), found, frame=at) for at, found in marks.items()]
+        annotations = [
+            Annotation(path, (str(place),), found, frame=at, are_tracks=True) for at, found in marks.items()
+        ]
     else:
         files = _by_frame(place, max(marks))
         annotations = [
-            Annotation(path, (str(place / files.get(at, f"{at + 1:06}")),), found, is_lost=at not in files)
+            Annotation(
+                path,
+                (str(place / files.get(at, f"{at + 1:06}")),),
+                found,
+                are_tracks=True,
+                is_lost=at not in files,
+            )
             for at, found in marks.items()
         ]
     return LabelSet(annotations, classes, is_part=True)
@@ -72,7 +84,10 @@ class MotResults(Format):
 
 
 def _cells(line: str) -> list[str]:
-    return re.split(r"\s*[,;]\s*" if re.search("[,;]", line) else r"\s+", line.rstrip(",; "))
+    separator = next(
+        (mark for mark in ";\t," if mark in line), None
+    )  # beside the first two, commas are decimal
+    return line.rstrip(",; ").split(separator)
 
 
 def _mark(cells: list[str], classes: list[str]) -> Mark:
