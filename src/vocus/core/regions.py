@@ -134,7 +134,7 @@ class Regions:
         """Sort by falling score."""
         return self[np.argsort(-self.score, kind="stable")]
 
-    def replace(self, **columns: ArrayLike | None) -> Regions:
+    def replace(self, **columns: Any) -> Regions:
         """The same regions with some columns changed or added. `None` removes an optional one."""
         return Regions(**(vars(self) | columns))
 

@@ -21,7 +21,7 @@ def suppress(boxes: Boxes, scores: Array, overlap: float = 0.3, cover: float = 0
     smaller one's area, as a part does with its whole.
     """
     order = np.argsort(-scores, kind="stable")
-    return order[suppressors(boxes[order], overlap, cover) == np.arange(len(order))]
+    return np.asarray(order[suppressors(boxes[order], overlap, cover) == np.arange(len(order))])
 
 
 def suppressors(boxes: Boxes, overlap: float, cover: float | Array, groups: Array | None = None) -> Array:
