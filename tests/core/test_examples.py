@@ -10,6 +10,7 @@ def test_a_changed_example_keeps_the_rest():
     changed = example.replace(name="b")
     assert (changed.source, changed.regions, changed.name) == (list, example.regions, "b")
     assert (changed.ignore.tolist(), changed.rejected.tolist()) == ([[1, 1, 2, 2]], [[3, 3, 4, 4]])
+    assert (changed.partial, example.replace(partial=True).replace(name="c").partial) == (False, True)
     assert example.replace(boxes=example.regions[1]).label == "y"
 
 

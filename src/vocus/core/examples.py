@@ -21,12 +21,14 @@ class Example:
     background. `ignore` boxes are neither object nor background, and `rejected` boxes are known not to be
     the object. `label` names the objects, as one name for all or a name for each box.
     Without it, `Regions` keep their own labels.
+    `partial` says that the image may hold objects without a box.
     """
 
     source: Any
     regions: Regions
     ignore: Boxes
     rejected: Boxes
+    partial: bool
     name: str
     label: str  # the one that all boxes share, or empty
 
@@ -37,6 +39,7 @@ class Example:
         *,
         ignore: ArrayLike | Regions = (),
         rejected: ArrayLike | Regions = (),
+        partial: bool = False,
         name: str = "",
         label: str | Sequence[str] = "",
     ) -> None:
@@ -47,7 +50,9 @@ class Example:
             found = set(regions.label.tolist())
             label = found.pop() if len(found) == 1 else ""
         vars(self).update(source=image, regions=regions, ignore=as_boxes(ignore, "ignore"))
-        vars(self).update(rejected=as_boxes(rejected, "rejected"), name=name, label=label)
+        vars(self).update(
+            rejected=as_boxes(rejected, "rejected"), partial=bool(partial), name=name, label=label
+        )
         self._refuse((self.boxes[:, 2:] <= self.boxes[:, :2]).any(1), "is empty")
 
     @property
@@ -65,7 +70,7 @@ class Example:
         kept = {"image": self.source, "boxes": self.regions, "ignore": self.ignore, "rejected": self.rejected}
         boxes = changes.get("boxes")
         label = "" if isinstance(boxes, Regions) and any(boxes.label) else self.label
-        return Example(**(kept | {"name": self.name, "label": label} | changes))
+        return Example(**(kept | {"partial": self.partial, "name": self.name, "label": label} | changes))
 
     def boxes_within(self, shape: tuple[int, ...]) -> Boxes:
         """The boxes clipped to an image of this (height, width); one wholly outside is an error."""

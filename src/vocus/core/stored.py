@@ -1,13 +1,16 @@
 """JSON files that begin with their format's name and version, and the migration of older versions."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from vocus.core.files import PathLike, read_bytes, write_atomically
-from vocus.errors import FileError
+from vocus.errors import FileError, InputError
+from vocus.kernels.arrays import Array
 
 Body = TypeVar("Body", bound=msgspec.Struct)
 Migration = Callable[[dict[str, Any]], dict[str, Any]]  # a file's fields, to those of the next version
@@ -75,6 +78,16 @@ class Format:
             raise FileError(f"{path}: {error}") from error
         except _DAMAGE as error:
             raise FileError(f"{path}: the {self.kind} is damaged ({error}). {self.remedy}") from error
+
+
+def numbers_in(name: str, data: bytes, dtype: str, shape: tuple[int, ...]) -> Array:
+    """A read-only view of a field's bytes, if they are finite numbers below a million that fill `shape`."""
+    count = math.prod(shape)
+    if len(data) == count * np.dtype(dtype).itemsize:
+        values = np.frombuffer(data, dtype)
+        if (abs(values.astype(np.float64)) < 1e6).all():
+            return values.reshape(shape)
+    raise InputError(f"{name} must hold {count} finite numbers")
 
 
 def format_name(data: bytes) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated
@@ -12,6 +11,7 @@ import numpy as np
 
 from vocus.core.regions import Regions
 from vocus.core.scene import MODES, Scene
+from vocus.core.stored import numbers_in
 from vocus.core.suppression import outside_better
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Floats
@@ -66,9 +66,7 @@ class Appearance(Method, frozen=True, tag="appearance"):
             raise InputError(f"the modes must be some of {', '.join(MODES)}, in that order")
         for stored in self.templates:
             for name, shape in self._shapes().items():
-                data = getattr(stored, name)
-                if len(data) != 4 * math.prod(shape) or not (abs(np.frombuffer(data, "<f4")) < 1e6).all():
-                    raise InputError(f"{name} must hold {math.prod(shape)} finite numbers")
+                numbers_in(name, getattr(stored, name), "<f4", shape)
 
     @property
     def modes(self) -> tuple[str, ...]:
