@@ -15,6 +15,7 @@ from tests.io.media import write_video
 from vocus.batch.labelling import Labelling
 from vocus.batch.run import Batch
 from vocus.cli.main import run
+from vocus.demo.rooms import room
 from vocus.demo.scenes import scenes
 from vocus.errors import FileError
 
@@ -97,6 +98,16 @@ def test_frames_are_thinned_so_that_they_differ(target, tmp_path, every, frames)
         np.testing.assert_allclose(example.boxes, DESKS[shown[frame]].boxes, atol=5)
 
 
+def test_a_scan_becomes_a_picture_that_leads_back_to_it(tmp_path):
+    made = room(0, step=0.8)
+    np.column_stack([made.scan.points, made.scan.reflectance]).tofile(tmp_path / "room.bin")
+    chair = vocus.learn(made.example("chair"), method="appearance")
+    vocus.label_all(tmp_path / "room.bin", chair, tmp_path / "set", min_score=-9, foci=1)
+    (example,) = vocus.read_examples(tmp_path / "set")
+    assert np.array_equal(example.image.points, made.scan.points)
+    np.testing.assert_allclose(example.boxes, vocus.search(example.image, chair, foci=1).xyxy, atol=0.02)
+
+
 def test_force_replaces_an_earlier_data_set_and_nothing_else(photos, target):
     vocus.label_all(photos, target, "photos/set")
     with pytest.raises(FileError, match="already exists"):
@@ -114,6 +125,7 @@ def test_force_replaces_an_earlier_data_set_and_nothing_else(photos, target):
 def test_the_command_skips_a_damaged_photo(photos, target, capsys):
     target.save("ball.json")
     Path("photos/broken.jpg").write_text("no picture")
+    assert run(["label", "photos/broken.jpg", "-t", "ball.json", "-o", "set"]) == 1
     assert run(["label", "photos", "-t", "ball.json", "-o", "set"]) == 3
     assert capsys.readouterr().out == f"{LABEL}: 5 boxes\n"
     assert len(vocus.read_examples("set")) == 6

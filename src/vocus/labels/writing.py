@@ -97,9 +97,13 @@ class DataSet:
             self.totals[label] += 1
 
     def close(self) -> None:
-        """Write what lists the images, if there are any."""
+        """Write what lists the images. Without any, leave the folder empty for the next try."""
         if self.images:
             self._writer.close()
+        else:
+            with suppress(OSError):
+                self.image_folder.rmdir()
+                (self.folder / _INVENTORY).unlink()
 
 
 def frame_file(stem: Path, index: int) -> Path:
