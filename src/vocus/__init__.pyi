@@ -33,3 +33,4 @@ from .top_down.model import Target as Target
 from .top_down.search import explain as explain
 from .top_down.search import saliency as saliency
 from .top_down.search import search as search
+from .tracking.tracker import Tracker as Tracker

@@ -38,17 +38,19 @@ def scene(
     random = np.random.default_rng(seed)
     layout = _Layout(_desk(shape, DESKS[desk or str(random.choice(list(DESKS)))], random), random)
     for _ in range(clutter // 12):
-        layout.put(_turned("note", _any_color(random), 2.4 * size[1], random.uniform(0, 360)), solid=False)
+        layout.put(turned_toy("note", _any_color(random), 2.4 * size[1], random.uniform(0, 360)), solid=False)
     boxes = []
     for _ in range(count):
         box = layout.put(
-            _turned(target, TARGETS[target], random.uniform(*size), random.uniform(-_TILT, _TILT))
+            turned_toy(target, TARGETS[target], random.uniform(*size), random.uniform(-_TILT, _TILT))
         )
         if box is None:
             raise InputError(f"{count} targets of size {size} do not fit in a scene of shape {shape}.")
         boxes.append(box)
     for _ in range(lookalikes):
-        layout.put(_turned(target, _any_color(random), random.uniform(*size), random.uniform(-_TILT, _TILT)))
+        layout.put(
+            turned_toy(target, _any_color(random), random.uniform(*size), random.uniform(-_TILT, _TILT))
+        )
         layout.put(_distractor(size, random, TARGETS[target]))
     for _ in range(clutter):
         layout.put(_distractor(size, random))
@@ -96,10 +98,10 @@ def _distractor(
 ) -> Image.Image:
     kind = str(random.choice(_DISTRACTORS))
     side = random.uniform(0.6 * size[0], 1.15 * size[1]) * (2.2 if kind == "pencil" else 1)
-    return _turned(kind, color or _any_color(random), side, random.uniform(0, 360))
+    return turned_toy(kind, color or _any_color(random), side, random.uniform(0, 360))
 
 
-def _turned(kind: str, color: Color, side: float, degrees: float) -> Image.Image:
+def turned_toy(kind: str, color: Color, side: float, degrees: float) -> Image.Image:
     """A toy, turned, cropped tightly and lit, whose longer side is `side` pixels."""
     picture = toy(kind, color).rotate(degrees, Image.Resampling.BILINEAR)
     picture = picture.crop(picture.getbbox())

@@ -88,6 +88,11 @@ class PerClass(Method, frozen=True, tag="per-class"):
         """What all members allow."""
         return min(member.reduction(shape) for member in self.members)
 
+    def size_range(self, shape: tuple[int, int]) -> tuple[float, float] | None:
+        """The sizes of all members together."""
+        ranges = [sizes for member in self.members if (sizes := member.size_range(shape))]
+        return (min(one[0] for one in ranges), max(one[1] for one in ranges)) if ranges else None
+
     def describe(self) -> list[tuple[str, str]]:
         """The members' rows, with the classes side by side."""
         tables = [dict(member.describe()) for member in self.members]

@@ -78,6 +78,13 @@ class Method(msgspec.Struct, frozen=True, kw_only=True, tag_field="name", forbid
         """By what power of two an image of this (height, width) may shrink before it is searched."""
         return 1
 
+    def size_range(self, shape: tuple[int, int]) -> tuple[float, float] | None:
+        """The least and most longer side that a search of an image of this (height, width) covers.
+
+        With that as `size`, a tracker searches parts of the image. None: it must be searched whole.
+        """
+        return None
+
     def describe(self) -> list[tuple[str, str]]:
         """Rows for a target's table."""
         return []

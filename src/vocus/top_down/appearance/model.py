@@ -19,7 +19,7 @@ from vocus.top_down.appearance.channels import CHANNELS
 from vocus.top_down.appearance.colors import BINS
 from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH
 from vocus.top_down.appearance.poses import CORRECTIONS, boxes_of
-from vocus.top_down.appearance.proposals import MOST_ASPECT, TURNS, Proposer, Window
+from vocus.top_down.appearance.proposals import MOST_ASPECT, TURNS, Proposer, Window, least_in_large_image
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.rescoring import Rescorer
 from vocus.top_down.appearance.sizes import Expectation, Sizes, first_octave
@@ -129,6 +129,12 @@ class Appearance(Method, frozen=True, tag="appearance"):
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image of this shape may shrink before it is searched."""
         return self.sizes.reduction(shape)
+
+    def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
+        """The least and most longer side that a search of a large image of this shape covers."""
+        usual, (least, most) = self.sizes.usual(shape)[0], self.sizes.searched(shape)
+        elongation = max(self.aspect, 1 / self.aspect) ** 0.5
+        return least_in_large_image(least, usual) * elongation, most * elongation
 
     def edge_weights(self, mode: str | None = None) -> Floats:
         """(8, 8, 12): per cell, how much a gradient at 0°, 30°, ... clockwise speaks for the target."""

@@ -45,8 +45,8 @@ class Window(NamedTuple):
         fitting = min(pyramids.shape[0] / self.height, pyramids.shape[1] / self.width) * _CELLS * 1.2
         most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
         least = expected.least
-        if math.prod(pyramids.shape) > _CHEAP_PIXELS:  # enlarge the image only for sizes known to occur
-            least = max(least, min(expected.usual[0], size_at(0)))
+        if math.prod(pyramids.shape) > _CHEAP_PIXELS:
+            least = least_in_large_image(least, expected.usual[0])
         least, levels = least / _LEVEL_REACH, reversed(pyramids.octaves[0].levels)
         return [level for level in levels if least <= size_at(level) <= most]
 
@@ -116,3 +116,8 @@ def _best(rows: Floats, count: int) -> Floats:
 def size_at(level: Any) -> Any:
     """The size of object that fits the template at a level."""
     return shrinkage(level) * CELL * _CELLS
+
+
+def least_in_large_image(least: float, least_usual: float) -> float:
+    """The least size to search, where the image is enlarged only for sizes that are known to occur."""
+    return max(least, min(least_usual, float(size_at(0))))

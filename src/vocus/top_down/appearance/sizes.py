@@ -39,6 +39,11 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         side = math.sqrt(shape[0] * shape[1])
         return min(self.pixels[0], self.share[0] * side), max(self.pixels[1], self.share[1] * side)
 
+    def searched(self, shape: tuple[int, int]) -> tuple[float, float]:
+        """The taught sizes and those that the search reaches past them."""
+        least, most = self.usual(shape)
+        return max(least * _BELOW, _SMALLEST), max(most * _ABOVE, _SMALLEST)
+
     def expected(
         self, scene: Scene | Pyramids, aspect: float, size: tuple[float, float] | None
     ) -> Expectation:
@@ -48,7 +53,7 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             least, most = size[0] / elongation, size[1] / elongation
             return Expectation(least, most, elongation, (least, most), None)
         usual, meters = self.usual(scene.shape), None
-        least, most = usual[0] * _BELOW, usual[1] * _ABOVE
+        least, most = self.searched(scene.shape)
         scales = scene.pixels_per_meter
         if self.meters is not None and scales is not None and (nearest := float(scales.max())) > 0:
             farthest = float(scales.min(where=scales > 0, initial=nearest))

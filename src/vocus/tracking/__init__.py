@@ -1,0 +1,1 @@
+"""Follows objects through the frames of a video."""

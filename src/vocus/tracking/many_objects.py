@@ -1,0 +1,238 @@
+"""Tracking by detection: a Kalman filter for each object, and one assignment by place, size and colors.
+
+A detection must reach the threshold to start a track, while half of it keeps one going. Costs are negative
+log likelihoods with heavy tails, so an object that bounces keeps its id unless another fits better.
+"""
+
+import numpy as np
+
+from vocus.core.boxes import around, centers, in_view, sides
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
+from vocus.core.suppression import suppressors
+from vocus.finding.finder import Finder
+from vocus.kernels.arrays import Array, Boxes, Floats, Mask
+from vocus.tracking.assignment import best_pairs, pairs_within
+from vocus.tracking.attention import Expected, Lookout
+from vocus.tracking.camera_motion import CameraMotion
+from vocus.tracking.clock import Clock
+from vocus.tracking.looks import LENGTH, differences, looks_of
+from vocus.tracking.space import Remap
+
+_TRACK = np.dtype(
+    [
+        ("id", np.int64),  # 0 until it is confirmed
+        ("label", np.int64),
+        ("votes", np.int64),  # the lead of its label over others
+        ("center", np.float64, 2),
+        ("velocity", np.float64, 2),  # pixels a second, against the background
+        ("covariance", np.float64, 3),  # along either axis: of the center, of both, and of the velocity
+        ("sides", np.float64, 2),
+        ("agility", np.float64),  # its usual change of velocity in one frame, in its sizes
+        ("look", np.float32, LENGTH),
+        ("variation", np.float64),  # the usual difference from that look
+        ("score", np.float64),
+        ("strength", np.float64),  # a running mean
+        ("hits", np.int64),
+        ("missed", np.int64),  # frames since it was seen
+        ("undetected", np.int64),  # and since it was detected
+        ("away", np.float64),  # seconds since then
+    ],
+    align=True,
+)
+
+# In sizes of the object, and frames.
+_BOX_ERROR, _FIRST_SPEED = 0.06, 0.5
+_LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.012, 0.04, 0.5
+_SIZE_ERROR, _SIZE_RATE = 0.2, 0.3
+
+_WORTH = 6.0  # what a pair gains before its costs
+_WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 3.0
+_LOOK_RATE, _FIRST_VARIATION, _LOOK_NOISE = 0.1, 0.03, 0.015
+_CERTAIN = 0.2  # the strength that needs no second detection
+_BRIDGED = 3  # frames in a row in which a track may be seen by its colors alone
+_LEAST_PATIENCE = 10  # frames
+_OFFSETS = np.array([(x, y) for x in (0, -1, 1) for y in (0, -1, 1)]) * 0.15
+
+
+class ManyObjects:
+    """The tracks of all that a finder finds. One that stays unseen for `patience` seconds ends."""
+
+    def __init__(self, finder: Finder, patience: float, sweep: int | None) -> None:
+        self._lookout, self._patience, self._camera = Lookout(finder, sweep), patience, CameraMotion()
+        self._tracks = np.zeros(0, _TRACK)
+        self._labels: dict[str, int] = {}
+        self._last_id = 0
+
+    def update(self, scene: Scene, clock: Clock, remap: Remap | None) -> Regions:
+        """The objects that the next frame shows, by id. `remap` says how the picture moved, if it is known."""
+        self._predict(scene, clock, remap)
+        tracks, afresh = self._tracks, clock.frames == 1 or clock.step > _LEAST_PATIENCE * clock.interval
+        errors = 2 * np.sqrt(tracks["covariance"][:, 0])
+        findable = errors < 2 * _sizes(tracks["sides"])
+        expected = Expected(self._boxes()[findable], errors[findable])
+        found, strengths = self._lookout.find(scene, expected, everywhere=afresh)
+        found = found.replace(xyxy=around(centers(found.xyxy), np.maximum(sides(found.xyxy), 1)))
+        looks = looks_of(scene.image, found.xyxy)
+        labels = np.array(
+            [self._labels.setdefault(one, len(self._labels)) for one in found.label.tolist()], int
+        )
+        rows, columns = self._associate(scene, found.xyxy, strengths, looks, labels)
+        self._correct(rows, found.xyxy[columns], looks[columns], labels[columns], clock)
+        tracks["score"][rows] = found.score[columns]
+        tracks["strength"][rows] += 0.3 * (strengths[columns] - tracks["strength"][rows])
+        self._bridge(scene)
+        new = self._newcomers(found.xyxy, strengths, columns, labels)
+        self._start(found[new], strengths[new], looks[new], labels[new], clock)
+        detections = np.full(len(self._tracks), -1)
+        detections[rows], detections[len(tracks) :] = columns, new
+        self._confirm(afresh)
+        return self._report(scene, found, detections)
+
+    def _boxes(self) -> Boxes:
+        return around(self._tracks["center"], self._tracks["sides"])
+
+    def _predict(self, scene: Scene, clock: Clock, remap: Remap | None) -> None:
+        tracks, step = self._tracks, clock.step
+        shift = self._camera.shift(scene.image, self._boxes()[tracks["missed"] < 2])
+        tracks["center"] = tracks["center"] + shift if remap is None else remap(tracks["center"])
+        tracks["center"] += tracks["velocity"] * step
+        noise = (tracks["agility"] * _sizes(tracks["sides"])) ** 2 / clock.interval**3
+        place, both, speed = tracks["covariance"].T
+        place += step * (2 * both + step * speed) + noise * step**3 / 3
+        both += step * speed + noise * step**2 / 2
+        speed += noise * step
+        # An object that has left on its own must not hand its id to the next one that enters there.
+        beyond = tracks["center"] - tracks["center"].clip(0, scene.shape[::-1])
+        outward = np.sign(beyond) * tracks["velocity"] * clock.interval > 0.02 * tracks["sides"]
+        ended = (outward & (abs(beyond) > tracks["sides"] / 2)).any(1) & (tracks["missed"] > 0)
+        ended |= tracks["away"] + step > max(self._patience, _LEAST_PATIENCE * clock.interval)
+        ended |= (tracks["id"] == 0) & (tracks["missed"] >= 2)
+        tracks["away"] += step
+        tracks["missed"] += 1
+        tracks["undetected"] += 1
+        if ended.any():
+            self._tracks = tracks[~ended]
+
+    def _associate(
+        self, scene: Scene, boxes: Boxes, strengths: Array, looks: Floats, labels: Array
+    ) -> tuple[Array, Array]:
+        """The rows of the tracks that were detected, and those of their detections."""
+        tracks, middles = self._tracks, centers(boxes)
+        sizes = _sizes(tracks["sides"])
+        spreads = tracks["covariance"][:, 0] / sizes**2 + _BOX_ERROR**2
+        rows, columns = pairs_within(tracks["center"], (4 * np.sqrt(spreads) + 2) * sizes, middles)
+        distances = ((middles[columns] - tracks["center"][rows]) ** 2).sum(1) / sizes[rows] ** 2
+        costs = np.log(spreads[rows]) + 3 * np.log1p(distances / (4 * spreads[rows]))
+        resized = np.log(_sizes(sides(boxes))[columns] / sizes[rows]) / _SIZE_ERROR
+        costs += 2.5 * np.log1p(resized**2 / 4)
+        unlike = differences(tracks["look"][rows], looks[columns]) + _LOOK_NOISE
+        costs += _LOOK_COST * np.maximum(np.log(unlike / (tracks["variation"][rows] + _LOOK_NOISE)), -0.3)
+        weak, lost = np.maximum(-strengths[columns], 0), tracks["missed"][rows] > _BRIDGED
+        costs += _WEAK_COST * weak * (1 + 2 * lost) + _LABEL_COST * (labels[columns] != tracks["label"][rows])
+        entering = ((boxes[:, :2] < 1) | (boxes[:, 2:] > np.array(scene.shape[::-1]) - 1)).any(1)
+        costs += _ENTRY_COST * (lost & entering[columns]) + _UNCONFIRMED_COST * (tracks["id"][rows] == 0)
+        chosen = best_pairs(rows, columns, _WORTH - costs)
+        return rows[chosen], columns[chosen]
+
+    def _correct(self, rows: Array, boxes: Boxes, looks: Floats, labels: Array, clock: Clock) -> None:
+        """Move tracks to their detections. One that overlaps another track says less about either."""
+        crowded, seen = self._crowded()[rows], self._tracks[rows]
+        sizes, misses = _sizes(seen["sides"]), centers(boxes) - seen["center"]
+        resized = np.log(sides(boxes) / seen["sides"])
+        place, both, speed = seen["covariance"].T
+        total = place + sizes**2 * (_BOX_ERROR**2 * (1 + 3 * crowded) + (resized**2).mean(1) / 4)
+        seen["center"] += misses * (place / total)[:, None]
+        seen["velocity"] += misses * (both / total)[:, None]
+        speed -= both**2 / total
+        both *= 1 - place / total
+        place *= 1 - place / total
+        surprise = np.minimum((misses**2).mean(1) / total, 8)
+        seen["agility"] = (seen["agility"] * np.exp(0.1 * (surprise - 1))).clip(_LEAST_AGILITY, _MOST_AGILITY)
+        seen["hits"] += 1
+        early, trust = 1 / seen["hits"], np.where(crowded, 0.2, 1)
+        seen["sides"] *= np.exp(resized * (np.maximum(early, _SIZE_RATE) * trust)[:, None])
+        rates = np.maximum(early, _LOOK_RATE) * trust
+        seen["variation"] += rates * (differences(seen["look"], looks) - seen["variation"])
+        mixed = seen["look"] + rates[:, None] * (looks - seen["look"])
+        seen["look"] = mixed / np.sqrt((mixed**2).sum(1, keepdims=True))
+        seen["votes"] = np.minimum(seen["votes"] + np.where(labels == seen["label"], 1, -1), 30)
+        seen["label"], seen["votes"] = np.where(seen["votes"] < 0, labels, seen["label"]), abs(seen["votes"])
+        seen["missed"] = seen["undetected"] = seen["away"] = 0
+        self._tracks[rows] = seen
+
+    def _crowded(self) -> Mask:
+        """Which tracks overlap another that was lately seen."""
+        tracks = self._tracks
+        rows, others = pairs_within(tracks["center"], tracks["sides"].max(1, initial=0), tracks["center"])
+        apart = abs(tracks["center"][rows] - tracks["center"][others])
+        touching = (apart < 0.4 * (tracks["sides"][rows] + tracks["sides"][others])).all(1)
+        touching &= (rows != others) & (tracks["id"][others] > 0) & (tracks["missed"][others] < 10)
+        return np.asarray(np.bincount(rows[touching], minlength=len(tracks)) > 0)
+
+    def _bridge(self, scene: Scene) -> None:
+        """A track that the finder has just missed is still seen if its colors are where they should be."""
+        tracks = self._tracks
+        rows = np.flatnonzero(
+            (tracks["missed"] == 1) & (tracks["undetected"] <= _BRIDGED) & (tracks["hits"] > 3)
+        )
+        if not len(rows):
+            return
+        places = tracks["center"][rows, None] + _OFFSETS * tracks["sides"][rows, None]
+        boxes = around(places.reshape(-1, 2), tracks["sides"][rows].repeat(len(_OFFSETS), 0))
+        looks = looks_of(scene.image, boxes).reshape(len(rows), len(_OFFSETS), -1)
+        unlike = differences(tracks["look"][rows, None], looks)
+        there = unlike.min(1) < 2 * tracks["variation"][rows] + _LOOK_NOISE
+        best = places[np.arange(len(rows)), unlike.argmin(1)]
+        tracks["center"][rows[there]] += 0.3 * (best - tracks["center"][rows])[there]
+        tracks["missed"][rows[there]] = 0
+
+    def _newcomers(self, boxes: Boxes, strengths: Array, taken: Array, labels: Array) -> Array:
+        """The rows of the detections that are strong enough, and neither a track's nor a part of one."""
+        free = strengths >= 0
+        free[taken] = False
+        new = np.flatnonzero(free)
+        if not len(new):
+            return new
+        seen = self._tracks["missed"] == 0
+        known, kinds = self._boxes()[seen], np.concatenate([self._tracks["label"][seen], labels[new]])
+        groups = np.concatenate([np.full(len(known), -1), np.arange(len(new))])
+        owners = suppressors(np.concatenate([known, boxes[new]]), 0.4, 0.6, groups)[len(known) :]
+        return np.asarray(new[(owners >= len(known)) | (kinds[owners] != labels[new])])
+
+    def _start(self, found: Regions, strengths: Array, looks: Floats, labels: Array, clock: Clock) -> None:
+        if not len(found):
+            return
+        new = np.zeros(len(found), _TRACK)
+        new["center"], new["sides"], new["score"] = centers(found.xyxy), sides(found.xyxy), found.score
+        new["covariance"] = (
+            np.outer(_sizes(new["sides"]), (_BOX_ERROR, 0, _FIRST_SPEED / clock.interval)) ** 2
+        )
+        new["strength"], new["look"], new["label"], new["hits"] = strengths, looks, labels, 1
+        new["agility"], new["variation"] = _FIRST_AGILITY, _FIRST_VARIATION
+        self._tracks = np.concatenate([self._tracks, new], dtype=_TRACK)
+
+    def _confirm(self, afresh: bool) -> None:
+        """Give ids: at once to what is certain or was there from the start, else at the second detection."""
+        tracks = self._tracks
+        ready = afresh | (tracks["strength"] >= _CERTAIN) | (tracks["hits"] > 1)
+        rows = np.flatnonzero(ready & (tracks["id"] == 0) & (tracks["missed"] == 0))
+        tracks["id"][rows] = self._last_id + 1 + np.arange(len(rows))
+        self._last_id += len(rows)
+
+    def _report(self, scene: Scene, found: Regions, detections: Array) -> Regions:
+        tracks = self._tracks
+        shown = (
+            (tracks["id"] > 0) & (tracks["missed"] == 0) & in_view(tracks["center"], scene.shape, scene.mask)
+        )
+        rows = np.flatnonzero(shown)[np.argsort(tracks["id"][shown])]
+        detections, boxes = detections[rows], self._boxes()[rows].clip(0, scene.shape[::-1] * 2)
+        peaks, detected = centers(boxes), detections >= 0
+        peaks[detected] = found.peak[detections[detected]]
+        angles = None if found.angle is None else np.append(found.angle, np.nan)[detections]
+        labels = np.array(list(self._labels), np.str_)[tracks["label"][rows]]
+        return Regions(boxes, peaks, tracks["score"][rows], labels, id=tracks["id"][rows], angle=angles)
+
+
+def _sizes(lengths: Array) -> Array:
+    return np.asarray(np.sqrt(lengths[:, 0] * lengths[:, 1]))

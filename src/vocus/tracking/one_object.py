@@ -1,0 +1,221 @@
+"""Follows one object from one box: a local search with box regression, and a wider one to find it again.
+
+Scores are rescaled so that the usual false detection gets 0, and the object as it lately looked gets 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.core.boxes import in_view
+from vocus.core.regions import Regions
+from vocus.core.scene import Scene
+from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Floats
+from vocus.top_down.appearance.poses import boxes_of, sizes_of
+from vocus.top_down.appearance.pyramids import Pyramids
+from vocus.top_down.appearance.sizes import Expectation, first_octave
+from vocus.tracking.album import Album
+from vocus.tracking.clock import Clock
+from vocus.tracking.space import Remap
+from vocus.tracking.templates import OnlineTemplates
+from vocus.tracking.windows import cut
+
+_FOUND, _SURE, _LEARNED = 0.62, 0.6, 0.55  # to be reported, to need no wider search, and to teach
+_SHOWN_WELL = 0.9  # to be kept in the album
+_NEAR_BONUS = 0.3  # for being where the object was expected
+_BETTER = 0.2  # what another place must gain over a sure one
+_RESIZED_COST, _UNTAUGHT_COST = 0.2, 0.05  # per squared octave from the last size, and from the first
+_MARGIN, _NEAR_VETO, _FAR_VETO = 0.1, 0.6, 5.0  # the lead in likeness over rivals, and what a lack costs
+_SAME_RIVAL = 0.7  # likeness
+_ALIKE = 0.3  # the score from which a false detection is a look-alike
+_DRIFTED = 0.1  # a score by the first frame's template
+_LEVEL_RATE, _LEAST_LEVEL, _LEAST_GAP = 0.02, 0.7, 0.3
+_SIZE_RATE, _ASPECT_RATE, _ASPECT_PULL = 0.4, 0.25, 0.02
+_SMALLEST = 4.0  # pixels
+_TILE = 14  # the side of a wide search, in sizes of the object
+_PROPOSALS = 48
+_GRID = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3)], np.float32) * 0.22
+
+
+class _View(NamedTuple):
+    """A window of the frame. Its poses plus `corner` are those of the frame."""
+
+    pyramids: Pyramids
+    corner: Floats
+
+
+class _Candidates(NamedTuple):
+    """Poses in the frame, found in one `view`. `ranks` are their scores with what is expected counted in."""
+
+    view: _View
+    poses: Floats
+    scores: Floats
+    first_scores: Floats
+    nearness: Array
+    ranks: Array
+    cells: Array | None
+
+
+class OneObject:
+    """The state of one object's track, and what has been learned about its look."""
+
+    def __init__(self, scene: Scene, box: Array, label: str) -> None:
+        self._templates, self._label = OnlineTemplates(scene, box), label
+        self._first = self._templates.pose
+        self._pose, self._velocity = self._first.copy(), np.zeros(2, np.float32)
+        self._level, self._background = 0.85, 0.3
+        self._missed = self._frames = self._sweeps = 0
+        self.album = Album(scene, Regions(boxes_of(self._first[None]), label=label))
+
+    def update(self, scene: Scene, clock: Clock, remap: Remap | None) -> Regions:
+        """The object in the next frame, or no region. `remap` says how the picture moved, if known."""
+        if not set(self._templates.modes) <= set(scene.planes):
+            raise InputError(
+                f"the box was drawn on {' and '.join(self._templates.modes)}, but this frame has "
+                f"{' and '.join(scene.planes)}. Use one tracker for each source."
+            )
+        self._frames += 1
+        if remap is not None:
+            self._pose[:2] = remap(self._pose[None, :2])[0]
+        self._pose[:2] += self._velocity * min(clock.step, 10 * clock.interval)
+        near = self._search_near(scene)
+        doubtful = self._missed > 0 or near.scores[near.ranks.argmax()] < _SURE
+        wide = self._search_wide(scene, doubtful) if doubtful or self._frames % 4 == 0 else None
+        if wide is not None and not doubtful:
+            wide.ranks[:] -= _BETTER
+        chosen = self._choose([near] if wide is None else [near, wide], doubtful)
+        if chosen is None:
+            self._missed += 1
+            self._velocity *= 0.97
+            self._level += _LEVEL_RATE * (_LEAST_LEVEL - self._level)
+            return Regions(id=())
+        found, row = chosen
+        pose, score = found.poses[row], float(found.scores[row])
+        steady = not self._missed and bool((abs(pose[:2] - self._pose[:2]) < self._pose[2:4]).all())
+        self._move(pose, score, steady, clock)
+        box = boxes_of(self._pose[None])
+        shown = box.clip(0, scene.shape[::-1] * 2)
+        tracks = Regions(shown, None, score, self._label, id=1)
+        if steady and wide is not None:
+            self._learn_backgrounds(wide)
+        if steady and self._frames % 2 and (abs(shown - box).reshape(2, 2) < 0.15 * self._pose[2:4]).all():
+            self._learn_object(near.view, score, float(found.first_scores[row]))
+            if score >= _SHOWN_WELL:
+                self.album.offer(scene, tracks)
+        return tracks
+
+    @property
+    def _size(self) -> float:
+        return math.sqrt(self._pose[2] * self._pose[3])
+
+    @property
+    def _gap(self) -> float:
+        return max(self._level - self._background, _LEAST_GAP)
+
+    def _search_near(self, scene: Scene) -> _Candidates:
+        view = self._view(scene, self._pose[:2], 2.2 * self._pose[2:4], self._size / 1.3)
+        starts = (self._pose - view.corner)[None].repeat(len(_GRID), 0)
+        starts[:, :2] += _GRID * self._pose[2:4]
+        return self._fitted(scene, view, starts, 4)
+
+    def _search_wide(self, scene: Scene, doubtful: bool) -> _Candidates | None:
+        """Search around the object. Every second time, unless it has just gone, take the next tile."""
+        size, reach = self._size, min(1.25 + 0.05 * self._missed, 1.8)
+        least, most = size / reach, size * reach
+        if self._missed > 5:
+            first = float(sizes_of(self._first[None])[0])
+            least, most = min(size, first) / 1.3, max(size, first) * reach
+        frame = np.array(scene.shape[::-1])
+        sides, center = np.minimum(_TILE * math.sqrt(least * most), frame), self._pose[:2]
+        self._sweeps += 1
+        if (self._missed or not doubtful) and self._sweeps % 2:
+            columns, rows = np.ceil((frame - sides) / (0.8 * sides)).astype(int) + 1
+            row, column = divmod(self._sweeps // 2 % (rows * columns), columns)
+            center = sides * (0.5 + 0.8 * np.array([column, row]))
+        view = self._view(
+            scene, np.minimum(np.maximum(center, sides / 2), frame - sides / 2), sides / 2, least
+        )
+        sizes = Expectation(least, most, 1.0, (least, most), None)
+        starts, _, cells = self._templates.proposer.propose(view.pyramids, sizes, _PROPOSALS)
+        if not len(starts):
+            return None
+        starts[:, 2:4] = sizes_of(starts)[:, None] * self._pose[2:4] / size
+        return self._fitted(scene, view, starts, 16, cells)
+
+    def _view(self, scene: Scene, center: Array, reach: Array, least: float) -> _View:
+        part, corner = cut(scene, np.concatenate([center - reach, center + reach]))
+        pyramids = Pyramids(part, self._templates.modes, first_octave(min(least, *part.shape)))
+        return _View(pyramids, np.array([*corner, 0, 0, 0], np.float32))
+
+    def _fitted(
+        self, scene: Scene, view: _View, starts: Floats, count: int, cells: Array | None = None
+    ) -> _Candidates:
+        """Correct the best `count` poses twice, and rank them."""
+        rough = self._templates.answers(view.pyramids, starts)
+        rows = np.argsort(-rough.scores)[:count]
+        poses, scores, first_scores = self._templates.answers(view.pyramids, rough.poses[rows])
+        poses += view.corner
+        scores = (scores - self._background) / self._gap
+        distances = (((poses[:, :2] - self._pose[:2]) / self._pose[2:4]) ** 2).sum(1)
+        nearness = np.exp(-distances / (2 * min(0.7 + 0.05 * self._missed, 3) ** 2))
+        octaves = np.log2(poses[:, 2] * poses[:, 3]) / 2
+        ranks = scores + _NEAR_BONUS * (0.4 + 0.6 * 0.8**self._missed) * nearness
+        ranks -= _RESIZED_COST / (1 + 0.1 * self._missed) * (octaves - math.log2(self._size)) ** 2
+        ranks -= _UNTAUGHT_COST * (octaves - math.log2(self._first[2] * self._first[3]) / 2) ** 2
+        ranks[~in_view(poses, scene.shape, scene.mask)] = -np.inf
+        cells = None if cells is None else cells[rows]
+        return _Candidates(view, poses, scores, first_scores, nearness, ranks, cells)
+
+    def _choose(self, searches: list[_Candidates], doubtful: bool) -> tuple[_Candidates, int] | None:
+        """The best candidate, once those that are more like a known rival have lost their rank."""
+        checked = set()
+        while True:
+            which = max(range(len(searches)), key=lambda index: searches[index].ranks.max())
+            found = searches[which]
+            row = int(found.ranks.argmax())
+            if not found.ranks[row] >= _FOUND:
+                return None
+            if (which, row) in checked or not (doubtful or which):
+                return found, row
+            checked.add((which, row))
+            pose = found.poses[row] - found.view.corner
+            own, rival = self._templates.likeness(found.view.pyramids, pose)
+            trust = found.nearness[row] ** 2 * 0.98**self._missed
+            found.ranks[row] -= (_FAR_VETO + trust * (_NEAR_VETO - _FAR_VETO)) * max(_MARGIN - own + rival, 0)
+            if self._missed and found.ranks[row] < _FOUND and max(own, _SAME_RIVAL) < rival < 0.95:
+                self._templates.learn_rival(found.view.pyramids, pose)  # it stays known as its look changes
+
+    def _move(self, pose: Floats, score: float, steady: bool, clock: Clock) -> None:
+        """Go to the pose. Size and shape follow slowly, since one frame says little about them."""
+        if steady:
+            self._velocity += 0.3 * (pose[:2] - self._pose[:2]) / clock.step
+        else:
+            self._velocity *= 0.5
+        wider, taller = np.log(pose[2:4] / self._pose[2:4]).tolist()
+        grown = (wider + taller) / 2 * (0.7 if self._missed > 5 else _SIZE_RATE) * min(max(score, 0), 1)
+        untaught = math.log(self._first[2] / self._first[3] * self._pose[3] / self._pose[2])
+        stretched = ((wider - taller) * _ASPECT_RATE + untaught * _ASPECT_PULL) / 2
+        self._pose[:2] = pose[:2]
+        self._pose[2:4] = np.maximum(
+            self._pose[2:4] * np.exp([grown + stretched, grown - stretched]), _SMALLEST
+        )
+        self._level += _LEVEL_RATE * (self._background + score * self._gap - self._level)
+        self._level, self._missed = max(self._level, _LEAST_LEVEL), 0
+
+    def _learn_backgrounds(self, wide: _Candidates) -> None:
+        away = (abs(wide.poses[:, :2] - self._pose[:2]) > 0.75 * self._pose[2:4]).any(1)
+        wrong = np.flatnonzero(away)[np.argsort(-wide.scores[away])[:6]]
+        if len(wrong) and wide.cells is not None:
+            scores, poses = wide.scores[wrong], wide.poses[wrong] - wide.view.corner
+            # The last of them stands for the background, as the first few may be look-alikes.
+            self._background = min(self._background + 0.05 * self._gap * min(scores[-1] + 0.15, 0.5), 0.5)
+            self._templates.learn_backgrounds(wide.view.pyramids, poses, wide.cells[wrong], scores > _ALIKE)
+
+    def _learn_object(self, view: _View, score: float, first_score: float) -> None:
+        if first_score < _DRIFTED:
+            self._templates.unlearn()
+        elif score >= _LEARNED:
+            pose = self._pose - view.corner
+            self._templates.learn_object(view.pyramids, pose, thoroughly=self._frames % 8 == 1)
