@@ -20,10 +20,11 @@ from benchmarks.common import parser, print_table
 from vocus.core.boxes import contains
 from vocus.demo.scenes import scenes
 from vocus.io.images import write_image
+from vocus.ui.catalog import Shot
 
 _DISTINCT = 10  # photos in a folder; the other files are links to them
 _THUMBNAILS = 15  # on the first screen
-_POLL_SECONDS = 0.06  # as the page does
+_POLL_SECONDS = 0.08  # as the page does
 
 
 class Page:
@@ -38,7 +39,16 @@ class Page:
         with build_opener(ProxyHandler({})).open(request) as response:
             return response.read()
 
-    def wait_until(self, is_done):
+    def open(self, key):
+        """The state with this picture open, once the picture itself has come too."""
+        state = json.loads(self.ask(f"api/state?count=50&key={key}"))
+        self.ask(f"api/picture?key={key}")
+        return state
+
+    def draw(self, number, box):
+        self.ask("api/edit", {"edits": [{"key": _key(number), "add": [[box.tolist(), 1]], "complete": True}]})
+
+    def wait_until(self, is_done=lambda state: state["phase"] == "idle"):
         while not is_done(state := json.loads(self.ask("api/state?count=50"))):
             time.sleep(_POLL_SECONDS)
         return state
@@ -51,8 +61,8 @@ class Page:
 
 
 @contextmanager
-def started(folder):
-    command = [sys.executable, "-m", "vocus", "ui", folder, "--no-browser"]
+def started(folder, method):
+    command = [sys.executable, "-m", "vocus", "ui", folder, "--no-browser", "--method", method]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
             yield Page(process)
@@ -78,44 +88,52 @@ def photos(count, zoom=1.0, shape=(480, 640), size=(40, 60)):
         yield folder, [examples[number % _DISTINCT].boxes * zoom for number in range(count)]
 
 
-def teaching(name, count, rounds, **options):
-    with photos(count, **options) as (folder, boxes), started(folder) as page:
-        page.wait_until(lambda state: not state["busy"])  # the user is still looking for the object
-        waits, work = [], []
+def teaching(name, count, rounds, method, **options):
+    with photos(count, **options) as (folder, boxes), started(folder, method) as page:
+        state = page.wait_until()  # the user is still looking for the object
+        questions, waits, work = [], [], []
         for number in range(rounds):
-            page.ask(f"api/state?key={number}")
+            page.open(_key(number))
             start, used = time.perf_counter(), page.cpu_seconds()
-            page.ask("api/edit", {"key": str(number), "add": boxes[number][0].tolist()})
-            state = page.wait_until(lambda state: not state["busy"])
+            page.draw(number, boxes[number][0])
+            if number:  # the first box has no earlier target whose foci could be asked about
+                following = next(card for card in state["cards"] if card["key"] != _key(number))
+                assert page.open(following["key"])["open"]["questions"]
+                questions.append(time.perf_counter() - start)
+            state = page.wait_until()
             waits.append(time.perf_counter() - start)
             work.append(page.cpu_seconds() - used)
             if number == 0:
-                others = [card for card in state["cards"] if int(card["key"]) % _DISTINCT]
-                right = sum(_is_right(card, boxes[int(card["key"])]) for card in others) / len(others)
-        figures = (
-            f"{pick(waits):.2f} ({pick(work):.2f})" for pick in (itemgetter(0), statistics.median, max)
-        )
+                others = [other for other in range(count) if other % _DISTINCT][: _DISTINCT - 1]
+                right = statistics.mean(_is_right(page.open(_key(other)), boxes[other]) for other in others)
+        picks = (itemgetter(0), statistics.median, max)
+        figures = [f"{pick(questions):.2f}" for pick in picks[1:]]
+        figures += (f"{pick(waits):.2f} ({pick(work):.2f})" for pick in picks)
         return name, *figures, f"{right:.0%}", page.megabytes()
 
 
-def _is_right(card, boxes):
-    centers = np.reshape([focus["box"] for focus in card["foci"][:1]], (-1, 2, 2)).mean(1)
+def _key(number):
+    return Shot(f"{number}.jpg").key
+
+
+def _is_right(state, boxes):
+    centers = np.reshape([focus["box"] for focus in state["open"]["questions"][:1]], (-1, 2, 2)).mean(1)
     return bool(contains(boxes, centers).any())
 
 
-def opening(count):
+def opening(count, method):
     with photos(count) as (folder, boxes):
         start = time.perf_counter()
-        with started(folder) as page:
+        with started(folder, method) as page:
             page.ask("")
             cards = page.wait_until(bool)["cards"]
-            page.ask("api/picture?key=0")
+            page.ask(f"api/picture?key={_key(0)}")
             for card in cards[:_THUMBNAILS]:
-                page.ask(f"api/picture?key={card['key']}&side=512")
+                page.ask(f"api/picture?key={card['key']}&side=400")
             opened = f"{time.perf_counter() - start:.2f} ({page.cpu_seconds():.2f})"
-            page.wait_until(lambda state: not state["busy"])
+            page.wait_until()
             start = time.perf_counter()
-            page.ask("api/edit", {"key": "0", "add": boxes[0][0].tolist()})
+            page.draw(0, boxes[0][0])
             page.wait_until(lambda state: state["totals"]["searched"] >= min(count, 50))
             return f"{count:,}", opened, time.perf_counter() - start
 
@@ -123,7 +141,10 @@ def opening(count):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=["teaching", "opening"])
+    arguments.add_argument("--method", choices=["neural", "appearance"])
+    arguments.add_argument("--cases", type=int, default=4, help="how many sizes of photos to time")
     given = arguments.parse_args()
+    method = given.method or ("appearance" if given.quick else "neural")
     count, rounds = (4, 2) if given.quick else (50, 10)
     cases = {
         "640×480, object 50 px": {},
@@ -134,17 +155,19 @@ def main():
     if given.only != "opening":
         header = [
             f"{count} photos",
-            "First box, s",
+            "Next question, s",
+            "Slowest, s",
+            "All up to date: first box, s",
             "Median, s",
             "Slowest, s",
             "Right after one box",
             "MB",
         ]
-        chosen = list(cases.items())[: 1 if given.quick else None]
-        print_table(header, (teaching(name, count, rounds, **options) for name, options in chosen))
+        chosen = list(cases.items())[: 1 if given.quick else given.cases]
+        print_table(header, (teaching(name, count, rounds, method, **options) for name, options in chosen))
     if given.only != "teaching":
         header = ["Photos", "Command to first screen, s", "Box to the first 50 results, s"]
-        print_table(header, map(opening, [20] if given.quick else [50, 1000, 10_000]))
+        print_table(header, (opening(size, method) for size in ([20] if given.quick else [50, 1000, 10_000])))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from shutil import copyfile
 
@@ -10,58 +11,78 @@ import numpy as np
 import vocus
 from benchmarks.common import parser, print_table
 from vocus.core.boxes import contains, iou
-from vocus.ui.catalog import Shot
-from vocus.ui.overview import Overview
-from vocus.ui.session import Session
+from vocus.ui.marks import ClassBox
+from vocus.ui.overview import Overview, ViewRequest
+from vocus.ui.session import PictureEdit, TeachingSession
+from vocus.ui.teaching import MethodChoice
 
-_SETS = ("balls-msl", "balls-humanoid", "extinguishers", "clocks", "exit-signs", "crossing-signs", "plates")
-_PHOTOS = 30
-
-
-def answer(session, truth):
-    """Say yes or no to the first question, and correct a box that is on the object but fits badly."""
-    card = Overview(session).as_json(None, "doubt", 1)["open"]
-    if card["foci"]:
-        shot, box, boxes = Shot(card["name"]), np.array([card["foci"][0]["box"]]), truth[card["name"]]
-        hits = boxes[contains(boxes, vocus.Regions(box).peak)[0]]
-        if not len(hits):
-            session.edit(shot, reject=box[0].tolist())
-        else:
-            session.edit(shot, add=(box if iou(box, hits).max() > 0.6 else hits)[0].tolist())
+_SETS = ("frc-cubes", "msl-robots", "white-cells")
+_PATIENCE = 4  # answers in one picture, after which the user goes on
+_FITS = 0.6  # the IoU from which a focus is accepted as it is
 
 
-def measure(place, stops):
+def answer(shot, overview, truth):
+    """Yes, No or a corrected box. Without a question: a box that is missing, or else Done."""
+    marks, asked = overview.standing.usable.get(shot), overview.verdict(shot).questions[:1]
+    if marks:
+        truth = truth[iou(truth, marks.regions().xyxy).max(1, initial=0) < _FITS]
+    if not len(truth):
+        return PictureEdit(shot.key, complete=True)
+    if asked:
+        truth = truth[contains(truth, asked.peak)[0]]
+        if not len(truth):
+            return PictureEdit(shot.key, reject=(tuple(asked.xyxy[0].tolist()),))
+        overlaps = iou(asked.xyxy, truth)[0]
+        truth = asked.xyxy if overlaps.max() >= _FITS else truth[[overlaps.argmax()]]
+    return PictureEdit(shot.key, add=(ClassBox(tuple(truth[0].tolist()), 1),))
+
+
+def answering(session, truth):
+    """Yield the target after one box and after each answer. Pictures come as the page offers them."""
+    shot = next(shot for shot in session.standing.shots if len(truth[shot.file]))
+    seen = set()
+    while shot:
+        seen.add(shot)
+        for _ in range(_PATIENCE):
+            session.edit([edit := answer(shot, Overview(session), truth[shot.file])])
+            session.worker.wait()
+            yield session.taught().target
+            if edit.complete:
+                break
+        shot = next((one for one in Overview(session).ranked(ViewRequest()) if one not in seen), None)
+
+
+def measure(place, stops, method, lessons):
     train = vocus.read_examples(place / "train.json")
-    train = [train[index] for index in np.linspace(0, len(train) - 1, _PHOTOS).astype(int)]
-    test = [vocus.Example(one.image, one.boxes) for one in vocus.read_examples(place / "test.json")]
+    test = [one.replace(image=one.image) for one in vocus.read_examples(place / "test.json")]
     truth = {f"{index}{Path(one.name).suffix}": one.boxes for index, one in enumerate(train)}
-    rates = []
     with tempfile.TemporaryDirectory() as folder:
         for name, example in zip(truth, train, strict=True):
             copyfile(place / example.name, Path(folder, name))
-        session = Session(folder)
-        with closing(session.survey):
-            first = next(name for name, boxes in truth.items() if len(boxes))
-            session.edit(Shot(first), add=truth[first][0].tolist())
-            for count in range(stops[-1] + 1):
-                session.survey.wait()
-                if count in stops:
-                    rates.append(vocus.evaluate(test, session.taught().target).detection_rate(1))
-                if count < stops[-1]:
-                    answer(session, truth)
-    return [*rates, vocus.evaluate(test, vocus.learn(train)).detection_rate(1)]
+        with closing(TeachingSession(folder, choice=MethodChoice(method))) as session:
+            taught = list(islice(answering(session, truth), stops[-1] + 1))
+
+    def f1(target):
+        return vocus.evaluate(test, target, min_score=target.min_score).detection.f1
+
+    paths = sorted(place.glob("teach-*.json"))[:lessons]
+    boxed = np.mean([f1(vocus.learn(vocus.read_examples(path), method=method)) for path in paths])
+    return [*(f1(taught[stop]) for stop in stops), boxed]
 
 
 def main():
-    given = parser(__doc__).parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument("--method", choices=["neural", "appearance"])
+    arguments.add_argument("--sets", nargs="+", default=_SETS)
+    given = arguments.parse_args()
     if given.data is None:
         print("This needs the public data: set VOCUS_DATA.")
         return
-    names, stops = (_SETS[-1:], (0, 1)) if given.quick else (_SETS, (0, 10, 20))
-    rates = {name: measure(given.data / "search" / name, stops) for name in names}
-    rates["mean"] = np.mean(list(rates.values()), 0)
-    header = ["First focus right", "One box", *(f"{count} answers" for count in stops[1:]), "All 30 labelled"]
-    print_table(header, ([name, *(f"{rate:.0%}" for rate in row)] for name, row in rates.items()))
+    names, stops, lessons = (given.sets[-1:], (0, 1), 1) if given.quick else (given.sets, (0, 10, 20), 3)
+    method = given.method or ("appearance" if given.quick else "neural")
+    rows = ((name, measure(given.data / "wide" / name, stops, method, lessons)) for name in names)
+    header = ["F1", "One box", *(f"{count} answers" for count in stops[1:]), "Five fully boxed photos"]
+    print_table(header, ([name, *(f"{value:.2f}" for value in row)] for name, row in rows))
 
 
 if __name__ == "__main__":

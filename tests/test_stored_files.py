@@ -17,7 +17,7 @@ from vocus.demo.rooms import room
 from vocus.io.clouds import read_labelled
 from vocus.io.journal import results_file
 from vocus.io.results import JsonLines, Result
-from vocus.ui.boxes_file import BoxesFile, Options
+from vocus.ui.boxes_file import BoxesFile
 
 V1 = Path(__file__).parent / "stored" / "v1"
 BALL = vocus.Regions([209, 111, 239, 141]).xyxy  # in desk.jpg, which taught none of the models
@@ -120,10 +120,15 @@ def test_the_pages_boxes_open_in_the_page_and_as_labels():
     path = V1 / "vocus-boxes.json"
     lesson = BoxesFile(path, str(V1)).decode(path.read_bytes())
     (marks,) = lesson.marks.values()
-    assert lesson.options == Options("ball", rotate=False, mirror=False)
+    assert (lesson.classes, lesson.rotate, lesson.mirror, lesson.min_score) == (
+        {1: "ball"},
+        False,
+        False,
+        None,
+    )
     assert (marks.rejected, marks.complete) == (((10, 10, 40, 40),), True)
     (example,) = vocus.read_examples(path)
-    assert example.boxes.tolist() == list(map(list, marks.boxes)) == BALL.tolist()
+    assert example.boxes.tolist() == marks.regions().xyxy.tolist() == BALL.tolist()
 
 
 def test_results_resume_from_their_journal(tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ def photos(tmp_path):
 
 
 def test_serves_the_present_folder_until_interrupted(photos):
-    command = [sys.executable, "-m", "vocus", "ui", "--no-browser"]
+    command = [sys.executable, "-m", "vocus", "ui", "--no-browser", "--method", "appearance"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=photos, stdout=pipe, stderr=pipe, text=True) as process:
         try:
@@ -60,3 +60,8 @@ def test_a_busy_port(command, photos):
 def test_scan_flags_go_into_the_copied_commands():
     words = _as_words(ScanFlags(origin="-1,0,0", max_range=30.0, depth=True))
     assert words == ["--origin=-1,0,0", "--max-range=30.0", "--depth"]
+
+
+def test_paths_in_the_copied_commands_are_absolute(photos, monkeypatch):
+    monkeypatch.chdir(photos)
+    assert _as_words(ScanFlags(color="a.jpg")) == [f"--color={photos / 'a.jpg'}"]

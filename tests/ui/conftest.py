@@ -1,15 +1,21 @@
 import threading
+from contextlib import contextmanager
 
 import pytest
 
 from vocus.demo.scenes import scenes
 from vocus.io.images import write_image
-from vocus.ui.session import Session
 
 
 @pytest.fixture(scope="session")
 def desks():
     return scenes(6, shape=(240, 320), size=(30, 40), clutter=15)
+
+
+@pytest.fixture(scope="session")
+def balls(desks):
+    """The box of each desk's ball."""
+    return [tuple(desk.boxes[0].tolist()) for desk in desks]
 
 
 @pytest.fixture
@@ -23,33 +29,87 @@ def folder(desks, tmp_path):
 
 @pytest.fixture
 def start():
-    """Open sessions, which are closed after the test."""
+    """Open sessions, which are closed after the test. Each has shortcuts for marking and looking."""
+    pytest.importorskip("filelock")
+    from vocus.ui.catalog import Shot
+    from vocus.ui.marks import ClassBox
+    from vocus.ui.overview import Overview
+    from vocus.ui.session import PictureEdit, TeachingSession
+    from vocus.ui.teaching import MethodChoice
+
+    class Driven(TeachingSession):
+        def mark(self, file, *boxes, frame=None, class_id=1, **edit):
+            add = tuple(ClassBox(tuple(box), class_id) for box in boxes)
+            return self.edit([PictureEdit(Shot(file, frame).key, add=add, **edit)])
+
+        def marks(self, file, frame=None):
+            return self.standing.lesson.marks.get(Shot(file, frame))
+
+        def boxes(self, file, frame=None):
+            return [one.box for one in getattr(self.marks(file, frame), "boxes", ())]
+
+        def verdict(self, file, frame=None):
+            self.worker.wait()
+            return Overview(self).verdict(Shot(file, frame))
+
+        @contextmanager
+        def learning_held(self):
+            """Learning does not end within the block, as if it were slow."""
+            gate, teach = threading.Event(), self.teacher.teach
+            self.teacher.teach = lambda material: gate.wait() and teach(material)
+            try:
+                yield
+            finally:
+                gate.set()
+
     sessions = []
 
-    def call(*arguments, **options):
-        sessions.append(Session(*arguments, **options))
+    def call(folder, boxes=None, *, method="appearance", model=None, **options):
+        sessions.append(Driven(folder, boxes, MethodChoice(method, model), **options))
         return sessions[-1]
 
     yield call
     for session in sessions:
-        session.survey.close()
+        session.close()
 
 
 @pytest.fixture
 def serve():
-    """Serve sessions on free loopback ports, until the test ends."""
+    """Serve sessions on free loopback ports, until the test ends or the server's `end` is called."""
     pytest.importorskip("uvicorn")
-    from vocus.ui.server import Server
+    from vocus.ui.server import PageServer
 
     running = []
 
     def call(session):
-        server = Server(session)
-        running.append((server, threading.Thread(target=server.run)))
-        running[-1][1].start()
+        server = PageServer(session)
+        thread = threading.Thread(target=server.run)
+        server.end = lambda: (server.stop(), thread.join())
+        running.append(server)
+        thread.start()
         return server
 
     yield call
-    for server, thread in running:
-        server.stop()
-        thread.join()
+    for server in running:
+        server.end()
+
+
+@pytest.fixture
+def film(desks):
+    """Write a video of a desk that slides by one pixel a frame, and return the ball's box in each."""
+    av = pytest.importorskip("av")
+    import numpy as np
+
+    def call(path, frames, codec="libx264", container=None, options=None):
+        with av.open(str(path), "w", format=container, options=options or {}) as file:
+            stream = file.add_stream(codec, rate=25)
+            stream.width, stream.height = 320, 240
+            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            for number in range(frames):
+                picture = av.VideoFrame.from_ndarray(np.roll(desks[0].image, step * number, 1), "rgb24")
+                file.mux(stream.encode(picture))
+            file.mux(stream.encode())
+        return [desks[0].boxes[0] + step * number * np.array([1, 0, 1, 0]) for number in range(frames)]
+
+    step = 1 if desks[0].boxes[0, 0] < 160 else -1
+    return call

@@ -1,13 +1,16 @@
 import io
 import os
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from vocus.ui.catalog import Shot
+
 httpx = pytest.importorskip("httpx")
+
+KEY = Shot("0.png").key
 
 
 @pytest.fixture
@@ -23,29 +26,35 @@ def client(serve, session):
 
 
 @pytest.fixture
-def taught(client, session, desks):
-    assert client.post("api/edit", json={"key": "0", "add": desks[0].boxes[0].tolist()}).is_success
-    session.survey.wait()
+def taught(client, session, balls):
+    assert client.post("api/edit", json={"edits": [{"key": KEY, "add": [[balls[0], 1]]}]}).is_success
+    session.worker.wait()
     return client
 
 
 def test_least_certain_first(taught):
     state = taught.get("api/state").json()
-    doubts = [abs(card["foci"][0]["score"] - state["minScore"]) for card in state["cards"] if card["foci"]]
+    cards = [taught.get("api/state", params={"key": card["key"]}).json()["open"] for card in state["cards"]]
+    threshold = state["target"]["threshold"]
+    doubts = [abs(card["questions"][0]["score"] - threshold) for card in cards if card["asks"]]
     assert len(doubts) >= 5
     assert doubts == sorted(doubts)
-    assert re.match(r"6 cut.jpg: .*damaged", state["cards"][-1]["problem"])
+    assert state["cards"][-1]["problem"].startswith("6 cut.jpg: ")
     assert taught.get("api/state", params={"seen": state["version"]}).json() is None
-    assert [card["name"] for card in taught.get("api/state?order=marked").json()["cards"]] == ["0.png"]
 
 
-def test_why(taught, desks):
-    maps = {one["name"]: one["weight"] for one in taught.get("api/maps?key=1").json()["maps"]}
-    assert len(maps) == 13
-    assert maps["red"] > 1 > min(maps.values())
-    bottom_up, top_down = (taught.get(f"api/saliency?key=1&top_down={t}").json() for t in (0, 1))
-    assert top_down["foci"][0] == pytest.approx(desks[1].boxes[0], abs=6)
-    assert bottom_up["heat"] != top_down["heat"]
+def test_an_edit_of_a_picture_that_has_since_changed_is_refused(client, session, folder):
+    stamp = client.get("api/state").json()["open"]["stamp"]
+    (folder / "0.png").write_bytes((folder / "1.png").read_bytes())
+    answer = client.post("api/edit", json={"edits": [{"key": KEY, "stamp": stamp, "complete": True}]})
+    assert "changed on disk" in answer.json()["error"]
+    assert not session.standing.lesson.marks
+
+
+def test_a_tab_that_is_behind_does_not_rename_a_class_by_adding_one(client, session):
+    client.post("api/name-class", json={"id": 2, "name": "cup", "is_new": True})
+    assert client.post("api/name-class", json={"id": 2, "name": "pen", "is_new": True}).status_code == 400
+    assert session.standing.lesson.classes[2] == "cup"
 
 
 def test_pictures_are_upright_and_reduced(client, folder, desks):
@@ -53,16 +62,16 @@ def test_pictures_are_upright_and_reduced(client, folder, desks):
     exif[0x0112] = 6
     upright = Image.fromarray(desks[0].image)
     upright.transpose(Image.Transpose.ROTATE_90).save(folder / "0.png", exif=exif)
-    picture = Image.open(io.BytesIO(client.get("api/picture?key=0&side=200").content))
+    picture = Image.open(io.BytesIO(client.get(f"api/picture?key={KEY}&side=200").content))
     assert np.abs(np.asarray(picture, float) - upright.reduce(2)).mean() < 5
 
 
 def test_marks_on_a_photo_that_was_damaged_can_be_removed(taught, folder, session):
     (folder / "0.png").write_bytes(b"")
     os.utime(folder / "0.png", (1, 1))
-    assert "the file is empty" in taught.get("api/state?key=0").json()["open"]["problem"]
-    taught.post("api/clear", json={"key": "0"})
-    assert not session.marked()
+    assert "the file is empty" in taught.get(f"api/state?key={KEY}").json()["open"]["problem"]
+    taught.post("api/clear", json={"key": KEY})
+    assert not session.standing.lesson.marks
 
 
 def test_listens_on_loopback_under_a_strict_policy(client):
@@ -93,8 +102,11 @@ def test_nothing_without_the_token(client, path):
     ],
 )
 def test_other_sites_change_nothing(client, session, headers, status):
-    assert client.post("api/edit", json={"key": "0", "complete": True}, headers=headers).status_code == status
-    assert not session.marked()
+    assert (
+        client.post("api/edit", json={"edits": [{"key": KEY, "complete": True}]}, headers=headers).status_code
+        == status
+    )
+    assert not session.standing.lesson.marks
 
 
 @pytest.mark.parametrize("path", ["0.png", "%2e%2e/app.py", "..%2f..%2fapp.py", "api/picture?key=../0.png"])
@@ -102,23 +114,37 @@ def test_no_path_reaches_the_disk(client, path):
     assert client.get(path).status_code in (400, 404)
 
 
+def edit(file, box, class_id=1):
+    return f'{{"edits": [{{"key": "{Shot(file).key}", "add": [[[{box}], {class_id}]]}}]}}'
+
+
 @pytest.mark.parametrize(
     ("content", "status"),
     [
-        (b" " * 5000, 413),
+        (b" " * 600_000, 413),
         ([b"{}"], 413),
         (b"[" * 4000, 400),
         (b'{"key": "\xff"}', 400),
-        (b'{"key": "0", "add": [1, 2, 3]}', 400),
-        (b'{"key": "0", "add": [1, 2, 1e999, 9]}', 400),
-        (b'{"key": "6", "add": [1, 2, 30, 40]}', 400),
+        (edit("0.png", "1, 2, 3"), 400),
+        (edit("0.png", "1, 2, 1e999, 9"), 400),
+        (edit("6 cut.jpg", "1, 2, 30, 40"), 400),
+        (edit("0.png", "1, 2, 30, 40", class_id=7), 400),
     ],
-    ids=["large", "chunked", "nested", "not utf-8", "short box", "infinite", "damaged photo"],
+    ids=[
+        "large",
+        "chunked",
+        "nested",
+        "not utf-8",
+        "short box",
+        "infinite",
+        "damaged photo",
+        "no such class",
+    ],
 )
 def test_bad_requests(client, session, content, status):
     response = client.post("api/edit", content=content, headers={"content-type": "application/json"})
     assert response.status_code == status
-    assert not session.marked()
+    assert not session.standing.lesson.marks
 
 
 def test_the_browser_gets_the_token_through_a_private_file(tmp_path, monkeypatch):

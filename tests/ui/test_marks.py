@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vocus.core.regions import Regions
 from vocus.errors import InputError
-from vocus.ui.marks import Marks
+from vocus.ui.marks import ClassBox, Marks
 
 EMPTY = Marks((40, 30))
 boxes = st.builds(
@@ -24,25 +25,37 @@ def painted(some):
 def test_all_but_the_rejected_is_unknown(rejected):
     marks = EMPTY
     for box in rejected:
-        marks = marks.edited(reject=box)
+        marks = marks.edited(reject=[box])
     assert (painted(marks.unknown()) == ~painted(rejected)).all()
     assert marks.edited(complete=True).unknown() == ()
 
 
-def test_a_box_is_accepted_or_rejected_but_not_both():
-    box = (1, 2, 11, 12)
-    assert EMPTY.edited(add=box).edited(add=box).edited(reject=box) == Marks((40, 30), rejected=(box,))
-    assert not EMPTY.edited(add=box).edited(remove=box)
+def own(*some, class_id=1):
+    return [ClassBox(box, class_id) for box in some]
+
+
+def test_the_newer_answer_about_an_object_wins():
+    box, nearly, elsewhere = (1, 2, 11, 12), (1, 2, 11, 13), (20, 20, 30, 30)
+    assert EMPTY.edited(own(box)).edited(reject=[box]) == Marks((40, 30), rejected=(box,))
+    assert EMPTY.edited(own(box)).edited(own(nearly, class_id=2)).boxes == ((nearly, 2),)
+    assert EMPTY.edited(reject=[(3, 3, 7, 7), elsewhere]).edited(own(box)).rejected == (elsewhere,)
+    assert len(EMPTY.edited(own(box)).edited(own((5, 2, 15, 12))).boxes) == 2  # neighbors may overlap
+    assert not EMPTY.edited(own(box)).edited(remove=[box])
 
 
 def test_removing_a_box_does_not_make_its_object_background():
-    done = EMPTY.edited(add=(1, 2, 11, 12), complete=True)
-    assert done.edited(remove=(1, 2, 11, 12), add=(2, 2, 12, 12)).complete
-    assert not done.edited(remove=(1, 2, 11, 12)).complete
+    done = EMPTY.edited(own((1, 2, 11, 12)), complete=True)
+    assert done.edited(own((22, 2, 32, 12)), remove=[(1, 2, 11, 12)]).complete
+    assert not done.edited(remove=[(1, 2, 11, 12)]).complete
+
+
+def test_a_small_object_before_a_large_one_of_another_class_is_still_open():
+    foci = Regions([(10, 10, 14, 14)] * 2, label=["1", "2"])
+    assert EMPTY.edited(own((0, 0, 30, 30))).judged(foci).tolist() == [True, False]
 
 
 def test_boxes_are_clipped_and_specks_refused():
-    assert EMPTY.edited(add=(-5, 3.3, 50, 9)).boxes == ((0, 3.25, 40, 9),)
+    assert EMPTY.edited(own((-5, 3.3, 50, 9))).boxes[0].box == (0, 3.25, 40, 9)
     for box in [(5, 5, 6, 20), (20, 20, 10, 10), (50, 5, 60, 20)]:
         with pytest.raises(InputError, match="Draw a larger one"):
-            EMPTY.edited(add=box)
+            EMPTY.edited(own(box))

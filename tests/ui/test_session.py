@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,76 +12,98 @@ from vocus.demo.rooms import room
 from vocus.demo.scenes import scene
 from vocus.errors import FileError, InputError
 from vocus.io.images import write_image
-from vocus.ui.boxes_file import Options
 from vocus.ui.catalog import Shot
-from vocus.ui.session import ExistsError
 
+pytest.importorskip("filelock")
 
-def box_of(example, row=0):
-    return tuple(example.boxes[row].tolist())
+from vocus.ui.overview import Overview
+from vocus.ui.saving import TargetSaver
 
 
 def assert_command_learns_the_same(session):
-    session.save_target()
-    words = shlex.split(session.commands()["learn"])
-    session.target_path().write_text("")
+    saver = TargetSaver(session)
+    assert saver.save()
+    saved, words = vocus.Target.load(saver.path()), shlex.split(saver.commands()["learn"])
+    saver.path().write_text("")
     assert run(words[1:]) == 0
-    assert vocus.Target.load(session.target_path()) == session.taught().target
+    assert vocus.Target.load(saver.path()) == saved
 
 
-def best_box(session, shot):
-    session.survey.wait()
-    return session.survey.findings[shot].foci.xyxy[:1]
+def best_box(session, file, frame=None):
+    session.worker.wait()
+    return session.worker.guesses[Shot(file, frame)].foci.xyxy[:1]
 
 
 @pytest.mark.parametrize("is_elsewhere", [False, True])
-def test_the_command_learns_the_same_target(start, folder, desks, tmp_path, capsys, is_elsewhere):
+def test_the_command_learns_the_same_target(start, folder, desks, balls, tmp_path, capsys, is_elsewhere):
     Image.fromarray(desks[4].image).convert("L").save(folder / "10 gray é.jpg")
     session = start(folder, tmp_path / "kept" / "boxes.json" if is_elsewhere else None)
-    session.configure(Options("-it's $(a) ball", mirror=is_elsewhere))
-    session.edit(Shot("10 gray é.jpg"), add=box_of(desks[4]))
-    session.edit(Shot("3.png"), add=box_of(desks[3]), complete=True)
-    session.edit(Shot("0.png"), add=box_of(desks[0]), reject=(3.3, 0.4, 41.7, 39.1))
-    session.edit(Shot("1.png"), reject=(200, 100, 240, 140))
+    with session.learning_held():
+        session.change(lambda lesson: replace(lesson.with_name(1, "-it's $(a) ball"), mirror=is_elsewhere))
+        session.mark("10 gray é.jpg", balls[4])
+        session.mark("3.png", balls[3], complete=True)
+        session.mark("0.png", balls[0], reject=((3.3, 0.4, 41.7, 39.1),))
+        session.mark("1.png", reject=((200, 100, 240, 140),))
+        if is_elsewhere:
+            session.change(lambda lesson: lesson.with_name(2, "corner").with_name(3, "unused"))
+            session.mark("0.png", (280, 200, 320, 240), class_id=2)
     assert_command_learns_the_same(session)
     assert "Warning" not in capsys.readouterr().err
-    assert run(shlex.split(session.commands()["search"])[1:]) == 0
-    assert start(folder, session.store.coco.path).taught().target == session.taught().target
+    assert run(shlex.split(TargetSaver(session).commands()["search"])[1:]) == 0
+    assert start(folder, session.store.file.path).taught().target == session.taught().target
 
 
-def test_a_rejection_teaches_only_that_place(start, folder, desks):
-    session, shot = start(folder), Shot("1.png")
-    session.edit(Shot("0.png"), add=box_of(desks[0]))
-    session.survey.wait()
+def test_a_rejection_teaches_only_that_place(start, folder, desks, balls):
+    session = start(folder)
+    session.mark("0.png", balls[0])
     foci = vocus.search(desks[1].image, session.taught().target)
     wrong = foci[~contains(desks[1].boxes, foci.peak).any(1)][0]
-    session.edit(shot, reject=tuple(wrong.xyxy[0].tolist()))
-
-    assert iou(best_box(session, shot), desks[1].boxes).max() > 0.6
+    session.mark("1.png", reject=(tuple(wrong.xyxy[0].tolist()),))
+    assert iou(best_box(session, "1.png"), desks[1].boxes).max() > 0.6
+    assert session.verdict("1.png").total == 1
     after = vocus.search(desks[1].image, session.taught().target, foci=30)
     assert after.score[contains(wrong.xyxy, after.peak)[:, 0]].max(initial=0) < wrong.score[0] - 0.05
-    ignore = vocus.read_examples(session.store.coco.path)[1].ignore
-    assert contains(ignore, np.vstack([vocus.Regions(desks[1].boxes).peak, wrong.peak])).any(1).tolist() == [
-        True,
-        False,
-    ]
 
 
-def test_instances_without_a_box_are_not_background(start, tmp_path):
+def test_objects_without_a_box_are_not_background(start, tmp_path):
     desk = scene(3, count=4)
     write_image(tmp_path / "desk.png", desk.image)
-    session, shot = start(tmp_path), Shot("desk.png")
-    session.edit(shot, add=box_of(desk))
-    others = vocus.Regions(desk.boxes[1:])
-    assert contains(session.taught().examples[0].ignore, others.peak).any(1).all()
-    session.survey.wait()
-    assert (iou(others.xyxy, session.survey.findings[shot].foci.xyxy[:4]).max(1) > 0.5).all()
-
-    session.edit(shot, complete=True)
-    assert not len(session.taught().examples[0].ignore)
+    session = start(tmp_path)
+    session.mark("desk.png", desk.boxes[0].tolist())
+    assert (iou(desk.boxes[1:], session.verdict("desk.png").found.xyxy).max(1, initial=0) > 0.5).all()
+    session.mark("desk.png", complete=True)
+    assert session.verdict("desk.png").total == 1
 
 
-def test_boxes_stay_on_turned_and_reduced_photos(start, tmp_path, desks):
+def test_only_what_has_changed_is_computed_again(start, folder, desks, balls):
+    session = start(folder)
+    session.mark("0.png", balls[0])
+    session.worker.wait()
+    learned, before = session.worker.round, dict(session.worker.guesses)
+    session.change(lambda lesson: replace(lesson.with_name(1, "ball"), min_score=0.9))
+    write_image(folder / "1.png", desks[2].image)
+    session.rescan()
+    assert iou(best_box(session, "1.png"), desks[2].boxes) > 0.6
+    assert [shot.file for shot, one in session.worker.guesses.items() if one is not before[shot]] == ["1.png"]
+    assert session.worker.round is learned
+    target = TargetSaver(session).target(session.taught())
+    assert (target.labels, target.min_score) == (("ball",), 0.9)
+
+
+def test_a_picture_that_cannot_be_read_does_not_stop_learning(start, folder, balls):
+    session = start(folder)
+    for number in range(2):
+        session.mark(f"{number}.png", balls[number])
+    shot = Shot("1.png")  # old files have no fingerprint, so only reading tells
+    session.change(lambda lesson: lesson.with_marks({shot: replace(lesson.marks[shot], fingerprint="")}))
+    content = (folder / "1.png").read_bytes()
+    for written, used in [(b"", 1), (content, 2)]:
+        (folder / "1.png").write_bytes(written)
+        session.rescan()
+        assert (len(session.taught().marks), len(session.taught().skipped)) == (used, 2 - used)
+
+
+def test_turned_and_reduced_photos_give_the_regions_of_the_command(start, tmp_path, desks):
     turns = {6: Image.Transpose.ROTATE_90, 3: Image.Transpose.ROTATE_180}
     for number, (orientation, turn) in enumerate(turns.items()):
         exif = Image.Exif()
@@ -88,70 +111,70 @@ def test_boxes_stay_on_turned_and_reduced_photos(start, tmp_path, desks):
         large = Image.fromarray(desks[number].image).resize((2240, 1680))
         large.transpose(turn).save(tmp_path / f"{number}.jpg", exif=exif)
     session = start(tmp_path)
-    session.edit(Shot("0.jpg"), add=tuple((desks[0].boxes[0] * 7).tolist()))
-    assert iou(best_box(session, Shot("1.jpg")), desks[1].boxes * 7).max() > 0.6
-    assert session.opened(Shot("1.jpg"))[0].factor == 2
-    session.edit(Shot("1.jpg"), add=tuple((desks[1].boxes[0] * 7).tolist()))
+    session.mark("0.jpg", (desks[0].boxes[0] * 7).tolist())
+    assert iou(best_box(session, "1.jpg"), desks[1].boxes * 7).max() > 0.6
+    assert session.teacher.search(Shot("1.jpg"), session.taught())[0].is_reduced
+    target = session.taught().target
+    (result,) = vocus.search_all(tmp_path / "1.jpg", target, foci=None, min_score=target.min_score)
+    assert result.regions.with_label("1") == session.verdict("1.jpg").found
     assert_command_learns_the_same(session)
 
 
-def test_video_frames(start, tmp_path, desks):
-    pytest.importorskip("av")
-    from vocus.io.video_writer import VideoWriter
-
-    with VideoWriter(tmp_path / "clip.mp4") as video:
-        for number in range(120):
-            video.write(desks[number % 6].image, None)
-    session, shot = start(tmp_path), Shot("clip.mp4", 103)
-    assert [one.frame for one in session.shots()] == list(range(0, 120, 5))
-    session.edit(shot, add=box_of(desks[103 % 6]))
-    assert iou(best_box(session, Shot("clip.mp4", 110)), desks[110 % 6].boxes).max() > 0.6
+def test_video_frames(start, tmp_path, film):
+    truth = film(tmp_path / "clip.mp4", 48)
+    session = start(tmp_path)
+    assert [one.frame for one in session.standing.shots] == list(range(0, 48, 2))
+    session.mark("clip.mp4", truth[33].tolist(), frame=33)
+    assert iou(best_box(session, "clip.mp4", 10), truth[10][None]) > 0.6
     assert_command_learns_the_same(session)
-    again = start(tmp_path)
-    assert (again.catalog.files, list(again.marked()), len(again.shots())) == (["clip.mp4"], [shot], 25)
+    again = start(tmp_path).standing
+    assert (list(again.listing.stamps), list(again.usable)) == (["clip.mp4"], [Shot("clip.mp4", 33)])
+    assert len(again.shots) == 25
 
 
 def test_scans_with_their_options(start, tmp_path):
-    options, examples = vocus.ScanOptions(resolution=0.5), []
+    from vocus.ui.explanation import explain_place
+
+    options, boxes = vocus.ScanOptions(resolution=0.5), []
     for seed in range(2):
-        made = room(seed)
-        np.column_stack([made.scan.points, made.scan.reflectance]).astype("<f4").tofile(
-            tmp_path / f"{seed}.bin"
-        )
+        made, path = room(seed), tmp_path / f"{seed}.bin"
+        np.column_stack([made.scan.points, made.scan.reflectance]).astype("<f4").tofile(path)
         example = made.example("sign")
-        scale = np.divide(
-            vocus.read_scan(tmp_path / f"{seed}.bin", options).to_scene().shape,
-            example.image.to_scene().shape,
-        )
-        examples.append(example.boxes * np.tile(scale[::-1], 2))
+        scale = np.divide(vocus.read_scan(path, options).to_scene().shape, example.image.to_scene().shape)
+        boxes.append(example.boxes * np.tile(scale[::-1], 2))
     session = start(tmp_path, scan=options, scan_flags=["--resolution=0.5"])
-    session.edit(Shot("0.bin"), add=tuple(examples[0][0].tolist()))
-    assert iou(best_box(session, Shot("1.bin")), examples[1]).max() > 0.4
+    session.mark("0.bin", boxes[0][0].tolist())
+    assert iou(best := best_box(session, "1.bin"), boxes[1]).max() > 0.4
+    assert np.max(explain_place(session, Shot("1.bin"), best[0].tolist())["parts"]) > 0
     assert session.taught().target.method.modes == ("range", "reflectance")
     assert_command_learns_the_same(session)
     with pytest.raises(InputError, match="when it was marked"):
         start(tmp_path, scan=vocus.ScanOptions(resolution=0.8)).taught()
 
 
-def test_saving_replaces_only_its_own_target_unasked(start, folder, desks):
+def test_saving_replaces_only_its_own_target_unasked(start, folder, balls):
     session = start(folder)
+    saver = TargetSaver(session)
     with pytest.raises(InputError, match="Draw a box"):
-        session.save_target()
+        saver.save()
     for number in range(2):
-        session.edit(Shot(f"{number}.png"), add=box_of(desks[number]))
-        session.save_target()
+        session.mark(f"{number}.png", balls[number], complete=True)
+        assert saver.status() == ["unsaved", "outdated"][number]
+        assert saver.save()
     saved = vocus.Target.load(folder / "target.json")
 
     later = start(folder)
-    later.edit(Shot("2.png"), add=box_of(desks[2]))
-    with pytest.raises(ExistsError):
-        later.save_target()
+    saver = TargetSaver(later)
+    assert Overview(later).verdict(Shot("0.png")).total == 1
+    assert (later.taught().target, saver.status()) == (saved, "saved")
+    later.mark("2.png", balls[2], complete=True)
+    assert not saver.save()
     assert vocus.Target.load(folder / "target.json") == saved
-    later.save_target(replace=True)
+    assert saver.save(force=True)
     assert vocus.Target.load(folder / "target.json") == later.taught().target != saved
 
     (folder / "notes.json").write_text("{}")
-    later.configure(Options("../notes"))
+    later.change(lambda lesson: lesson.with_name(1, "../notes"))
     with pytest.raises(FileError, match="something other than a target"):
-        later.save_target(replace=True)
+        saver.save(force=True)
     assert (folder / "notes.json").read_text() == "{}"

@@ -1,18 +1,21 @@
-"""`vocus ui`."""
+"""`vocus ui`, which serves the teaching page."""
 
 from __future__ import annotations
 
+import os
 from contextlib import closing, nullcontext, suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts.validators import Number
 
 from vocus.cli.output import counted, say, show, warn
 from vocus.cli.parameter import Parameter
 from vocus.cli.scan_flags import ScanFlags
-from vocus.errors import needs_extra
+from vocus.errors import InputError, needs_extra
+
+_PATH_FLAGS = ("color", "reflectance")
 
 
 def ui(
@@ -21,6 +24,9 @@ def ui(
     *,
     port: Annotated[int, Parameter(validator=Number(gte=0, lte=65535), show_default=False)] = 0,
     boxes: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    labels: Annotated[Path | None, Parameter(metavar="PATH")] = None,
+    method: Literal["neural", "appearance"] | None = None,
+    model: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
     no_browser: bool = False,
     scan: ScanFlags | None = None,
 ) -> None:
@@ -29,6 +35,7 @@ def ui(
     Examples:
       vocus ui photos/
       vocus ui photos/ --boxes cups.json --port 8000
+      vocus ui dataset/ --labels dataset/data.yaml
 
     Parameters
     ----------
@@ -38,31 +45,45 @@ def ui(
         The port on this machine. By default, any free one.
     boxes
         The COCO file that keeps the boxes. By default, vocus-boxes.json in the folder.
+    labels
+        A file or folder of labels to review and correct, in any format that vocus reads. It is not changed.
+    method
+        How to learn, as in 'vocus learn'. 'appearance' needs no download.
+    model
+        A folder with the pretrained network's weights, so that nothing is downloaded.
     no_browser
         Only print the address.
     """
     with needs_extra("ui", "The teaching page"):
-        from vocus.ui.server import Server, has_screen, opened_in_browser
-    from vocus.ui.session import Session
+        from vocus.ui.importing import import_labels
+        from vocus.ui.server import PageServer, has_screen, opened_in_browser
+        from vocus.ui.session import TeachingSession
+        from vocus.ui.teaching import MethodChoice
 
-    session = Session(folder, boxes, scan.options() if scan else None, _as_words(scan) if scan else ())
-    with closing(session.survey):
-        server, catalog = Server(session, port), session.catalog
-        if catalog.links_outside:
-            warn(f"left out {counted(catalog.links_outside, 'link')} to places outside the folder.")
-        say(f"{counted(len(catalog.files), 'file')} in {catalog.root}. Open this private address:")
+    if model and method == "appearance":
+        raise InputError("--method appearance has no pretrained network. Leave out --model.")
+    choice = MethodChoice(method or MethodChoice().method, os.path.abspath(model) if model else None)
+    options, words = (scan.options(), _as_words(scan)) if scan else (None, [])
+    say(f"Listing {folder} …", "dim")
+    with closing(TeachingSession(folder, boxes, choice, options, words)) as session:
+        if labels is not None:
+            say(f"Took over the labels of {counted(import_labels(session, labels), 'picture')}.")
+        server, listing = PageServer(session, port), session.catalog.listing
+        for note in (*session.notes, *listing.left_out):
+            warn(note)
+        say(f"{counted(len(listing.stamps), 'file')} in {session.catalog.root}. Open this private address:")
         show(server.address)
-        say(f"Boxes are saved to {session.store.coco.path} as you draw. Ctrl-C stops.", "dim")
+        say(f"Boxes are saved to {session.store.file.path} as you draw. Ctrl-C stops.", "dim")
         browser = opened_in_browser(server.address) if has_screen() and not no_browser else nullcontext()
         with browser, suppress(KeyboardInterrupt):
             server.run()
 
 
 def _as_words(scan: ScanFlags) -> list[str]:
-    """The flags that were given, as they are typed."""
-    given = ((field.name, getattr(scan, field.name), field.default) for field in fields(scan))
-    return [
-        f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}"
-        for name, value, default in given
-        if value != default
-    ]
+    """The flags that were given, as they are typed. Paths are made absolute, so they work from anywhere."""
+    words = []
+    for field in fields(scan):
+        if (value := getattr(scan, field.name)) != field.default:
+            value = os.path.abspath(value) if field.name in _PATH_FLAGS and os.path.exists(value) else value
+            words.append(f"--{field.name.replace('_', '-')}{'' if value is True else f'={value}'}")
+    return words

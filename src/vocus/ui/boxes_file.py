@@ -1,9 +1,9 @@
-"""The file that keeps the page's boxes: COCO, with extra keys for the page that other readers pass over."""
+"""The file that keeps a lesson: COCO, with extra keys for the page that other readers pass over."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -12,48 +12,48 @@ from vocus.errors import FileError
 from vocus.labels.formats.coco import CocoCategory, CocoImage, CocoObject, as_bbox, coco_object
 from vocus.labels.shapes import corner_and_size
 from vocus.ui.catalog import Shot
-from vocus.ui.marks import Box, Marks
+from vocus.ui.lesson import Lesson
+from vocus.ui.marks import Box, ClassBox, Marks
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had one category, no threshold and no fingerprints."""
+    return fields | {"min_score": None}
+
 
 FORMAT = Format(
-    "vocus-boxes", 1, "file of boxes from vocus ui", "It is left as it is. Name another with --boxes.", 1
+    "vocus-boxes",
+    2,
+    "file of boxes from vocus ui",
+    "It is left as it is. Name another with --boxes. To review other labels, give them with --labels.",
+    indent=1,
+    migrations={1: _from_version_1},
 )
 
 # COCO names only images, so marked video frames are copied. Searches of the folder skip hidden ones.
 _FRAMES = ".vocus-frames"
 
 
-class Options(Struct, frozen=True):
-    """The arguments of `vocus.learn` that the page offers."""
-
-    label: Annotated[str, Meta(max_length=60)] = "target"
-    rotate: bool = False
-    mirror: bool = True
-
-
-class Lesson(NamedTuple):
-    """All that the user has said."""
-
-    options: Options
-    marks: Mapping[Shot, Marks]
-
-
-class _Image(CocoImage):
+class _MarkedImage(CocoImage):
     video: str = ""
     frame: Annotated[int, Meta(ge=0)] | None = None
     rejected: tuple[Box, ...] = ()
+    ignored: tuple[Box, ...] = ()
     complete: bool = False
+    fingerprint: str = ""
 
 
-class _File(Struct):
+class _StoredLesson(Struct):
     rotate: bool
     mirror: bool
-    categories: tuple[CocoCategory]
-    images: list[_Image]
+    min_score: float | None
+    categories: Annotated[list[CocoCategory], Meta(min_length=1)]
+    images: list[_MarkedImage]
     annotations: list[CocoObject]
 
 
 class BoxesFile:
-    """Reads and writes the boxes in `path` of the pictures under `root`. Names are relative to `path`."""
+    """Encodes and decodes the lesson in `path`, for pictures under `root`. Names are relative to `path`."""
 
     def __init__(self, path: Path, root: str) -> None:
         self.path, self._root = path, root
@@ -66,42 +66,63 @@ class BoxesFile:
             self.path.parent / _FRAMES / self.path.stem / f"{shot.file}.{shot.frame:06}.png"
         )
 
-    def encode(self, lesson: Lesson, ignored: Mapping[Shot, tuple[Box, ...]]) -> bytes:
-        """The file's content. Ignore boxes are crowds; a shot that `ignored` lacks has all its unknown."""
-        images: list[_Image] = []
-        annotations: list[CocoObject] = []
+    def encode(self, lesson: Lesson, unknown: Mapping[Shot, tuple[Box, ...]]) -> bytes:
+        """The file's content. What may be an object without a box is written as crowds.
+
+        For a shot that `unknown` lacks, that is all that the user has not judged.
+        """
+        images: list[_MarkedImage] = []
+        objects: list[CocoObject] = []
         for number, shot in enumerate(sorted(lesson.marks, key=self.image_path), 1):
             marks = lesson.marks[shot]
-            name = _relative(self.image_path(shot), self.path.parent)
-            video = "" if shot.frame is None else _relative(Path(self._root, shot.file), self.path.parent)
-            rejected = tuple(map(as_bbox, marks.rejected))
-            images.append(_Image(number, name, *marks.size, video, shot.frame, rejected, marks.complete))
-            for crowd, boxes in enumerate([marks.boxes, ignored.get(shot, marks.unknown())]):
-                for box in boxes:
-                    annotations.append(coco_object(len(annotations) + 1, number, 1, box, bool(crowd)))
-        options = lesson.options
-        category = CocoCategory(1, options.label)
-        return FORMAT.encode(_File(options.rotate, options.mirror, (category,), images, annotations))
+            images.append(self._image(number, shot, marks))
+            crowds = (*marks.ignored, *(unknown[shot] if shot in unknown else marks.unknown()))
+            rows = [(*one, False) for one in marks.boxes]
+            rows += [(box, min(lesson.classes), True) for box in crowds]
+            for box, class_id, is_crowd in rows:
+                objects.append(coco_object(len(objects) + 1, number, class_id, box, is_crowd))
+        categories = [CocoCategory(*pair) for pair in lesson.classes.items()]
+        options = lesson.rotate, lesson.mirror, lesson.min_score
+        return FORMAT.encode(_StoredLesson(*options, categories, images, objects))
 
     def decode(self, data: bytes) -> Lesson:
-        """What `encode` was given. The crowds follow from the rest."""
-        content = FORMAT.decode(data, self.path, _File)
-        boxes: dict[int, list[Box]] = {image.id: [] for image in content.images}
-        for annotation in content.annotations:
-            if annotation.image_id not in boxes:
-                raise FileError(f"{self.path}: no image has the id {annotation.image_id}. {FORMAT.remedy}")
-            if not annotation.iscrowd:
-                boxes[annotation.image_id].append(corner_and_size(*annotation.bbox))
+        """The lesson that `encode` was given. The crowds follow from the rest, and are not read."""
+        content = FORMAT.decode(data, self.path, _StoredLesson)
+        classes = dict(sorted((category.id, category.name) for category in content.categories))
+        boxes: dict[int, list[ClassBox]] = {image.id: [] for image in content.images}
+        for one in content.annotations:
+            if one.image_id not in boxes or one.category_id not in classes:
+                raise FileError(f"{self.path}: annotation {one.id} has no image or category. {FORMAT.remedy}")
+            if not one.iscrowd:
+                boxes[one.image_id].append(ClassBox(corner_and_size(*one.bbox), one.category_id))
         marks = {}
         for image in content.images:
             file = _relative(self.path.parent / (image.video or image.file_name), self._root)
             if PurePosixPath(file).parts[:1] == ("..",):
                 raise FileError(f"{self.path} holds the boxes of another folder. {FORMAT.remedy}")
-            rejected = tuple(corner_and_size(*bbox) for bbox in image.rejected)
             marks[Shot(file, image.frame)] = Marks(
-                (image.width, image.height), tuple(boxes[image.id]), rejected, image.complete
+                (image.width, image.height),
+                tuple(boxes[image.id]),
+                tuple(corner_and_size(*bbox) for bbox in image.rejected),
+                image.complete,
+                tuple(corner_and_size(*bbox) for bbox in image.ignored),
+                image.fingerprint,
             )
-        return Lesson(Options(content.categories[0].name, content.rotate, content.mirror), marks)
+        return Lesson(classes, marks, content.rotate, content.mirror, content.min_score)
+
+    def _image(self, number: int, shot: Shot, marks: Marks) -> _MarkedImage:
+        folder = self.path.parent
+        return _MarkedImage(
+            number,
+            _relative(self.image_path(shot), folder),
+            *marks.size,
+            video="" if shot.frame is None else _relative(Path(self._root, shot.file), folder),
+            frame=shot.frame,
+            rejected=tuple(map(as_bbox, marks.rejected)),
+            ignored=tuple(map(as_bbox, marks.ignored)),
+            complete=marks.complete,
+            fingerprint=marks.fingerprint,
+        )
 
 
 def _relative(path: str | Path, start: str | Path) -> str:

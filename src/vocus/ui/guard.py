@@ -1,4 +1,4 @@
-"""Who gets an answer: only the page itself, at the secret address, on this machine."""
+"""Answers only the page itself: on this machine, at the secret address, and from no other site."""
 
 import re
 import secrets
@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BODY_BYTES = 4096
+MOST_BODY_BYTES = 1 << 19  # enough to accept all boxes of a crowd at once
 
 # Any port, so that an SSH tunnel works. Another name for this address would be another site's.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")

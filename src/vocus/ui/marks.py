@@ -1,54 +1,81 @@
-"""What the user has said about one picture, and which parts of it that leaves unknown."""
+"""What the user has said about one picture: boxes with classes, rejected places, and whether that is all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from vocus.core.boxes import contains
-from vocus.core.regions import as_boxes
+from vocus.core.boxes import areas, contains, intersections, iou
+from vocus.core.regions import Regions, as_boxes
 from vocus.errors import FileError, InputError
-from vocus.kernels.arrays import Array, Mask
+from vocus.kernels.arrays import Mask
 
 Box = tuple[float, float, float, float]  # x1 y1 x2 y2 in the full, upright picture
 
 SMALLEST = 2  # pixels on a box's side
-MOST_BOXES = 1000  # in one picture
+MOST_BOXES = 5000  # in one picture
+
+_SAME_BOX = 0.7  # the IoU from which a new box is a correction of an old one
+_SAME_PLACE = 0.3  # the IoU from which an answer also holds for a focus
+
+
+class ClassBox(NamedTuple):
+    """A box around an object, and the id of its class."""
+
+    box: Box
+    class_id: int
 
 
 @dataclass(frozen=True)
 class Marks:
-    """The object's `boxes` and the `rejected` foci in a picture whose `size` is (width, height).
+    """The objects' `boxes` and the `rejected` foci in a picture whose `size` is (width, height).
 
-    Only if it is `complete` has the user said that the picture holds no other instance.
+    Only if it is `complete` has the user said that the picture holds no other object. `ignored` are the
+    crowds of imported labels. `fingerprint` identifies the file's content, and is empty in old files.
     """
 
     size: tuple[int, int]
-    boxes: tuple[Box, ...] = ()
+    boxes: tuple[ClassBox, ...] = ()
     rejected: tuple[Box, ...] = ()
     complete: bool = False
+    ignored: tuple[Box, ...] = ()
+    fingerprint: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.boxes or self.rejected or self.complete)
+        return bool(self.boxes or self.rejected or self.complete or self.ignored)
+
+    def regions(self) -> Regions:
+        """The boxes, each labelled with the id of its class."""
+        return Regions([one.box for one in self.boxes], label=[str(one.class_id) for one in self.boxes])
 
     def edited(
         self,
-        *,
-        add: Box | None = None,
-        reject: Box | None = None,
-        remove: Box | None = None,
+        add: Sequence[ClassBox] = (),
+        reject: Sequence[Box] = (),
+        remove: Sequence[Box] = (),
         complete: bool | None = None,
     ) -> "Marks":
-        """Apply one edit. Edits name boxes and not positions, so those of two tabs combine."""
-        added, refused = (() if box is None else (self._checked(box),) for box in (add, reject))
-        gone = {remove, *added, *refused}
-        boxes = (*(box for box in self.boxes if box not in gone), *added)
-        rejected = (*(box for box in self.rejected if box not in gone), *refused)
-        if len(boxes) + len(rejected) > MOST_BOXES:
+        """Apply one edit. Edits name boxes and not positions, so those of two tabs combine.
+
+        The newer answer wins: a box replaces an earlier box or a rejection of the same object.
+        """
+        if len(self.boxes) + len(self.rejected) + len(add) + len(reject) - len(remove) > MOST_BOXES:
             raise InputError(f"a picture can hold {MOST_BOXES} boxes. Go on with another.")
+        added = [ClassBox(self._checked(box), class_id) for box, class_id in add]
+        refused = [self._checked(box) for box in reject]
+        new, old = as_boxes([one.box for one in added]), as_boxes(self.rejected)
+        is_redrawn = iou(self.regions().xyxy, new) >= _SAME_BOX
+        is_overruled = 2 * intersections(old, new) >= np.minimum(areas(old)[:, None], areas(new))
+        gone = {*remove, *refused}
+        kept = (one for row, one in enumerate(self.boxes) if not (is_redrawn[row].any() or one.box in gone))
+        still = (box for row, box in enumerate(self.rejected) if not (is_overruled[row].any() or box in gone))
+        boxes = (*kept, *added)
         if complete is None:  # what a deleted box held is unknown again, not background
             complete = self.complete and len(boxes) >= len(self.boxes)
-        return replace(self, boxes=boxes, rejected=rejected, complete=complete)
+        ignored = tuple(box for box in self.ignored if box not in gone)
+        return replace(self, boxes=boxes, rejected=(*still, *refused), complete=complete, ignored=ignored)
 
     def check_size(self, size: tuple[int, int], name: str) -> None:
         """Refuse a picture on which the boxes would no longer lie where they were drawn."""
@@ -58,9 +85,13 @@ class Marks:
                 f"{size[1]}. Bring back the file or the scan options of that time, or remove its marks."
             )
 
-    def judged(self, peaks: Array) -> Mask:
-        """Which of these (n, 2) points the user has already decided."""
-        return np.asarray(contains(as_boxes([*self.boxes, *self.rejected]), peaks).any(1) | self.complete)
+    def judged(self, foci: Regions) -> Mask:
+        """Which of these foci the user has already decided. Their labels are class ids."""
+        own = self.regions()
+        is_part = contains(own.xyxy, foci.peak) & (foci.label[:, None] == own.label)
+        is_answered = iou(foci.xyxy, as_boxes([*own.xyxy, *self.rejected])) >= _SAME_PLACE
+        is_ignored = contains(as_boxes(self.ignored), foci.peak)
+        return np.asarray(np.hstack([is_part, is_answered, is_ignored]).any(1) | self.complete)
 
     def unknown(self) -> tuple[Box, ...]:
         """Boxes that cover all but the rejected foci, or nothing if the picture is complete."""
@@ -77,10 +108,11 @@ class Marks:
                 left = max(left, end)
         return self.ignorable(cover)
 
-    def ignorable(self, boxes: list[Box]) -> tuple[Box, ...]:
+    def ignorable(self, boxes: Sequence[Box]) -> tuple[Box, ...]:
         """The boxes that a label reader would keep as ignore boxes: a pixel wide, and none twice."""
+        taken = {*self.ignored, *(one.box for one in self.boxes)}
         unique = dict.fromkeys(map(self.fitted, boxes))
-        return tuple(box for box in unique if _shorter_side(box) >= 1 and box not in self.boxes)
+        return tuple(box for box in unique if shorter_side(box) >= 1 and box not in taken)
 
     def fitted(self, box: Box) -> Box:
         """A box within the picture, in quarters of a pixel, which COCO's x y w h holds exactly."""
@@ -91,10 +123,11 @@ class Marks:
 
     def _checked(self, box: Box) -> Box:
         fitted = self.fitted(box)
-        if _shorter_side(fitted) < SMALLEST:
+        if shorter_side(fitted) < SMALLEST:
             raise InputError(f"a box must cover at least {SMALLEST}×{SMALLEST} pixels. Draw a larger one.")
         return fitted
 
 
-def _shorter_side(box: Box) -> float:
+def shorter_side(box: Box) -> float:
+    """The smaller of a box's width and height."""
     return min(box[2] - box[0], box[3] - box[1])

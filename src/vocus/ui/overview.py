@@ -1,133 +1,236 @@
-"""What the page shows of a session, as JSON values."""
+"""What the page shows of a session, as JSON values: totals, the list of pictures and the open one."""
 
-from typing import Any, Literal, NamedTuple
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
 
 from vocus.core.regions import Regions
-from vocus.errors import VocusError
+from vocus.errors import InputError, VocusError
+from vocus.labels.records import folded, listed
 from vocus.ui.catalog import Shot
-from vocus.ui.marks import SMALLEST, Box, Marks
-from vocus.ui.session import Session
-from vocus.ui.survey import Finding
+from vocus.ui.marks import Marks
+from vocus.ui.saving import TargetSaver
+from vocus.ui.session import TeachingSession
+from vocus.ui.verdicts import Verdict, judge
+from vocus.ui.worker import Guesses
 
-Order = Literal["doubt", "score", "marked", "name"]
+_MOST_SEARCHED_FIRST = 60
+_MOST_ON_CARD = 300  # foci drawn on a thumbnail
+_MOST_QUALITIES = 40
+_UNSEARCHED = Guesses()
 
-_MOST_SHOWN_FIRST = 60
-_UNSEARCHED = Finding(0)
-
-
-class Focus(NamedTuple):
-    """A place to ask about."""
-
-    box: Box
-    score: float
+VerdictCache = dict[Shot, tuple[Guesses, Marks | None, float, Verdict]]  # each with what it follows from
 
 
-def questions(foci: Regions, marks: Marks | None, min_score: float) -> list[Focus]:
-    """What to ask about, best first: unjudged foci that count as found, and an untouched picture's best."""
-    scores = foci.score.tolist()
-    is_asked = foci.score >= min_score
-    if marks is None:
-        is_asked[:1] = True
-    else:
-        is_asked &= ~marks.judged(foci.peak)
-    rows = is_asked.nonzero()[0].tolist()
-    found = (Focus(foci.xyxy[row].tolist(), scores[row]) for row in rows)
-    return [one for one in found if min(one.box[2] - one.box[0], one.box[3] - one.box[1]) > SMALLEST]
+class ViewRequest(Struct):
+    """What a tab wants to see: the open picture, and the first `count` of those that pass its filters."""
+
+    key: str = ""
+    order: Literal["doubt", "score", "count", "name"] = "doubt"
+    filter: Literal["all", "found", "not-found", "unsure", "marked"] = "all"
+    name: str = ""
+    count: Annotated[int, Meta(ge=0)] = 60
+    seen: int = -1  # the version that the tab has of this view
 
 
 class Overview:
-    """A session at one moment."""
+    """A session at one moment. With a `cache`, only pictures that have changed are judged again."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, survey = session, session.survey
-        self.version = survey.changes  # read first, so that a later change is never missed
-        self._is_busy, self._is_teaching, self._taught = survey.is_busy, survey.is_teaching, survey.taught
-        self._findings, self._round, self._marked = dict(survey.findings), survey.round, session.marked()
-        self._min_score = (self._taught and self._taught.target.min_score) or 0.0
+    def __init__(self, session: TeachingSession, cache: VerdictCache | None = None) -> None:
+        self._session, self._cache, worker = session, {} if cache is None else cache, session.worker
+        self._version = worker.version  # read first, so that a later change is never missed
+        self._phase, self._round, self.standing = worker.phase, worker.round, session.standing
+        self._taught = self._round.taught
+        self._threshold = session.threshold(self._taught) if self._taught else 0.0
 
-    def as_json(self, opened: Shot | None, order: Order, count: int) -> dict[str, Any]:
-        """The totals, the first `count` pictures in this order, and the opened one."""
-        session, shots = self._session, self._session.shots()
-        listed = self._ranked(shots, order)
-        opened = opened or (listed or shots)[0]
-        session.shown = [opened, *listed[:_MOST_SHOWN_FIRST]]
-        session.survey.hurry(opened)
-        return {
-            "version": self.version,
-            "folder": session.catalog.root,
-            "options": session.store.lesson.options,
-            "busy": self._is_busy or session.survey.is_busy,
-            "teaching": self._is_teaching,
-            "round": self._round if self._taught else 0,
-            "problem": session.survey.problem,
-            "minScore": self._min_score,
-            "canUndo": bool(session.store.undoable),
-            "canRedo": bool(session.store.redoable),
-            "totals": self._totals(shots),
-            "listed": len(listed),
-            "cards": [self._card(shot) for shot in listed[:count]],
-            "open": self._opened(opened),
-        }
+    def guesses(self, shot: Shot) -> Guesses:
+        """The newest foci of a picture, unless its file has changed since."""
+        guesses = self._session.worker.guesses.get(shot, _UNSEARCHED)
+        return guesses if guesses.stamp == self.standing.listing.stamps.get(shot.file) else _UNSEARCHED
 
-    def _ranked(self, shots: list[Shot], order: Order) -> list[Shot]:
-        if order == "marked":
-            return [shot for shot in shots if shot in self._marked]
-        if order == "name" or not self._taught:
+    def verdict(self, shot: Shot) -> Verdict:
+        """The objects in a picture, and the questions about it."""
+        guesses, marks, known = self.guesses(shot), self.standing.usable.get(shot), self._cache.get(shot)
+        if known is None or known[0] is not guesses or known[1:3] != (marks, self._threshold):
+            known = self._cache[shot] = (
+                guesses,
+                marks,
+                self._threshold,
+                judge(guesses.foci, marks, self._threshold),
+            )
+        return known[3]
+
+    def ranked(self, view: ViewRequest) -> list[Shot]:
+        """The pictures that pass the view's filters, in its order."""
+        name = folded(view.name)
+        shots = [shot for shot in self.standing.shots if not name or name in folded(shot.file)]
+        shots = list(filter(self._filter(view.filter), shots))
+        if view.order == "count":
+            return sorted(shots, key=lambda shot: -self.verdict(shot).total)
+        if view.order == "name" or not self._taught:
             return shots
 
         def rank(shot: Shot) -> tuple[int, float]:
-            finding, is_marked = self._findings.get(shot, _UNSEARCHED), shot in self._marked
-            score = (
-                next((focus.score for focus in self._questions(shot)), None) if is_marked else finding.best
-            )
-            if score is None:
-                return 3 if finding.problem else 1 + is_marked, 0
-            return 0, abs(score - self._min_score) if order == "doubt" else -score
+            verdict = self.verdict(shot)
+            if not verdict.questions:
+                return 3 if self.guesses(shot).problem else 1 + (shot in self.standing.usable), 0
+            return 0, verdict.doubt if view.order == "doubt" else -verdict.questions.score.max()
 
         return sorted(shots, key=rank)
 
-    def _questions(self, shot: Shot) -> list[Focus]:
-        if not self._taught or shot not in self._findings:
-            return []
-        return questions(self._findings[shot].foci, self._marked.get(shot), self._min_score)
-
-    def _totals(self, shots: list[Shot]) -> dict[str, int]:
-        findings = (self._findings.get(shot, _UNSEARCHED) for shot in shots)
-        current = [finding.best for finding in findings if finding.round == self._round and self._taught]
+    def as_json(self, view: ViewRequest, saver: TargetSaver) -> dict[str, Any]:
+        """All that the page shows."""
+        session, lesson, shots = self._session, self.standing.lesson, self.ranked(view)
+        try:
+            opened = session.catalog.shot(view.key)
+        except InputError:  # none was chosen yet, or a bookmark names one of another day
+            opened = next(iter([*shots[:1], *self.standing.shots[:1], *self.standing.missing]), Shot(""))
+        session.worker.shown = shots[:_MOST_SEARCHED_FIRST]
+        before, after = self._neighbors(opened, shots, view.order == "name" or not self._taught)
         return {
-            "pictures": len(shots),
-            "searched": len(current),
-            "found": sum(score is not None and score >= self._min_score for score in current),
-            "boxes": sum(len(marks.boxes) for marks in self._marked.values()),
-            "rejected": sum(len(marks.rejected) for marks in self._marked.values()),
+            "version": self._version,
+            "folder": session.catalog.root,
+            "open": self._opened(opened),  # first, since it brings that picture up to date
+            "phase": self._phase,
+            "round": self._round.number if self._taught else 0,
+            "problem": self._round.problem,
+            "rotate": lesson.rotate,
+            "mirror": lesson.mirror,
+            "target": self._target(saver),
+            **self._totals(),
+            "notices": self._notices(),
+            "notes": [*session.notes, *self.standing.listing.left_out],
+            "listed": len(shots),
+            "cards": [self._card(shot, _MOST_ON_CARD) for shot in shots[: view.count]],
+            "before": before and before.key,
+            "after": after and after.key,
         }
 
-    def _card(self, shot: Shot) -> dict[str, Any]:
-        finding, marks = self._findings.get(shot, _UNSEARCHED), self._marked.get(shot)
+    def _filter(self, name: str) -> Callable[[Shot], bool]:
+        def is_empty(shot: Shot) -> bool:
+            is_known = self.guesses(shot).size is not None or shot in self.standing.usable
+            return is_known and not self.verdict(shot).total
+
+        tests: dict[str, Callable[[Shot], bool]] = {
+            "all": lambda shot: True,
+            "found": lambda shot: self.verdict(shot).total > 0,
+            "not-found": is_empty,
+            "unsure": lambda shot: self.verdict(shot).is_unsure,
+            "marked": lambda shot: shot in self.standing.lesson.marks,
+        }
+        return tests[name]
+
+    def _neighbors(self, opened: Shot, shots: list[Shot], by_name: bool) -> tuple[Shot | None, Shot | None]:
+        """The listed pictures before and after one in the order of the names, even if it is not listed."""
+        places = {file: place for place, file in enumerate(self.standing.listing.stamps)} if by_name else {}
+        own = places.get(opened.file, -1), opened.frame or 0
+        placed = [((places[shot.file], shot.frame or 0), shot) for shot in shots if by_name]
+        return (
+            next((shot for place, shot in reversed(placed) if place < own), None),
+            next((shot for place, shot in placed if place > own), None),
+        )
+
+    def _target(self, saver: TargetSaver) -> dict[str, Any] | None:
+        if self._taught is None:
+            return None
         return {
-            "key": self._session.catalog.key(shot),
+            "threshold": self._threshold,
+            "ownThreshold": self._taught.own_threshold,
+            "lowestThreshold": self._taught.lowest_threshold,
+            "isOwnThreshold": self.standing.lesson.min_score is None,
+            "quality": self._taught.target.quality,
+            "qualities": [one.f1 for one in self._session.worker.qualities[-_MOST_QUALITIES:]],
+            "advice": self._taught.target.advice,
+            "file": saver.status(),
+        }
+
+    def _totals(self) -> dict[str, Any]:
+        shots, marked = self.standing.shots, self.standing.usable.values()
+        verdicts = [self.verdict(shot) for shot in shots]
+        objects = Counter[int]()
+        for verdict in verdicts:
+            objects.update(verdict.counts)
+        boxes = Counter(one.class_id for marks in marked for one in marks.boxes)
+        return {
+            "classes": [
+                {"id": class_id, "name": name, "boxes": boxes[class_id], "objects": objects[class_id]}
+                for class_id, name in self.standing.lesson.classes.items()
+            ],
+            "totals": {
+                "pictures": len(shots),
+                "searched": sum(self.guesses(shot).round == self._round.number for shot in shots),
+                "found": sum(verdict.total > 0 for verdict in verdicts),
+                "objects": objects.total(),
+                "boxes": boxes.total(),
+                "rejected": sum(len(marks.rejected) for marks in marked),
+                "complete": sum(marks.complete for marks in marked),
+                "frames": sum(shot.frame is not None for shot in shots),
+            },
+        }
+
+    def _notices(self) -> list[dict[str, Any]]:
+        """Marks that teach nothing at present, each with a picture to open if there is one."""
+        notices: list[dict[str, Any]] = []
+        if missing := list(dict.fromkeys(shot.file for shot in self.standing.missing)):
+            text = (
+                f"Marked, but no longer in the folder: {listed(missing, 3)}. Put back, the marks count again."
+            )
+            notices.append({"text": text, "key": None})
+        if changed := self.standing.changed:
+            text = (
+                f"Changed since it was marked, and not learned from: {listed([x.title for x in changed], 3)}."
+            )
+            notices.append({"text": text, "key": changed[0].key})
+        skipped = self._taught.skipped if self._taught else {}
+        for shot in [shot for shot in skipped if shot in self.standing.usable][:3]:
+            notices.append({"text": f"Not learned from: {skipped[shot]}", "key": shot.key})
+        return notices
+
+    def _card(self, shot: Shot, most_foci: int | None) -> dict[str, Any]:
+        guesses, verdict = self.guesses(shot), self.verdict(shot)
+        marks = self.standing.lesson.marks.get(shot)
+        shown = marks or Marks((0, 0))
+        return {
+            "key": shot.key,
             "name": shot.file,
             "frame": shot.frame,
-            "size": marks.size if marks else finding.size,
-            "boxes": marks.boxes if marks else (),
-            "rejected": marks.rejected if marks else (),
-            "complete": bool(marks and marks.complete),
-            "foci": [focus._asdict() for focus in self._questions(shot)],
-            "current": finding.round == self._round and not self._is_teaching,
-            "problem": finding.problem if finding.round == self._round else "",
+            "stamp": self.standing.listing.stamps.get(shot.file, ""),
+            "size": marks.size if marks else guesses.size,
+            "boxes": [{"box": box, "classId": class_id} for box, class_id in shown.boxes],
+            "rejected": shown.rejected,
+            "ignored": shown.ignored,
+            "complete": shown.complete,
+            "changed": marks is not None and shot not in self.standing.usable,
+            "found": self._foci(verdict.found[:most_foci]),
+            "count": verdict.total if guesses.size or marks else None,
+            "unsure": verdict.is_unsure,
+            "asks": len(verdict.questions) > 0,
+            "current": guesses.round == self._round.number and self._phase != "learning",
+            "problem": guesses.problem,
         }
 
     def _opened(self, shot: Shot) -> dict[str, Any]:
-        card, session = self._card(shot), self._session
+        session = self._session
         try:
-            copy = session.opened(shot)[0]
-            if shot in self._marked:
-                self._marked[shot].check_size(copy.size, shot.file)
-            length = None if shot.frame is None else session.catalog.length(shot.file)
-            return card | {
-                "size": copy.size,
-                "modes": list(copy.kept.planes),
-                "length": length,
+            picture = session.picture(shot)
+            if shot in self.standing.lesson.marks:
+                self.standing.lesson.marks[shot].check_size(picture.size, shot.title)
+            session.worker.search_now(shot, picture.stamp)
+            details = {
+                "size": picture.size,
+                "stamp": picture.stamp,
+                "modes": list(picture.scene.planes),
+                "length": None if shot.frame is None else session.catalog.length(shot.file),
+                "questions": self._foci(self.verdict(shot).questions),
             }
         except VocusError as error:
-            return card | {"size": None, "modes": [], "length": None, "problem": str(error)}
+            details = {"size": None, "modes": [], "length": None, "questions": [], "problem": str(error)}
+        return self._card(shot, None) | details
+
+    def _foci(self, foci: Regions) -> list[dict[str, Any]]:
+        rows = zip(
+            ((foci.xyxy * 4).round() / 4).tolist(), foci.score.tolist(), foci.label.tolist(), strict=True
+        )
+        return [{"box": box, "score": round(score, 4), "classId": int(label)} for box, score, label in rows]

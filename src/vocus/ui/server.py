@@ -1,4 +1,4 @@
-"""Listening on the loopback address, and opening the browser there."""
+"""Runs the web server on the loopback address, and opens the browser there."""
 
 import os
 import secrets
@@ -15,16 +15,16 @@ import uvicorn
 
 from vocus.errors import InputError
 from vocus.ui.app import build_app
-from vocus.ui.session import Session
+from vocus.ui.session import TeachingSession
 
 _HOST = "127.0.0.1"
 _LAUNCH_SECONDS = 60
 
 
-class Server:
+class PageServer:
     """The page of a session. Port 0 takes any free one. `address` holds the secret token."""
 
-    def __init__(self, session: Session, port: int = 0) -> None:
+    def __init__(self, session: TeachingSession, port: int = 0) -> None:
         try:
             self._socket = socket.create_server((_HOST, port))
         except OSError as error:

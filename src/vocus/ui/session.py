@@ -1,209 +1,238 @@
-"""One folder being taught: what the page can change, and save."""
+"""One folder being taught. It joins the folder's files, the saved lesson and the background learning."""
 
 import os
-import shlex
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache, partial
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
+from msgspec import Struct
 
-from vocus.core.files import TARGET, ExistingOutputError, PathLike, check_outputs, read_bytes
-from vocus.core.scene import Scene
-from vocus.core.stored import SIZE_LIMIT
+from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError
 from vocus.io.folders import natural_order
 from vocus.io.images import write_image
 from vocus.laser.options import ScanOptions
-from vocus.ui.boxes_file import BoxesFile, Lesson, Options
-from vocus.ui.catalog import Catalog, Shot
-from vocus.ui.copies import Copy
-from vocus.ui.marks import Box, Marks
-from vocus.ui.store import Store, refuse_link
-from vocus.ui.survey import Survey, Task
-from vocus.ui.teaching import Shrinking, Taught, Teacher
+from vocus.ui.boxes_file import BoxesFile
+from vocus.ui.catalog import Catalog, Listing, Shot
+from vocus.ui.lesson import Lesson
+from vocus.ui.marks import Box, ClassBox, Marks
+from vocus.ui.picture_cache import DecodedShot
+from vocus.ui.store import LessonStore, UnsavedError, refuse_link
+from vocus.ui.teaching import Material, MethodChoice, Taught, Teacher
+from vocus.ui.worker import BackgroundWorker
 
 BOXES_FILE = "vocus-boxes.json"
 
-
-class ExistsError(FileError):
-    """Saving would replace an earlier target, which needs the user's consent."""
+_RESCAN_SECONDS, _RESCAN_SHARE = 1.0, 0.1  # the least pause between listings, and their most share of time
 
 
-class Session:
+class PictureEdit(Struct, forbid_unknown_fields=True):
+    """A change to one picture's marks. `stamp` is that of the file as the user saw it."""
+
+    key: str
+    stamp: str = ""
+    add: tuple[ClassBox, ...] = ()
+    reject: tuple[Box, ...] = ()
+    remove: tuple[Box, ...] = ()
+    complete: bool | None = None
+
+
+class Standing(NamedTuple):
+    """The lesson, held against the folder's listing.
+
+    `shots` are all pictures in the order of their names, with the marked frames of videos. Marks of files
+    that are `missing`, or have `changed` since they were marked, stay in the lesson but are not `usable`.
+    """
+
+    lesson: Lesson
+    listing: Listing
+    shots: Sequence[Shot]
+    usable: Mapping[Shot, Marks]
+    missing: Sequence[Shot]
+    changed: Sequence[Shot]
+
+
+class TeachingSession:
     """Safe to use from several threads. `scan_flags` are the command-line words for `scan`."""
 
     def __init__(
         self,
         folder: PathLike,
         boxes: PathLike | None = None,
+        choice: MethodChoice | None = None,
         scan: ScanOptions | None = None,
         scan_flags: Sequence[str] = (),
     ) -> None:
-        self.catalog = Catalog(folder, scan)
+        self.catalog, self.scan_flags = Catalog(folder, scan), scan_flags
         path = Path(self.catalog.root, BOXES_FILE) if boxes is None else Path(os.path.realpath(boxes))
         if path.suffix.lower() != ".json":
             raise InputError(f"{boxes}: the boxes are kept as COCO, so name a file that ends in .json.")
-        _check_writable(path)
-        self.store = Store(BoxesFile(path, self.catalog.root))
-        self.survey = Survey(Teacher(self.catalog))
-        self.shown: Sequence[Shot] = ()  # what the user looks at is searched first
-        self._scan_flags, self._lock = scan_flags, threading.Lock()
-        self._asked: Lesson | None = None
-        self._saved: dict[Path, bytes] = {}
-        self._opened = lru_cache(2)(self._open)
-        self.refresh()
+        self.store = LessonStore(BoxesFile(path, self.catalog.root))
+        self.teacher = Teacher(self.catalog, choice or MethodChoice())
+        self.worker = BackgroundWorker(self.teacher, self._record)
+        self.notes: list[str] = []  # for the user, such as what an import left out
+        self._lock, self._rescan_at = threading.Lock(), 0.0
+        with self._lock:
+            self.standing = self._new_standing()
 
-    def marked(self) -> dict[Shot, Marks]:
-        """The marks of the pictures that are there. Those of missing files stay in the file."""
-        return {shot: marks for shot, marks in self.store.lesson.marks.items() if shot in self.catalog}
-
-    def shots(self) -> list[Shot]:
-        """All pictures in the order of their names: those listed, and marked video frames."""
-        frames = [shot for shot in self.marked() if shot.frame is not None]
-        return (
-            sorted({*self.catalog.shots, *frames}, key=self.catalog.place) if frames else self.catalog.shots
-        )
-
-    def copy(self, shot: Shot) -> Copy:
-        """A picture as it is searched at present."""
-        return self.survey.teacher.reduced.get(shot, self._shrinking())
-
-    def opened(self, shot: Shot) -> tuple[Copy, Scene]:
-        """A picture's copy and its scene. The last few are kept with their maps, for the page's slider."""
-        return self._opened(shot, self._shrinking(), self.catalog.stamp(shot.file))
+    def close(self) -> None:
+        """End the background work."""
+        self.worker.close()
 
     def refresh(self) -> None:
         """Follow what another process has done to the file of boxes."""
-        with self._changing():
-            pass
+        with self._lock:
+            self.store.refresh()
+            self._follow()
 
-    def edit(
-        self,
-        shot: Shot,
-        *,
-        add: Box | None = None,
-        reject: Box | None = None,
-        remove: Box | None = None,
-        complete: bool | None = None,
-    ) -> None:
-        """Change a picture's marks, save them and teach again."""
-        if "\\" in shot.file or shot.file.encode(errors="replace").decode() != shot.file:
-            raise InputError("a label file cannot hold this file's name, or its folder's. Rename it.")
-        with self._changing() as (options, before):
-            marks = before.get(shot) or Marks(self.opened(shot)[0].size)
-            marks = marks.edited(add=add, reject=reject, remove=remove, complete=complete)
-            if marks:
-                self._copy_frame(shot)
-            after = {one: value for one, value in {**before, shot: marks}.items() if value}
-            self.store.change(Lesson(options, after), shot)
+    def rescan(self, *, if_due: bool = False) -> None:
+        """Follow files that were added, changed, renamed or removed."""
+        start = time.monotonic()
+        if if_due and start < self._rescan_at:
+            return
+        self._rescan_at = float("inf")
+        try:
+            self.catalog.rescan()
+        finally:
+            self._rescan_at = start + max(_RESCAN_SECONDS, (time.monotonic() - start) / _RESCAN_SHARE)
+        with self._lock:
+            self._follow()
 
-    def clear(self, shot: Shot) -> None:
-        """Remove all of a picture's marks, also if it can no longer be read."""
-        with self._changing() as (options, before):
-            self.store.change(Lesson(options, {one: before[one] for one in before if one != shot}), shot)
+    def change(self, update: Callable[[Lesson], Lesson]) -> str | None:
+        """Save what `update` makes of the lesson, and learn again. Returns an id for `revert`."""
+        with self._lock:
+            name = self.store.change(update)
+            self._follow()
+        return name
 
-    def configure(self, options: Options) -> None:
-        """Rename the object, or say how it varies."""
-        label = " ".join(options.label.split()) or Options().label
-        if not label.isprintable():
-            raise InputError("the name holds a character that cannot be printed. Type it again.")
-        with self._changing() as (_, marks):
-            self.store.change(Lesson(msgspec.structs.replace(options, label=label), marks))
+    def revert(self, name: str) -> tuple[str | None, Shot | None]:
+        """Undo a change. Returns the id of this undoing, whose reverting is a redo, and its one picture."""
+        change = self.store.past_change(name)
+        shot = change.shots[0] if len(change.shots) == 1 and change.shots[0] in self.catalog else None
+        return self.change(lambda lesson: lesson.reverted(change)), shot
 
-    def step(self, *, back: bool) -> Shot | None:
-        """Undo or redo, and return the picture concerned."""
-        with self._changing():
-            return self.store.step(back=back)
+    def edit(self, edits: Sequence[PictureEdit]) -> str | None:
+        """Change the marks of some pictures, as one step."""
+        blanks = [self._blank_marks(self.catalog.shot(one.key), one.stamp) for one in edits]
 
-    def target_path(self) -> Path:
-        """Beside the boxes, under the object's name."""
-        label = self.store.lesson.options.label
-        name = "".join(letter if letter.isalnum() else "-" for letter in label).strip("-") or "target"
-        return self.store.coco.path.with_name(f"{name}.json")
+        def update(lesson: Lesson) -> Lesson:
+            for one, (shot, blank) in zip(edits, blanks, strict=True):
+                marks = lesson.marks.get(shot, blank)
+                marks.check_size(blank.size, shot.title)
+                if marks.fingerprint not in ("", blank.fingerprint):
+                    raise InputError(f"{shot.title} has changed. First keep its old marks, or remove them.")
+                marks = marks.edited(one.add, one.reject, one.remove, one.complete)
+                lesson = lesson.with_marks({shot: replace(marks, fingerprint=blank.fingerprint)})
+            return lesson
+
+        return self.change(update)
+
+    def keep_marks(self, shot: Shot) -> str | None:
+        """Accept that the marks still fit a file that has changed."""
+        blank = self._blank_marks(shot, "")[1]
+
+        def update(lesson: Lesson) -> Lesson:
+            marks = lesson.marks.get(shot, blank)
+            marks.check_size(blank.size, shot.title)
+            return lesson.with_marks({shot: replace(marks, fingerprint=blank.fingerprint)})
+
+        return self.change(update)
+
+    def clear(self, shots: Sequence[Shot]) -> str | None:
+        """Remove all marks of these pictures, also if they can no longer be read."""
+        return self.change(lambda lesson: lesson.with_marks(dict.fromkeys(shots)))
+
+    def picture(self, shot: Shot, side: int = 640) -> DecodedShot:
+        """A picture whose longer side has at least `side` pixels, if the full one has."""
+        return self.teacher.searched.at_least(shot, lambda shape: max(max(shape) / side, 1))
 
     def taught(self) -> Taught:
         """The target of the present marks, once it is learned."""
-        self.survey.wait(for_search=False)
-        if taught := self.survey.taught:
-            return taught
-        raise InputError(self.survey.problem or "there is no target yet. Draw a box around the object.")
-
-    def save_target(self, *, replace: bool = False) -> None:
-        """Write the target. One that this session did not write is replaced only with `replace`."""
-        target = self.taught().target
-        path, content = self.target_path(), target.to_json()
-        refuse_link(path)
-        try:
-            check_outputs([path], TARGET, force=replace, inputs=[self.store.coco.path])
-        except ExistingOutputError as error:
-            if read_bytes(path, limit=SIZE_LIMIT, kind="target file") not in (content, self._saved.get(path)):
-                raise ExistsError(f"{path} holds an earlier target.") from error
-        target.save(path)
-        self._saved[path] = content
-
-    def commands(self) -> dict[str, str]:
-        """The shell commands that learn the same target, and search the folder with it."""
-        options, target = self.store.lesson.options, str(self.target_path())
-        flags = ["--rotate"] * options.rotate + ["--no-mirror"] * (not options.mirror)
-        flags += ["--force"] * os.path.exists(target)
-        learn = ["learn", str(self.store.coco.path), "-o", target, *flags]
-        search = ["search", self.catalog.root, "--target", target, "--min-score", "auto"]
-        return {words[0]: shlex.join(["vocus", *words, *self._scan_flags]) for words in (learn, search)}
-
-    def _shrinking(self) -> Shrinking:
-        taught = self.survey.taught
-        return taught.shrinking if taught else Shrinking()
-
-    def _open(self, shot: Shot, shrinking: Shrinking, stamp: int) -> tuple[Copy, Scene]:
-        copy = self.survey.teacher.reduced.get(shot, shrinking)
-        return copy, copy.scene()
-
-    @contextmanager
-    def _changing(self) -> Iterator[Lesson]:
-        with self._lock:
-            self.store.refresh()
-            yield self.store.lesson
-            if self.store.lesson is not self._asked:
-                self._asked = self.store.lesson
-                self.survey.start(self._task(self._asked))
-
-    def _task(self, lesson: Lesson) -> Task:
-        marked = self.marked()
-        has_box = any(marks.boxes for marks in marked.values())
-        return Task(partial(self._teach, lesson, marked) if has_box else None, self._by_urgency())
-
-    def _by_urgency(self) -> Iterator[Shot]:
-        """Those on the screen, then the longest unsearched, so that quick edits starve none."""
-        findings = self.survey.findings
-        yield from self.shown
-        yield from sorted(self.shots(), key=lambda shot: findings[shot].round if shot in findings else 0)
-
-    def _teach(self, lesson: Lesson, marked: dict[Shot, Marks]) -> Taught:
-        # In the order in which `read_examples` gives them, so that the command learns the very same.
-        order = sorted(marked, key=lambda shot: natural_order(self.store.coco.image_path(shot)))
-        taught = self.survey.teacher.teach({shot: marked[shot] for shot in order}, lesson.options)
-        with self._changing() as present:
-            if present is lesson:
-                for shot in order:
-                    self._copy_frame(shot)
-                self.store.ignore(taught.ignored)
+        self.worker.wait(for_search=False)
+        _, _, taught, problem = self.worker.round
+        if taught is None:
+            raise InputError(problem or "there is no target yet. Draw a box around the object.")
         return taught
 
-    def _copy_frame(self, shot: Shot) -> None:
-        if shot.frame is not None:
-            refuse_link(path := self.store.coco.image_path(shot))
-            if not os.path.exists(path) or os.stat(path).st_mtime_ns < self.catalog.stamp(shot.file):
-                write_image(path, self.catalog.frame(shot).image)
+    def threshold(self, taught: Taught) -> float:
+        """The score from which a focus counts as found: the user's, or else the target's own."""
+        chosen = self.standing.lesson.min_score
+        return taught.own_threshold if chosen is None else max(chosen, taught.lowest_threshold)
 
+    def copy_frames(self, taught: Taught) -> None:
+        """Write the marked video frames as the images that the file of boxes names."""
+        for shot in (shot for shot in taught.marks if shot.frame is not None):
+            refuse_link(path := self.store.file.image_path(shot))
+            if not os.path.exists(path) or os.path.getmtime(path) < os.path.getctime(
+                self.catalog.path(shot.file)
+            ):
+                write_image(path, self.teacher.marked.exact(shot).scene.image)
 
-def _check_writable(path: Path) -> None:
-    folder = next(parent for parent in path.parents if parent.exists())
-    is_locked = path.exists() and not (path.is_file() and os.access(path, os.W_OK))
-    if is_locked or not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise FileError(
-            f"{path if is_locked else folder} cannot be written, so boxes could not be saved. "
-            "Keep them elsewhere, as in: --boxes ~/boxes.json"
+    def _blank_marks(self, shot: Shot, seen: str) -> tuple[Shot, Marks]:
+        if not is_writable_name(shot.file):
+            raise InputError("a label file cannot hold this file's name, or its folder's. Rename it.")
+        picture = self.picture(shot)
+        if seen not in ("", picture.stamp):
+            raise InputError(f"{shot.title} has just changed on disk. Look at it again, and then mark it.")
+        return shot, Marks(picture.size, fingerprint=self.catalog.fingerprint(shot.file))
+
+    def _follow(self) -> None:
+        if self.standing.lesson is not self.store.lesson or self.standing.listing is not self.catalog.listing:
+            self.standing = self._new_standing()
+            self.worker.version += 1
+
+    def _new_standing(self) -> Standing:
+        """Compare the lesson with the folder, and give the worker what follows from it."""
+        if self._with_renames(self.store.lesson) is not self.store.lesson:
+            with suppress(UnsavedError):  # then the marks are reported as missing
+                self.store.change(self._with_renames)
+        lesson, listing = self.store.lesson, self.catalog.listing
+        present = {shot: marks for shot, marks in lesson.marks.items() if shot.file in listing.stamps}
+        changed = [
+            shot
+            for shot, marks in present.items()
+            if marks.fingerprint not in ("", self.catalog.fingerprint(shot.file))
+        ]
+        # In the order in which `read_examples` gives them, so that `vocus learn` learns the very same.
+        order = sorted(present.keys() - changed, key=lambda x: natural_order(self.store.file.image_path(x)))
+        usable = {shot: present[shot] for shot in order}
+        places = {file: place for place, file in enumerate(listing.stamps)}
+        shots = sorted({*listing.shots, *present}, key=lambda shot: (places[shot.file], shot.frame or 0))
+        stamps = {shot: listing.stamps[shot.file] for shot in shots}
+        own_stamps = {shot: stamps[shot] for shot in usable}
+        self.worker.request(
+            Material(usable, own_stamps, lesson.rotate, lesson.mirror, lesson.classes), stamps
         )
+        missing = [shot for shot in lesson.marks if shot not in present]
+        return Standing(lesson, listing, shots, usable, missing, changed)
+
+    def _with_renames(self, lesson: Lesson) -> Lesson:
+        """Move the marks of each missing file to an unmarked one with the same content."""
+        moved: dict[Shot, Marks | None] = {}
+        for shot, marks in lesson.marks.items():
+            if marks.fingerprint and shot not in self.catalog:
+                for new in (Shot(file, shot.frame) for file in self.catalog.files_with(marks.fingerprint)):
+                    if (
+                        new in self.catalog
+                        and is_writable_name(new.file)
+                        and new not in {*lesson.marks, *moved}
+                    ):
+                        moved |= {shot: None, new: marks}
+                        break
+        return lesson.with_marks(moved) if moved else lesson
+
+    def _record(self, material: Material, taught: Taught) -> None:
+        with suppress(FileError, OSError):  # saving the target tries again, and reports a failure
+            self.copy_frames(taught)
+            with self._lock:
+                if self.standing.usable == material.marks:
+                    self.store.record_unknown(self.standing.lesson, taught.unknown)
+
+
+def is_writable_name(file: str) -> bool:
+    """Whether a label file can hold this name."""
+    return "\\" not in file and file.encode(errors="replace").decode() == file

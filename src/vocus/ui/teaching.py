@@ -1,117 +1,143 @@
-"""From marks to a target, without taking instances that nobody has boxed for background."""
+"""Learns a target from the marks, as `vocus learn` does, and searches with it, as `vocus count` does."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
+from vocus.batch.job import Job
 from vocus.core.examples import Example
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
-from vocus.io.frames import Shape
+from vocus.errors import VocusError
+from vocus.finding.finder import Finder
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.learn import learn
+from vocus.top_down.learn import DEFAULT_METHOD, learn
 from vocus.top_down.model import Target
 from vocus.top_down.search import search
-from vocus.ui.boxes_file import Options
 from vocus.ui.catalog import Catalog, Shot
-from vocus.ui.copies import Copies
 from vocus.ui.marks import Box, Marks
+from vocus.ui.picture_cache import DecodedShot, PictureCache
 
-_FULL_BYTES, _REDUCED_BYTES = 768 << 20, 512 << 20
-_DETAIL = 32  # pixels that the smallest box keeps in a reduced copy
-_LARGE = 3_200_000  # pixels from which a photo is reduced
+_MARKED_BYTES, _SEARCHED_BYTES = 768 << 20, 512 << 20
+_LOWEST = 0.4  # of the target's own threshold: the weakest foci that are kept, and so the slider's end
 _MOST_SKETCHED = 8  # pictures that the first, cautious target is learned from
 _ALIKE = 0.3  # its score for what may be an instance
-_FEW, _MOST_FOCI = 5, 500  # in one picture
+
+
+class MethodChoice(NamedTuple):
+    """The `method` and `model` of `vocus.learn`."""
+
+    method: str = DEFAULT_METHOD
+    model: str | None = None
 
 
 @dataclass(frozen=True)
-class Shrinking:
-    """How far large photos are reduced for searching, given the smallest box's side and share."""
+class Material:
+    """All that a target depends on: the usable marks, their files' stamps, and the options.
 
-    side: float = math.inf
-    share: float = math.inf
+    Names do not count, since a renamed class needs no new learning.
+    """
 
-    @classmethod
-    def keeping(cls, marked: Mapping[Shot, Marks]) -> "Shrinking":
-        """The one that keeps the detail of all these boxes."""
-        areas = [
-            ((x2 - x1) * (y2 - y1), math.prod(marks.size))
-            for marks in marked.values()
-            for x1, y1, x2, y2 in marks.boxes
-        ]
-        return cls(min(box for box, _ in areas) ** 0.5, min(box / whole for box, whole in areas) ** 0.5)
-
-    def __call__(self, shape: Shape) -> int:
-        pixels, factor = math.prod(shape), 1
-        side = min(self.side, self.share * pixels**0.5)
-        while pixels / factor**2 > _LARGE and side / factor >= 2 * _DETAIL:
-            factor *= 2
-        return factor
+    marks: Mapping[Shot, Marks]
+    stamps: Mapping[Shot, str]
+    rotate: bool
+    mirror: bool
+    names: Mapping[int, str] = field(compare=False)
 
 
 class Taught(NamedTuple):
-    """A target, the examples and ignore boxes that it came from, and how to search with it."""
+    """A target, the ids of its classes, and a finder for every focus that some threshold may count.
+
+    `marks` are those that it learned from, and `skipped` says why others could not be used.
+    """
 
     target: Target
-    examples: list[Example]
-    ignored: Mapping[Shot, tuple[Box, ...]]
-    shrinking: Shrinking
+    class_ids: tuple[int, ...]
+    finder: Finder
+    marks: Mapping[Shot, Marks]
+    skipped: Mapping[Shot, str]
+    unknown: Mapping[Shot, tuple[Box, ...]]
+
+    @property
+    def own_threshold(self) -> float:
+        """The threshold that learning suggests."""
+        return self.target.min_score or 0.0
+
+    @property
+    def lowest_threshold(self) -> float:
+        """The score from which the finder reports foci."""
+        return self.finder.searches[0].least
+
+    def by_id(self, foci: Regions) -> Regions:
+        """The target's foci, labelled with their classes' ids."""
+        ids = dict(zip(self.target.labels, map(str, self.class_ids), strict=True))
+        return foci.with_label([ids[label] for label in foci.label.tolist()])
 
 
 class Teacher:
-    """Learns from full pictures, as `vocus learn` does, and searches reduced ones."""
+    """Holds the decoded pictures: the `marked` ones in full, and all as they are `searched`."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._full = Copies(catalog, _FULL_BYTES)
-        self.reduced = Copies(catalog, _REDUCED_BYTES)
+    def __init__(self, catalog: Catalog, choice: MethodChoice) -> None:
+        self.choice = choice
+        self.marked = PictureCache(catalog, _MARKED_BYTES)
+        self.searched = PictureCache(catalog, _SEARCHED_BYTES)
 
-    def teach(self, marked: Mapping[Shot, Marks], options: Options) -> Taught:
-        """Learn from the marks, in the order given. At least one must have a box.
+    def teach(self, material: Material) -> Taught | None:
+        """Learn from the marks in the order given. Without any box, only get ready to."""
+        self.marked.keep_only(material.marks)
+        problems = parallel_map(lambda pair: self._problem(*pair), material.marks.items())
+        skipped = {shot: text for shot, text in zip(material.marks, problems, strict=True) if text}
+        marks = {shot: one for shot, one in material.marks.items() if shot not in skipped}
+        if not any(one.boxes for one in marks.values()):
+            if cause := next((skipped[shot] for shot in skipped if material.marks[shot].boxes), None):
+                raise VocusError(cause)
+            _warm_up(self.choice)
+            return None
+        learned = partial(learn, rotate=material.rotate, mirror=material.mirror, **self.choice._asdict())
+        unknown = {shot: one.unknown() for shot, one in marks.items()}
 
-        A picture's own background is the best there is, but unless the picture is complete it may
-        hide further instances. So a first target, which takes nothing unknown for background, points
-        out all that looks alike; that is ignored, and the rest of the picture is background.
-        """
-        self._full.keep_only(marked)
-        shrinking = Shrinking.keeping(marked)
-        learned = partial(learn, label=options.label, rotate=options.rotate, mirror=options.mirror)
-        ignored = {shot: marks.unknown() for shot, marks in marked.items()}
-        boxed = [shot for shot, marks in marked.items() if marks.boxes]
-        if unfinished := [shot for shot in boxed if not marked[shot].complete]:
-            some = boxed[:: math.ceil(len(boxed) / _MOST_SKETCHED)]
-            sketch = learned([self._reduced_example(shot, marked[shot], shrinking) for shot in some])
+        def example(shot: Shot) -> Example:
+            own = marks[shot]
+            names = [material.names[one.class_id] for one in own.boxes]
+            ignore = (*own.ignored, *unknown[shot])
+            return Example(partial(self._scene, shot), own.regions().with_label(names), ignore=ignore)
 
-            def alike(shot: Shot) -> tuple[Box, ...]:
-                copy = self.reduced.get(shot, shrinking)
-                foci = search(copy.scene(), sketch, foci=_MOST_FOCI, min_score=_ALIKE).transformed(copy.scale)
-                return marked[shot].ignorable(foci.xyxy[~marked[shot].judged(foci.peak)].tolist())
+        boxed = [shot for shot, one in marks.items() if one.boxes]
+        if unfinished := [shot for shot in boxed if not marks[shot].complete]:
+            sketch = learned(map(example, boxed[:: math.ceil(len(boxed) / _MOST_SKETCHED)]))
+            for shot in unfinished:
+                scene = self.marked.exact(shot).scratch_scene()
+                foci = search(scene, sketch, foci=500, min_score=_ALIKE)
+                unknown[shot] = marks[shot].ignorable(foci.xyxy[~marks[shot].judged(foci)].tolist())
+        target = learned(map(example, marks))
+        ids = {name: class_id for class_id, name in material.names.items()}
+        finder = Finder(target, min_score=round(_LOWEST * (target.min_score or 0), 2))
+        return Taught(target, tuple(ids[name] for name in target.labels), finder, marks, skipped, unknown)
 
-            ignored.update(zip(unfinished, parallel_map(alike, unfinished), strict=True))
-        examples = [self._example(shot, marks, ignored[shot]) for shot, marks in marked.items()]
-        return Taught(learned(examples), examples, ignored, shrinking)
+    def search(self, shot: Shot, taught: Taught) -> tuple[DecodedShot, Regions]:
+        """A picture's foci, best first and labelled with class ids. If all are weak, the best one."""
+        picture = self.searched.exact(shot, Job(taught.finder).reduction)
+        scene = picture.scratch_scene()
+        foci = taught.finder.find_in(scene, shot.title) or search(scene, taught.target, foci=1)
+        return picture, taught.by_id(foci).transformed(picture.scale)
 
-    def search(self, shot: Shot, taught: Taught) -> tuple[tuple[int, int], Regions]:
-        """The picture's (width, height), and its first few foci, or all that count as found."""
-        copy, target = self.reduced.get(shot, taught.shrinking), taught.target
-        scene = copy.scene()
-        foci = search(scene, target, foci=_FEW)
-        if len(foci) == _FEW and foci.score[-1] >= (target.min_score or 0):
-            foci = search(scene, target, foci=_MOST_FOCI, min_score=target.min_score)
-        return copy.size, foci.transformed(copy.scale)
+    def _scene(self, shot: Shot) -> Scene:
+        return self.marked.exact(shot).scene
 
-    def _example(self, shot: Shot, marks: Marks, ignore: tuple[Box, ...]) -> Example:
-        return Example(partial(self._scene, shot, marks), marks.boxes, ignore=ignore, name=shot.file)
+    def _problem(self, shot: Shot, marks: Marks) -> str:
+        try:
+            marks.check_size(self.marked.exact(shot).size, shot.title)
+        except VocusError as error:
+            return str(error)
+        return ""
 
-    def _reduced_example(self, shot: Shot, marks: Marks, shrinking: Shrinking) -> Example:
-        copy = self.reduced.get(shot, shrinking)
-        marks.check_size(copy.size, shot.file)
-        boxes, unknown = (Regions(one).transformed(1 / copy.scale) for one in (marks.boxes, marks.unknown()))
-        return Example(copy.scene(), boxes, ignore=unknown, name=shot.file)
 
-    def _scene(self, shot: Shot, marks: Marks) -> Scene:
-        copy = self._full.get(shot)
-        marks.check_size(copy.size, shot.file)
-        return copy.scene()
+@cache
+def _warm_up(choice: MethodChoice) -> None:
+    """Load the kernels and the network while the user looks for the first object."""
+    noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
+    search(noise, learn(Example(noise, (32, 32, 64, 64)), **choice._asdict()))

@@ -1,19 +1,25 @@
 // Requests. Their addresses are relative, and so carry the token of the page's own.
 
-const GONE = "vocus ui has stopped. Your boxes are saved: start it again and open the address that it prints.";
+const MOST_KEPT_ALIVE = 8000; // characters of a request that may outlive its tab
+
+// The server is gone, or has been started again under another address.
+export class GoneError extends Error {}
+
+// The server cannot write now. The same request may succeed later.
+export class UnsavedError extends Error {}
 
 export const address = (name, query) => `api/${name}?${new URLSearchParams(query)}`;
 
-export const get = (name, query) => request(address(name, query));
+export const pictureAddress = ({ key, stamp }, side, mode = "") => address("picture", { key, stamp, side, mode });
 
-let lastChange = Promise.resolve();
+export const get = async (name, query) => (await request(address(name, query))).json();
 
-// Changes are sent one after the other, so that they arrive in the order of the keys.
-export function post(name, body) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const answer = lastChange.then(() => request(`api/${name}`, options));
-  lastChange = answer.catch(() => {});
-  return answer;
+export const getFile = async (name, query) => (await request(address(name, query))).blob();
+
+export async function post(name, content) {
+  const body = JSON.stringify(content);
+  const headers = { "Content-Type": "application/json" };
+  return (await request(`api/${name}`, { method: "POST", headers, body, keepalive: body.length < MOST_KEPT_ALIVE })).json();
 }
 
 // Makes `job` run once at a time. Calls in the meantime lead to one more run.
@@ -38,7 +44,8 @@ export function coalesced(job) {
 
 async function request(url, options) {
   const response = await fetch(url, options).catch(() => null);
-  if (!response || response.status === 403) throw new Error(GONE);
-  if (response.ok) return response.json();
+  if (!response || response.status === 403) throw new GoneError("vocus ui has stopped.");
+  if (response.ok) return response;
+  if (response.status === 507) throw new UnsavedError((await response.json()).error);
   throw new Error(response.status === 400 ? (await response.json()).error : "vocus ui failed. Its terminal says why.");
 }

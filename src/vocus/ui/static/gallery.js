@@ -1,63 +1,69 @@
-// The folder's pictures, each with what is marked and found in it.
+// The folder's pictures as cards, each with its count and with what is marked and found in it.
 
-import { address } from "./api.js";
-import { $, counted, html, rectangle, svg } from "./dom.js";
+import { pictureAddress } from "./api.js";
+import { $, button, colorOf, fill, html, outline, svg } from "./dom.js";
+import { centerOf } from "./geometry.js";
 
-const THUMBNAIL_SIDE = 512;
+const THUMBNAIL_SIDE = 400;
+const CROWD = 10; // objects, beyond which a thumbnail shows dots for boxes
 const nodes = new Map(); // by key, so that a card that moves keeps its loaded picture
 
-export const titleOf = (card) => (card.frame === null ? card.name : `${card.name} · ${card.frame}`);
+const titleOf = (card) => (card.frame === null ? card.name : `${card.name} · ${card.frame}`);
 
-export function showGallery(state, onOpen) {
+// Unless the user has asked for another list, no card changes its place while the pointer is over them.
+export function showGallery(state, { onOpen, isNewList }) {
+  const list = $("cards");
   const cards = state.cards.map((card) => {
     if (!nodes.has(card.key)) nodes.set(card.key, created(card, onOpen));
-    return updated(nodes.get(card.key), card, state);
+    return updated(nodes.get(card.key), card, state.open.key);
   });
-  const list = $("cards");
-  cards.forEach((card, place) => list.children[place] === card || list.insertBefore(card, list.children[place] ?? null));
-  while (list.children.length > cards.length) list.lastChild.remove();
+  const held = !isNewList && list.matches(":hover") ? [...list.children] : [];
+  const order = [...new Set([...held, ...cards])];
+  order.forEach((card, place) => list.children[place] === card || list.insertBefore(card, list.children[place] ?? null));
+  while (list.children.length > order.length) list.lastChild.remove();
   $("more").hidden = cards.length >= state.listed;
-  $("nothing").hidden = cards.length > 0;
+  $("nothing").hidden = order.length > 0;
+  fill($("notes"), state.notes, () => state.notes.map((note) => html("p", {}, note)));
 }
 
 function created(card, onOpen) {
-  const picture = html("img", { alt: "", loading: "lazy", src: address("picture", { key: card.key, side: THUMBNAIL_SIDE }) });
-  picture.onerror = () => (picture.hidden = true);
-  const node = html(
-    "button",
-    { class: "card", title: titleOf(card), "data-key": card.key },
+  const picture = html("img", { alt: "", loading: "lazy" });
+  picture.onload = picture.onerror = (event) => picture.classList.toggle("broken", event.type === "error");
+  return button(
+    { class: "card", title: titleOf(card) },
+    () => onOpen(card.key),
     html("span", { class: "thumbnail" }, picture, svg("svg", { "aria-hidden": true })),
     html("span", { class: "title" }, html("bdi", {}, titleOf(card))),
     html("span", { class: "badge" }),
   );
-  node.onclick = () => onOpen(card.key);
-  return node;
 }
 
-function updated(node, card, state) {
-  node.setAttribute("aria-current", card.key === state.open.key);
+function updated(node, card, openKey) {
+  node.setAttribute("aria-current", card.key === openKey);
   node.classList.toggle("stale", !card.current);
-  const content = JSON.stringify([card, state.minScore]);
-  if (node.content === content) return node;
-  node.content = content;
-  const overlay = node.querySelector("svg");
+  const [picture, overlay] = node.firstChild.children;
+  const address = pictureAddress(card, THUMBNAIL_SIDE);
+  if (picture.getAttribute("src") !== address) picture.src = address;
   if (card.size) overlay.setAttribute("viewBox", `0 0 ${card.size.join(" ")}`);
-  const shape = (box, kind) => svg("g", { class: kind }, rectangle(box, "rim"), rectangle(box, "box"));
-  overlay.replaceChildren(
-    ...card.rejected.map((box) => shape(box, "rejected")),
-    ...card.foci.map((focus, rank) => shape(focus.box, rank || focus.score < state.minScore ? "focus" : "asked")),
-    ...card.boxes.map((box) => shape(box, "accepted")),
-  );
-  const [kind, text] = badgeOf(card, state.minScore);
-  Object.assign(node.querySelector(".badge"), { className: `badge ${kind}`, textContent: text });
+  fill(overlay, [card.boxes, card.rejected, card.found], () => shapesOf(card));
+  const [kind, text] = badgeOf(card);
+  Object.assign(node.lastChild, { className: `badge ${kind}`, textContent: text });
   return node;
 }
 
-function badgeOf(card, minScore) {
-  const score = card.foci[0]?.score;
-  if (card.problem) return ["rejected", "problem"];
-  if (score !== undefined) return [score >= minScore ? "asked" : "", score.toFixed(2)];
-  if (card.boxes.length) return ["accepted", counted(card.boxes.length, "box", "boxes")];
-  if (card.complete) return ["", "none"];
-  return card.rejected.length ? ["rejected", `✕ ${card.rejected.length}`] : ["", ""];
+function shapesOf({ boxes, rejected, found }) {
+  const dot = (box, kind) => svg("g", { class: kind }, ...["rim", "dot"].map((part) => svg("path", { d: `M${centerOf(box)}h0`, class: part })));
+  const shape = boxes.length + found.length > CROWD ? dot : outline;
+  return [
+    ...rejected.map((box) => shape(box, "rejected")),
+    ...found.map(({ box, classId }) => shape(box, `found ${colorOf(classId)}`)),
+    ...boxes.map(({ box, classId }) => shape(box, `own ${colorOf(classId)}`)),
+  ];
+}
+
+function badgeOf({ problem, changed, count, complete, unsure }) {
+  if (problem || changed) return ["rejected", changed ? "changed" : "problem"];
+  if (count === null) return ["", ""];
+  if (complete) return ["done", `${count} ✓`];
+  return unsure ? ["asked", `${count} ?`] : [count ? "" : "empty", `${count}`];
 }

@@ -1,51 +1,63 @@
-// The top bar and the open picture's caption.
+// What surrounds the picture: the top bar, the caption, the status line, notices and problems.
 
-import { $, counted, html, sentence, write } from "./dom.js";
+import { GoneError } from "./api.js";
+import { $, button, counted, fill, html, sentence, write } from "./dom.js";
 
-export function showHeader(state) {
-  const { totals, options } = state;
+const SAVE_WORDS = { unsaved: "Save target", saved: "Target saved", outdated: "Target out of date" };
+
+export function showHeader(state, outbox) {
+  const { totals, target, phase } = state;
   document.title = `${state.folder.split(/[\\/]/).at(-1)} · vocus`;
-  if (document.activeElement !== $("label")) $("label").value = options.label === "target" ? "" : options.label;
-  $("rotate").checked = options.rotate;
-  $("mirror").checked = options.mirror;
-  $("variations").hidden = $("save").disabled = !totals.boxes;
-  $("undo").disabled = !state.canUndo;
-  $("redo").disabled = !state.canRedo;
-  Object.assign($("progress"), {
-    hidden: !(state.busy && totals.boxes),
-    max: totals.pictures,
-    value: state.teaching ? 0 : totals.searched,
-  });
+  $("save").disabled = !totals.boxes;
+  $("save").dataset.file = target?.file ?? "unsaved";
+  write("save-words", SAVE_WORDS[$("save").dataset.file]);
+  $("undo").disabled = !outbox.undoable.length && !outbox.unsaved.length;
+  $("redo").disabled = !outbox.redoable.length;
+  $("progress").hidden = phase === "idle";
+  if (phase === "searching") Object.assign($("progress"), { max: totals.pictures, value: totals.searched });
+  else $("progress").removeAttribute("value");
   write("status", statusOf(state));
-  showProblem(state.problem && `Nothing can be learned: ${state.problem}`);
 }
 
-export function showProblem(text) {
-  $("problem").hidden = !text;
-  write("problem", sentence(text));
+export function showNotices({ notices }, { onOpen, onForget }) {
+  const action = (key) => (key ? button({}, () => onOpen(key), "Show") : button({}, onForget, "Remove the marks"));
+  fill($("notices"), notices, () => notices.map(({ text, key }) => html("p", {}, html("span", {}, text), action(key))));
+}
+
+// `failure` is why the last state did not come, and `problem` why nothing could be learned.
+export function showProblem({ unsaved, trouble }, failure, problem) {
+  const cause = trouble ?? failure;
+  const isGone = cause instanceof GoneError;
+  const words = cause ? [sentence(cause.message)] : problem ? [`Nothing can be learned: ${problem}`] : [];
+  if (trouble && unsaved.length) {
+    words.push(`${counted(unsaved.length, "change is", "changes are")} not saved yet. Keep this tab open.`);
+    words.push(isGone ? "Start vocus ui again, and paste the address that it prints:" : "It tries again by itself.");
+  } else if (isGone) {
+    words.push("All your changes are saved. Start it again, and paste the address that it prints:");
+  }
+  $("problem").hidden = !words.length;
+  $("new-address").hidden = !isGone;
+  write("problem-text", words.join(" "));
 }
 
 export function showCaption(card, mode, onMode) {
   write("name", card.name);
   $("scrubber").hidden = card.frame === null;
   if (card.frame !== null && !$("frame").matches(":active")) {
-    Object.assign($("frame"), { max: card.length ? card.length - 1 : card.frame + 1000, value: card.frame });
+    Object.assign($("frame"), { max: (card.length ?? card.frame + 1) - 1, value: card.frame });
     write("frame-number", `frame ${card.frame}`);
   }
   const modes = card.modes.length > 1 ? card.modes : [];
   const chosen = modes.includes(mode) ? mode : modes[0];
-  if ($("modes").content === `${modes} ${chosen}`) return;
-  $("modes").content = `${modes} ${chosen}`;
-  const button = (name) => Object.assign(html("button", { "aria-pressed": name === chosen }, name), { onclick: () => onMode(name) });
-  $("modes").replaceChildren(...modes.map(button));
+  fill($("modes"), [modes, chosen], () => modes.map((name) => button({ "aria-pressed": name === chosen }, () => onMode(name), name)));
 }
 
-function statusOf({ totals, teaching, busy, round }) {
+function statusOf({ totals, phase, round }) {
   const pictures = counted(totals.pictures, "picture");
-  if (!totals.boxes) return `${pictures}, no boxes yet`;
+  if (!totals.boxes) return `${pictures}, no boxes yet${phase === "learning" ? " · getting ready…" : ""}`;
   const marks = counted(totals.boxes, "box", "boxes") + (totals.rejected ? `, ${totals.rejected} rejected` : "");
-  if (teaching) return `${marks} · learning…`;
+  if (phase === "learning") return `${marks} · learning…`;
   if (!round) return marks;
-  if (busy) return `${marks} · searched ${totals.searched.toLocaleString("en")} of ${pictures}…`;
-  return `${marks} · found in ${totals.found.toLocaleString("en")} of ${pictures}`;
+  if (phase === "searching") return `${marks} · searched ${totals.searched.toLocaleString("en")} of ${pictures}…`;
+  return `${marks} · ${totals.objects.toLocaleString("en")} found in ${totals.found.toLocaleString("en")} of ${pictures}`;
 }

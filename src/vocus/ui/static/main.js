@@ -1,224 +1,201 @@
-// The page's state and actions. The server holds all marks; this holds only where the user is.
+// Joins the page's parts, and turns the user's answers into changes.
+//
+// The server owns the marks and the results. The tab owns what the user is looking at: the open picture, its
+// zoom, the question and the selected box. Nothing that arrives from the server replaces those.
 
-import { coalesced, get, post } from "./api.js";
-import { $, toast, write } from "./dom.js";
+import { Browsing } from "./browsing.js";
+import { ClassBar } from "./classes.js";
+import { $, waitFor, write } from "./dom.js";
+import { follow } from "./following.js";
 import { showGallery } from "./gallery.js";
-import { showCaption, showHeader, showProblem } from "./header.js";
+import { holds, isSame, longerSide } from "./geometry.js";
+import { showCaption, showHeader, showNotices, showProblem } from "./header.js";
+import { connectKeys } from "./keys.js";
+import { Outbox, isAnswered } from "./outbox.js";
 import { showPrompt } from "./prompt.js";
+import { connectResults, showResults } from "./results.js";
 import { save } from "./saving.js";
 import { Stage } from "./stage.js";
-import { centerOf, clamp, holds } from "./viewport.js";
 import { Why } from "./why.js";
 
-const PAGE = 48; // cards
-const BUSY_MS = 60;
-const IDLE_MS = 1000;
-const GLANCE_MS = 150; // nobody has seen a focus sooner, so the key was meant for the one before
+const GLANCE_MS = 150; // nobody has seen a question sooner, so the key was meant for the one before
+const PANES = ["pictures", "results", "why"];
 
-const view = { key: "", order: "doubt", count: PAGE };
-const trail = []; // the pictures seen before this one
-const stage = new Stage({ onBox: drawn, onSelect: select });
-const why = new Why(stage);
-let state = null;
-let stateOf = ""; // the view that `state` answers
-let selected = null;
-let mode = "";
-let asked = null;
+let state = null; // the server's, with this tab's unsaved changes
+let asked = null; // the focus in question. It stays until it is answered
+let selected = null; // a marked box
+let shownAt = 0;
 let askedAt = 0;
-let isEditing = false;
-let timer;
+let mode = "";
 
-const refresh = coalesced(async () => {
-  clearTimeout(timer);
-  const wanted = JSON.stringify(view);
-  const start = performance.now();
-  try {
-    const answer = await get("state", { ...view, seen: wanted === stateOf ? state.version : -1 });
-    if (answer && wanted === JSON.stringify(view)) {
-      view.key = answer.open.key;
-      [state, stateOf] = [answer, JSON.stringify(view)];
-      render();
-    }
-  } catch (error) {
-    stateOf = "";
-    showProblem(error.message);
-  }
-  // Ranking a huge folder takes time that the search should have.
-  const pause = stateOf && state.busy ? clamp(4 * (performance.now() - start), BUSY_MS, IDLE_MS / 2) : IDLE_MS;
-  if (!document.hidden) timer = setTimeout(refresh, pause);
-});
+const outbox = new Outbox(changed);
+const stage = new Stage({ onClick: select, onBox: drawn, isLive });
+const browsing = new Browsing({ outbox, prepare: ({ open }) => stage.preload(open, mode), onState: render });
+const classBar = new ClassBar({ send, onChoose: reclassify });
+const why = new Why(stage, open);
 
-function render() {
-  const card = state.open;
-  const before = asked;
-  asked = card.foci.find((focus) => selected && holds(selected, centerOf(focus.box))) ?? card.foci[0] ?? null;
-  if (asked && !(before && holds(before.box, centerOf(asked.box)))) askedAt = performance.now();
-  showHeader(state);
-  showCaption(card, mode, chooseMode);
-  showGallery(state, open);
-  stage.show(card, { asked, selected, mode });
-  showPrompt(state, { asked, selected, picture: stage.picture });
-  why.follow(state);
+function open(key) {
+  browsing.open(key);
 }
 
-function select(box) {
-  selected = box;
+function isLive() {
+  return browsing.isSettled;
+}
+
+function send(name, body) {
+  outbox.send(name, body);
   render();
 }
+
+async function changed({ name }, answer) {
+  if (answer?.key) browsing.open(answer.key);
+  if (outbox.trouble) return render();
+  await browsing.refresh();
+  if (name === "undo" || name === "redo") asked = null; // the question that was undone comes back
+  render();
+}
+
+function render(isNewList = false) {
+  showProblem(outbox, browsing.failure, browsing.state?.problem);
+  if (!browsing.state) return;
+  const before = state?.open;
+  state = outbox.appliedTo(browsing.state);
+  const card = state.open;
+  if (card.key !== before?.key || card.stamp !== before.stamp) [asked, selected, shownAt] = [null, null, performance.now()];
+  const names = new Map(state.classes.map(({ id, name }) => [id, name]));
+  const own = card.boxes.find(({ box }) => isSame(box, selected))?.box;
+  if (!own && ![...card.rejected, ...card.ignored].some((box) => isSame(box, selected))) selected = null;
+  const isOpen = (focus) => state.target && !card.changed && names.has(focus.classId) && !isAnswered(focus, card);
+  if (!asked || !isOpen(asked)) [asked, askedAt] = [card.questions.find(isOpen) ?? null, performance.now()];
+  const question = selected ? null : asked;
+  classBar.show(state.classes);
+  showHeader(state, outbox);
+  showNotices(state, { onOpen: open, onForget: () => send("clear-missing") });
+  showCaption(card, mode, chooseMode);
+  showGallery(state, { onOpen: open, isNewList });
+  showResults(state);
+  stage.show(card, { asked: question, selected: own, picked: selected, mode, names, classId: classBar.active.id });
+  showPrompt(state, { asked: question, selected, picture: stage.picture });
+  why.show(state, subject());
+}
+
+// The box that zooming and Why are about.
+const subject = () => selected ?? asked?.box ?? state.open.boxes.at(-1)?.box;
 
 function chooseMode(name) {
   mode = name;
   render();
 }
 
-async function open(key, { remember = true } = {}) {
-  if (key === view.key) return;
-  if (remember) trail.push(view.key);
-  view.key = key;
-  selected = null;
-  await refresh();
-  $("stage").scrollIntoView({ block: "nearest" });
+// A click selects the smallest mark there, or makes a focus the question.
+function select(point) {
+  const { boxes, rejected, ignored, found } = state.open;
+  const marks = [...boxes.map(({ box }) => box), ...rejected, ...ignored].map((box) => ({ box }));
+  const hits = [...marks, ...(asked ? [asked] : []), ...found].filter(({ box }) => holds(box, point));
+  const [hit] = hits.sort((a, b) => longerSide(a.box) - longerSide(b.box));
+  selected = marks.includes(hit) ? hit.box : null;
+  if (hit && !selected) asked = hit;
+  render();
 }
 
-const isRanked = () => state.round > 0 && ["doubt", "score"].includes(view.order);
-
-// Keys hold the numbers of the file and the frame, so they sort as the names do.
-const isBefore = (first, second) => first.localeCompare(second, "en", { numeric: true }) < 0;
-
-// A ranking changes with each answer, so there the next picture is the first that is not yet seen.
-async function next() {
-  const keys = state.cards.map((card) => card.key);
-  const seen = new Set([...trail, view.key]);
-  const waiting = state.cards.filter((card) => card.foci.length).map((card) => card.key);
-  const key = isRanked() ? keys.find((one) => !seen.has(one)) : keys.find((one) => isBefore(view.key, one));
-  if (key) return open(key);
-  if (keys.length < state.listed) {
-    await showMore();
-    return state.cards.length > keys.length && next();
-  }
-  const longestUnseen = waiting.filter((one) => one !== view.key).sort((a, b) => trail.lastIndexOf(a) - trail.lastIndexOf(b))[0];
-  return isRanked() && longestUnseen ? open(longestUnseen) : toast(new Error("That was the last picture."));
+function edit(change) {
+  const { key, stamp } = state.open;
+  if (isLive()) send("edit", { edits: [{ key, stamp, ...change }] });
 }
 
-function back() {
-  const key = isRanked() ? trail.pop() : state.cards.findLast((card) => isBefore(card.key, view.key))?.key;
-  return key && open(key, { remember: false });
-}
-
-function showMore() {
-  view.count += PAGE;
-  return refresh();
-}
-
-function openFrame(frame) {
-  const isThere = state.open.frame !== null && frame >= 0 && frame < (state.open.length ?? Infinity);
-  return isThere && open(`${view.key.split("-")[0]}-${frame}`, { remember: false });
-}
-
-// Resolves to the server's answer, or to undefined if it refused.
-async function change(name, body) {
-  const answer = await post(name, body).catch(toast);
-  stateOf = "";
-  await refresh();
-  return answer;
-}
-
-async function edit(body) {
-  selected = null;
-  return (await change("edit", { key: state.open.key, ...body })) !== undefined;
-}
-
+// A new box is not selected, so that the next number key or drag does not change it.
 function drawn(box, replaced) {
-  return edit({ add: box, remove: replaced });
+  const classId = state.open.boxes.find((own) => isSame(own.box, replaced))?.classId ?? classBar.active.id;
+  selected = replaced && box;
+  edit({ add: [[box, classId]], remove: replaced ? [replaced] : [] });
 }
 
-// Answers about what is on the screen, and goes on once nothing is left to ask in this picture.
-async function answer(body) {
-  const { key } = state.open;
-  const hasSeen = stage.shownAt !== null && performance.now() - Math.max(stage.shownAt, askedAt) > GLANCE_MS;
-  if (isEditing || key !== view.key || !hasSeen) return;
-  isEditing = true;
-  try {
-    const isDone = (await edit(body)) && body.complete !== false && !state.open.foci.length;
-    if (isDone && view.key === key) await next();
-  } finally {
-    isEditing = false;
+function reclassify(classId) {
+  if (state.open.boxes.some(({ box }) => isSame(box, selected))) return edit({ add: [[selected, classId]] });
+  if (asked && !selected) asked = { ...asked, classId };
+  render();
+}
+
+const hasSeen = (time) => isLive() && performance.now() - time > GLANCE_MS;
+
+// An answer never leaves the picture, since the key after it may still be meant for this one.
+function answer(change) {
+  if (!hasSeen(askedAt)) return;
+  edit(change);
+  if (asked) stage.reveal(asked.box);
+}
+
+function finishPicture() {
+  if (!hasSeen(shownAt) || browsing.waiting) return;
+  const complete = !state.open.complete;
+  edit({ complete });
+  if (complete) browsing.step(false);
+}
+
+function followBox() {
+  const { open: card } = state;
+  const own = card.boxes.find(({ box }) => isSame(box, selected)) ?? card.boxes.at(-1);
+  if (isLive()) follow(card, own, (edits) => send("edit", { edits }));
+}
+
+// A pane's button or key shows it, and a second press leads back to the pictures.
+function showPane(name) {
+  const shown = $(name).hidden ? name : "pictures";
+  for (const pane of PANES) {
+    $(pane).hidden = pane !== shown;
+    $(`show-${pane}`).setAttribute("aria-pressed", pane === shown);
   }
+  render();
 }
 
-async function step(isBack) {
-  const key = (await change("step", { back: isBack }))?.key;
-  if (key) await open(key);
+function step(isBack) {
+  outbox.step(isBack);
+  render();
 }
 
-function configure() {
-  return change("options", { label: $("label").value, rotate: $("rotate").checked, mirror: $("mirror").checked });
-}
-
-function showWhy(isOpen) {
-  why.setOpen(isOpen);
-  why.follow(state);
-}
-
-// By the id of the button. A key presses the button, and so does nothing while that is not offered.
+// By the id of the button.
 const ACTIONS = {
-  accept: () => answer({ add: asked.box }),
-  reject: () => answer({ reject: asked.box }),
-  complete: () => answer({ complete: !state.open.complete }),
-  remove: () => edit({ remove: selected }),
-  clear: () => change("clear", { key: state.open.key }),
-  next,
-  onward: next,
-  back,
-  more: showMore,
+  accept: () => answer({ add: [[asked.box, asked.classId]] }),
+  reject: () => answer({ reject: [asked.box] }),
+  "accept-all": () => answer({ add: state.open.found.map(({ box, classId }) => [box, classId]) }),
+  complete: finishPicture,
+  follow: followBox,
+  remove: () => edit({ remove: [selected] }),
+  keep: () => send("keep", { key: state.open.key }),
+  clear: () => send("clear", { key: state.open.key }),
+  next: () => browsing.step(false),
+  onward: () => browsing.step(false),
+  back: () => browsing.step(true),
+  "frame-back": () => browsing.stepFrame(-1),
+  "frame-on": () => browsing.stepFrame(1),
+  more: () => browsing.showMore(),
   undo: () => step(true),
   redo: () => step(false),
-  zoom: () => stage.toggleZoom(),
-  save: () => save(),
+  zoom: () => stage.toggleZoom(subject()),
+  save: () => outbox.flush().then(() => save(state)).then(browsing.refresh),
   help: () => $("keys").showModal(),
-  "show-why": () => showWhy(!why.isOpen),
-  "show-pictures": () => showWhy(false),
+  ...Object.fromEntries(PANES.map((name) => [`show-${name}`, () => showPane(name)])),
 };
-const REPEATING = { ArrowRight: "next", " ": "next", ArrowLeft: "back" };
-const KEYS = {
-  ...REPEATING,
-  ...{ y: "accept", n: "reject", d: "complete", Delete: "remove", Backspace: "remove" },
-  ...{ u: "undo", U: "redo", z: "zoom", w: "show-why", s: "save", "?": "help" },
-};
-const CONTROL_KEYS = { z: "undo", Z: "redo", y: "redo", s: "save" };
-
-function press(event) {
-  const { target } = event;
-  if (target === $("label")) return event.key === "Enter" && target.blur();
-  if (!state || event.altKey || document.querySelector("dialog[open]")) return;
-  if (target !== document.body && event.key === " ") return; // it belongs to the focused control
-  if (target.matches("select, [type=range]") && event.key.startsWith("Arrow")) return;
-  const key = event.key.length > 1 ? event.key : event.key[event.shiftKey ? "toUpperCase" : "toLowerCase"]();
-  if (key === "Escape") {
-    stage.cancel();
-    return select(null);
-  }
-  if (key === "," || key === ".") return openFrame(state.open.frame + (key === "." ? 1 : -1));
-  const id = (event.ctrlKey || event.metaKey ? CONTROL_KEYS : KEYS)[key];
-  if (!id) return;
-  event.preventDefault();
-  if (!$(id).hidden && (!event.repeat || key in REPEATING)) $(id).click();
-}
 
 for (const [id, action] of Object.entries(ACTIONS)) $(id).onclick = () => state && action();
 for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
-$("label").onchange = $("rotate").onchange = $("mirror").onchange = configure;
 $("frame").oninput = () => write("frame-number", `frame ${$("frame").value}`);
-$("frame").onchange = () => openFrame(Number($("frame").value));
-$("order").onchange = () => {
-  Object.assign(view, { order: $("order").value, count: PAGE });
-  $("order").blur();
-  $("pictures").scrollTop = 0;
-  refresh();
-};
-// After a click the keys should work on the picture again, not on what was clicked.
-addEventListener("click", (event) => event.detail && event.target.closest("main button, header button, main input")?.blur());
-addEventListener("keydown", press);
-document.addEventListener("visibilitychange", refresh);
-new IntersectionObserver((entries) => entries.at(-1).isIntersecting && showMore()).observe($("more"));
-refresh();
+$("frame").onchange = () => browsing.openFrame($("frame").valueAsNumber);
+$("new-address").oninput = () => outbox.moveTo($("new-address").value);
+$("cards").onpointerleave = () => render();
+connectResults({ send, saved: outbox.flush });
+connectKeys({
+  isBusy: () => !state || stage.gestures.isActive,
+  onNumber: (number) => classBar.choose(state.classes[number - 1]),
+  onFind() {
+    showPane("pictures");
+    $("find").focus();
+  },
+  onEscape() {
+    stage.gestures.cancel();
+    selected = null;
+    render();
+  },
+});
+outbox.flush();
+waitFor("Opening…", browsing.refresh());

@@ -1,80 +1,88 @@
 // The bar under the picture, which always says what to do next.
 
-import { $, counted, rectangle, sentence, svg, write } from "./dom.js";
-import { isSame } from "./stage.js";
-import { centerOf, longerSide } from "./viewport.js";
+import { UNNAMED } from "./classes.js";
+import { $, colorOf, counted, fill, rectangle, sentence, svg, write } from "./dom.js";
+import { centerOf, isSame, longerSide } from "./geometry.js";
 
-const ANSWERS = ["remove", "clear", "accept", "reject", "complete", "onward"];
+const BUTTONS = ["accept", "reject", "accept-all", "remove", "keep", "clear", "complete", "follow", "onward"];
+
+// These keep their places whether or not there is a question, so that none moves under the pointer.
+const USUAL = ["accept", "reject", "accept-all", "complete", "follow", "onward"];
 
 export function showPrompt(state, { asked, selected, picture }) {
   const card = state.open;
-  const { question, hint, answers, box, kind } = promptFor(state, card, asked, selected);
+  const { question, hint, buttons = USUAL, box, kind } = promptFor(state, card, asked, selected);
   write("question", question);
   write("hint", hint);
-  write("complete-words", card.complete ? "Reopen" : card.boxes.length ? "No others here" : "None here");
-  for (const id of ANSWERS) $(id).hidden = !answers.includes(id);
+  write("accept-all-words", card.found.length > 1 ? `Yes to all ${card.found.length}` : "Yes to all");
+  write("complete-words", completeWords(card));
+  for (const id of BUTTONS) $(id).hidden = !buttons.includes(id) || (id === "follow" && card.frame === null);
+  $("accept").disabled = $("reject").disabled = !asked;
+  $("accept-all").disabled = !card.found.length;
+  $("complete").disabled = !state.totals.boxes && !card.boxes.length && !card.complete;
+  $("follow").disabled = !card.boxes.length;
   showLoupe(card, picture, box, kind);
 }
 
+function completeWords({ complete, found, boxes }) {
+  if (complete) return "Reopen";
+  if (found.length > 1) return `No to all ${found.length}`;
+  return boxes.length ? "No others" : "None here";
+}
+
 function promptFor(state, card, asked, selected) {
+  const nameOf = (id) => state.classes.find((one) => one.id === id && one.name !== UNNAMED)?.name ?? "object";
+  const classKeys = state.classes.length > 1 ? " A number key changes its class." : "";
   if (!card.size) {
     const isMarked = card.boxes.length || card.rejected.length || card.complete;
-    return { question: "This file cannot be used", hint: "Go on with another.", answers: isMarked ? ["clear", "onward"] : ["onward"] };
+    return { question: "This file cannot be used", hint: "Go on with another.", buttons: isMarked ? ["clear", "onward"] : ["onward"] };
   }
-  if (card.boxes.some((box) => isSame(box, selected))) {
-    return { question: "Your box", hint: "Drag it or its corners to fit the object tightly.", answers: ["remove"], box: selected, kind: "accepted" };
+  if (card.changed) {
+    const hint = "Nothing is learned from it until you say whether its marks still fit.";
+    return { question: "This file has changed since it was marked", hint, buttons: ["keep", "clear", "onward"] };
   }
-  if (card.rejected.some((box) => isSame(box, selected))) {
-    return { question: "A focus that you rejected", hint: "It teaches what to pass over.", answers: ["remove"], box: selected, kind: "rejected" };
+  if (selected) {
+    const own = card.boxes.find(({ box }) => isSame(box, selected));
+    const buttons = ["remove", "complete", ...(own ? ["follow"] : []), "onward"];
+    if (own) return { question: `Your box: ${nameOf(own.classId)}`, hint: `Drag it or its corners.${classKeys}`, buttons, box: selected, kind: colorOf(own.classId) };
+    const isRejected = card.rejected.some((box) => isSame(box, selected));
+    return isRejected
+      ? { question: "A focus that you rejected", hint: "It teaches what to pass over.", buttons, box: selected, kind: "rejected" }
+      : { question: "An ignored area", hint: "It is neither object nor background.", buttons, box: selected, kind: "ignored" };
   }
   if (asked) {
-    const name = state.options.label === "target" ? "object" : state.options.label;
+    const isAnother = card.boxes.some(({ classId }) => classId === asked.classId);
     return {
-      question: card.boxes.length ? `Is this another ${name}?` : `Is this the ${name}?`,
-      hint: card.boxes.length
-        ? `${verdict(asked.score, state.minScore)}. Once each one here has its box, “No others here” teaches the most.`
-        : `${verdict(asked.score, state.minScore)}. If the box is off, drag its corners or draw your own.`,
-      answers: ["accept", "reject", "complete"],
+      question: `Is this ${isAnother ? "another" : "the"} ${nameOf(asked.classId)}?`,
+      hint: `${likelihood(asked.score, state.target.threshold)}. If the box is off, draw your own over it.${classKeys}`,
       box: asked.box,
       kind: "asked",
     };
   }
-  const answers = ["complete", "onward"];
-  const last = { box: card.boxes.at(-1), kind: "accepted" };
+  const last = card.boxes.at(-1) && { box: card.boxes.at(-1).box, kind: colorOf(card.boxes.at(-1).classId) };
+  const boxes = counted(card.boxes.length, "box", "boxes");
   if (card.complete) {
-    const question = card.boxes.length ? `${counted(card.boxes.length, "box", "boxes")}, and no others` : "None in this picture";
-    return { question, hint: "Everything else here teaches what to pass over.", answers, ...last };
+    return { question: last ? `${boxes}, and no others` : "None in this picture", hint: "Everything else here teaches what to pass over.", ...last };
   }
-  if (card.boxes.length) {
-    const hint = "Draw any others in this picture. “No others here” then teaches the most, and goes on.";
-    return { question: `${counted(card.boxes.length, "box", "boxes")} saved`, hint, answers, ...last };
-  }
+  if (last) return { question: `${boxes}. Any others here?`, hint: "Draw them. “No others” then teaches the most, and goes on.", ...last };
   if (!state.totals.boxes) {
-    const hint = "vocus then looks for it in all the other pictures. If it is not in this one, go on.";
-    return { question: "Drag a tight box around the object", hint, answers: ["onward"] };
+    return { question: "Drag a tight box around the object", hint: "vocus then looks for it in all the pictures. If it is not in this one, go on." };
   }
-  if (card.problem) return { question: "This picture cannot be searched", hint: sentence(card.problem), answers: ["onward"] };
-  return { question: card.current ? "Nothing found here" : "Looking…", hint: "If the object is here, drag a box around it.", answers };
+  if (card.problem) return { question: "This picture cannot be searched", hint: sentence(card.problem), buttons: ["onward"] };
+  return { question: state.round ? "Nothing found here" : "Looking…", hint: "If the object is here, drag a box around it." };
 }
 
-function verdict(score, minScore) {
-  if (score < 0.8 * minScore) return "Probably not";
-  return score < 1.2 * minScore ? "Unsure" : "Likely";
+function likelihood(score, threshold) {
+  if (score < 0.8 * threshold) return "Probably not";
+  return score < 1.2 * threshold ? "Unsure" : "Likely";
 }
 
 function showLoupe(card, picture, box, kind) {
-  const loupe = $("loupe");
-  const content = JSON.stringify([picture, box, kind]);
-  if (loupe.content === content) return;
-  loupe.content = content;
-  if (!box) {
-    loupe.setAttribute("viewBox", "0 0 32 32");
-    return loupe.replaceChildren(svg("image", { href: "icon.svg", width: 32, height: 32 }));
-  }
-  const side = 1.4 * longerSide(box) + 16;
-  loupe.setAttribute("viewBox", [...centerOf(box).map((value) => value - side / 2), side, side].join(" "));
-  loupe.replaceChildren(
-    svg("image", { href: picture, width: card.size[0], height: card.size[1], preserveAspectRatio: "none" }),
-    svg("g", { class: kind }, rectangle(box, "box")),
+  const side = box && 1.4 * longerSide(box) + 16;
+  $("loupe").setAttribute("viewBox", box ? [...centerOf(box).map((value) => value - side / 2), side, side].join(" ") : "0 0 32 32");
+  fill($("loupe"), [picture, box, kind], () =>
+    box
+      ? [svg("image", { href: picture, width: card.size[0], height: card.size[1], preserveAspectRatio: "none" }), svg("g", { class: kind }, rectangle(box, "box"))]
+      : [svg("image", { href: "icon.svg", width: 32, height: 32 })],
   );
 }

@@ -1,22 +1,23 @@
-// Saving the target, and the commands that do the same.
+// Saving the target, and the commands that use it.
 
 import { post } from "./api.js";
-import { $, toast, write } from "./dom.js";
+import { $, toast, waitFor, write } from "./dom.js";
 
-export async function save(replace = false) {
-  const answer = await post("save", { replace }).catch(toast);
+export async function save(state, force = false) {
+  const answer = await waitFor("Learning and saving the target…", post("save", { force })).catch(toast);
   if (!answer) return;
   write("saved-title", answer.saved ? "Saved" : "Not saved yet");
   write("target-path", answer.target);
   write("boxes-path", answer.boxes);
-  write("learn-command", answer.learn);
-  write("search-command", answer.search);
+  for (const [name, command] of Object.entries(answer.commands)) write(`${name}-command`, command);
+  const frames = state.totals.frames ? ", and it counts in every frame of a video" : "";
+  write("count-note", `It finds what this page finds, but does not know your answers${frames}.`);
+  $("learn-note").hidden = state.target?.isOwnThreshold ?? true;
   $("taken").hidden = $("replace").hidden = answer.saved;
   $("commands").hidden = !answer.saved;
+  $("replace").onclick = () => save(state, true);
   if (!$("saved").open) $("saved").showModal();
 }
-
-$("replace").onclick = () => save(true);
 
 for (const button of document.querySelectorAll("[data-copies]")) {
   button.onclick = async () => {

@@ -1,15 +1,9 @@
-// Where the full picture's pixels lie on the screen. Points are [x, y] and boxes [x1, y1, x2, y2].
+// Where the full picture's pixels lie on the screen, as it is zoomed and panned.
+
+import { centerOf, clamp, holds, longerSide } from "./geometry.js";
 
 const MARGIN = 10;
 const MOST_ZOOM = 40;
-
-export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
-
-export const holds = (box, [x, y]) => box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3];
-
-export const centerOf = (box) => [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-
-export const longerSide = (box) => Math.max(box[2] - box[0], box[3] - box[1]);
 
 export class Viewport {
   constructor(element, size) {
@@ -48,10 +42,11 @@ export class Viewport {
     if (!holds([0, 0, ...this.room], this.toScreen(centerOf(box)))) this.look(centerOf(box));
   }
 
-  // The point stays where it is on the screen.
-  zoomAt(point, factor) {
-    const zoom = clamp(this.zoom * factor, 1, MOST_ZOOM);
-    this.look(point.map((value, axis) => value + ((this.center[axis] - value) * this.zoom) / zoom), zoom);
+  // Zooms, and puts a point of the picture at this place on the stage.
+  pin(point, place, zoom = this.zoom) {
+    this.zoom = clamp(zoom, 1, MOST_ZOOM);
+    const { room, scale } = this;
+    this.look(point.map((value, axis) => value - (place[axis] - room[axis] / 2) / scale));
   }
 
   toScreen(values) {
@@ -59,15 +54,8 @@ export class Viewport {
     return values.map((value, index) => room[index % 2] / 2 + (value - this.center[index % 2]) * scale);
   }
 
-  pointOf(event) {
-    const { left, top } = this.element.getBoundingClientRect();
+  toPicture(place) {
     const { room, scale } = this;
-    return [event.clientX - left, event.clientY - top].map(
-      (value, axis) => this.center[axis] + (value - room[axis] / 2) / scale,
-    );
-  }
-
-  within(values) {
-    return values.map((value, index) => clamp(value, 0, this.size[index % 2]));
+    return place.map((value, axis) => this.center[axis] + (value - room[axis] / 2) / scale);
   }
 }

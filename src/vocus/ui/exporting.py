@@ -1,0 +1,65 @@
+"""The results to take away: counts as CSV, and the pictures with their boxes as a zipped data set."""
+
+import shutil
+from pathlib import Path
+
+from vocus.batch.counting import Tally
+from vocus.batch.labelling import save_still
+from vocus.core.regions import Regions
+from vocus.errors import FileError, InputError
+from vocus.io.images import image_shape, write_image
+from vocus.io.results import Result
+from vocus.io.sources import read_frame
+from vocus.labels.writing import DataSet, DataSetFormat, frame_file
+from vocus.ui.catalog import Shot
+from vocus.ui.overview import Overview
+from vocus.ui.session import TeachingSession
+
+
+def counts_csv(session: TeachingSession) -> str:
+    """The table of `vocus count`, with the user's answers in place of the guesses that they overrule."""
+    objects = _objects(session, only_complete=False)
+    tally = Tally(list(session.standing.lesson.classes.values()))
+    results = (Result(shot.file, shot.frame or 0, regions) for shot, regions in objects.items())
+    return tally.header + "".join(tally.text(result, 0, False) for result in results)
+
+
+def zipped_labels(session: TeachingSession, format: DataSetFormat, only_complete: bool, place: Path) -> Path:
+    """Write a data set, as `vocus label` does, into a ZIP file in the empty folder `place`."""
+    objects, folder = _objects(session, only_complete), place / "labels"
+    if not objects:
+        raise InputError("no picture is marked as done yet. Press D in some, or download them all.")
+    with DataSet(folder, format, list(session.standing.lesson.classes.values())) as data:
+        files = dict.fromkeys(shot.file for shot in objects)
+        stems = {file: data.new_stem(str(Path(file).with_suffix(""))) for file in files}
+        data.begin(stems.values())
+        for shot, regions in objects.items():
+            source, stem = session.catalog.source(shot.file), data.image_folder / stems[shot.file]
+            if shot.frame is None:
+                file = save_still(source, stem)
+            else:
+                write_image(file := frame_file(stem, shot.frame), read_frame(source, shot.frame).image)
+            data.add(file.name, image_shape(file), regions)
+    try:
+        return Path(shutil.make_archive(str(folder), "zip", folder))
+    except OSError as error:
+        raise FileError(f"{place}: cannot write the ZIP file ({error.strerror}). Free some space.") from error
+
+
+def _objects(session: TeachingSession, only_complete: bool) -> dict[Shot, Regions]:
+    """Each readable picture's objects under their names, once the whole folder is searched."""
+    if not only_complete:
+        session.taught()
+        session.worker.wait()
+    overview = Overview(session)
+    standing, objects = overview.standing, {}
+    names = {str(class_id): name for class_id, name in standing.lesson.classes.items()}
+    for shot in standing.shots:
+        marks = standing.usable.get(shot)
+        if (marks and marks.complete) or (not only_complete and overview.guesses(shot).size):
+            regions = Regions.concatenate(
+                [marks.regions() if marks else Regions(), overview.verdict(shot).found]
+            )
+            regions = regions[[label in names for label in regions.label.tolist()] or slice(0)]
+            objects[shot] = regions.with_label([names[label] for label in regions.label.tolist()])
+    return objects

@@ -1,0 +1,110 @@
+"""Decoded pictures, kept within a budget of memory so that learning and searching again read no file."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.core.cache import MemoryCache
+from vocus.core.scene import Scene, as_scene
+from vocus.io.folders import suffix_of
+from vocus.io.frames import Reduction
+from vocus.io.sources import read_frame
+from vocus.kernels.arrays import Array
+from vocus.ui.catalog import Catalog, Shot
+
+_MOST_RECENT = 3  # pictures that are kept beyond the budget, since the open one is asked for again and again
+
+
+class DecodedShot(NamedTuple):
+    """A picture's `scene`, and the (width, height) of the full picture.
+
+    The decoder was allowed to shrink it by `factor`, which only a JPEG decoder does.
+    """
+
+    shot: Shot
+    stamp: str
+    scene: Scene
+    size: tuple[int, int]
+    factor: int
+
+    @property
+    def scale(self) -> Array:
+        """The factors, x and y, from the scene's pixels to the full picture's."""
+        return np.divide(self.size, self.scene.shape[::-1])
+
+    @property
+    def is_reduced(self) -> bool:
+        """Whether the scene is smaller than the full picture."""
+        return self.size != self.scene.shape[::-1]
+
+    def scratch_scene(self) -> Scene:
+        """A scene to work on. What is computed on it does not stay in the cache."""
+        return self.scene.with_options()
+
+
+class PictureCache:
+    """Decodes the catalog's pictures, and again only if their files change. Safe across threads."""
+
+    def __init__(self, catalog: Catalog, budget: int) -> None:
+        self._catalog = catalog
+        self._kept: MemoryCache[Shot, DecodedShot] = MemoryCache(budget, _bytes_of)
+        self._recent: deque[DecodedShot] = deque(maxlen=_MOST_RECENT)
+        self._turns = [threading.Lock() for _ in range(256)]
+
+    def exact(self, shot: Shot, reduction: Reduction | None = None) -> DecodedShot:
+        """The very pixels that a batch gets with this `reduction`."""
+        with self._turn(shot):
+            for known in self._known(shot):
+                factor = _factor(reduction, known.size)
+                if known.factor == factor or (known.factor > 1 and not known.is_reduced):
+                    return known
+            return self._kept.put(shot, self._decode(shot, reduction))
+
+    def at_least(self, shot: Shot, reduction: Reduction) -> DecodedShot:
+        """The picture with the detail that `reduction` leaves, or with more."""
+        with self._turn(shot):
+            known = self._known(shot)
+            for one in known:
+                if not one.is_reduced or one.factor <= _factor(reduction, one.size):
+                    return one
+            decoded = self._decode(shot, reduction)
+            return decoded if known else self._kept.put(shot, decoded)
+
+    def keep_only(self, shots: Collection[Shot]) -> None:
+        """Free the room of all others."""
+        self._kept.keep_only(lambda shot: shot in shots)
+
+    def _turn(self, shot: Shot) -> threading.Lock:
+        """A thumbnail and a search often ask at once, and should not both decode."""
+        return self._turns[hash(shot) % len(self._turns)]
+
+    def _known(self, shot: Shot) -> list[DecodedShot]:
+        wanted = shot, self._catalog.stamp(shot.file)
+        return [one for one in (self._kept.get(shot), *self._recent.copy()) if one and one[:2] == wanted]
+
+    def _decode(self, shot: Shot, reduction: Reduction | None) -> DecodedShot:
+        stamp = self._catalog.stamp(shot.file)
+        if suffix_of(shot.file) == ".png":
+            image, shape = self._catalog.labelled(shot.file), None
+        else:
+            frame = read_frame(self._catalog.source(shot.file), shot.frame or 0, reduction)
+            image, shape = frame.image, frame.shape
+        scene = as_scene(image)
+        size = (shape or scene.shape)[::-1]
+        decoded = DecodedShot(shot, stamp, scene, size, _factor(reduction, size))
+        self._recent.append(decoded)
+        return decoded
+
+
+def _factor(reduction: Reduction | None, size: tuple[int, int]) -> int:
+    return 1 << int(math.log2(max(reduction(size[::-1]), 1))) if reduction else 1
+
+
+def _bytes_of(decoded: DecodedShot) -> int:
+    scene = decoded.scene
+    planes = [*scene.planes.values(), scene.mask, scene.pixels_per_meter]
+    return sum(plane.nbytes for plane in planes if plane is not None)

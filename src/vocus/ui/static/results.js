@@ -1,0 +1,65 @@
+// The threshold, the totals, the quality to expect, the options and the downloads.
+
+import { getFile } from "./api.js";
+import { $, colorOf, counted, fill, html, svg, toast, waitFor, write } from "./dom.js";
+
+const HIGHEST = 2.5; // the slider's end, over the suggested threshold
+const FIGURES = { f1: "F1", precision: "Precision", recall: "Recall" };
+
+// `send(name, body)` saves a change, and `saved()` resolves once all are saved.
+export function connectResults({ send, saved }) {
+  $("threshold").oninput = () => write("threshold-value", $("threshold").valueAsNumber.toFixed(2));
+  $("threshold").onchange = () => send("options", { min_score: $("threshold").valueAsNumber });
+  $("own-threshold").onclick = () => send("options", { min_score: null });
+  for (const id of ["rotate", "mirror"]) $(id).onchange = () => send("options", { [id]: $(id).checked });
+  $("download-counts").onclick = () => download(saved, "counts", {}, "counts.csv");
+  $("download-labels").onclick = () => {
+    const format = $("label-format").value;
+    download(saved, "labels", { format, only_complete: $("only-complete").checked }, `labels-${format}.zip`);
+  };
+}
+
+export function showResults({ classes, totals, target, rotate, mirror }) {
+  $("rotate").checked = rotate;
+  $("mirror").checked = mirror;
+  $("download-counts").disabled = $("download-labels").disabled = !totals.boxes;
+  showThreshold(target);
+  showQuality(target);
+  const row = ({ id, name, boxes, objects }) =>
+    html("tr", {}, html("th", { class: colorOf(id) }, html("bdi", {}, name)), ...[boxes, objects].map((count) => html("td", {}, count.toLocaleString("en"))));
+  fill($("class-totals"), classes, () => classes.map(row));
+  const frames = totals.frames ? ` Of videos, only the ${counted(totals.frames, "listed frame")} count.` : "";
+  write("counts-note", `Your answers overrule the guesses. ${totals.complete} of ${counted(totals.pictures, "picture")} done.${frames}`);
+}
+
+function showThreshold(target) {
+  const slider = $("threshold");
+  slider.disabled = !target;
+  $("own-threshold").disabled = !target || target.isOwnThreshold;
+  if (slider.matches(":active")) return;
+  write("threshold-value", target?.threshold.toFixed(2) ?? "");
+  if (!target) return;
+  const max = Math.max(HIGHEST * target.ownThreshold, target.threshold).toFixed(2);
+  Object.assign(slider, { min: target.lowestThreshold, max, value: target.threshold });
+}
+
+function showQuality(target) {
+  const { quality, qualities = [], advice = [] } = target ?? {};
+  write("expected", quality ? `F1 ${quality.f1.toFixed(2)}` : "");
+  fill($("quality"), quality ?? null, () =>
+    quality ? Object.entries(FIGURES).flatMap(([key, name]) => [html("dt", {}, name), html("dd", {}, quality[key].toFixed(2))]) : [],
+  );
+  $("history").toggleAttribute("hidden", !quality || qualities.length < 2);
+  const points = qualities.map((f1, round) => [2 + (96 * round) / Math.max(qualities.length - 1, 1), 38 - 36 * f1]);
+  fill($("history"), points, () => [svg("polyline", { points: points.join(" ") })]);
+  const basis = quality ? "Measured on marked pictures that were left out of learning, at the suggested threshold." : "There is no estimate yet.";
+  fill($("advice"), [basis, advice], () => [basis, ...advice].map((line) => html("p", {}, line)));
+}
+
+async function download(saved, name, query, fileName) {
+  const file = await waitFor("Preparing the download…", saved().then(() => getFile(name, query))).catch(toast);
+  if (!file) return;
+  const href = URL.createObjectURL(file);
+  html("a", { href, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

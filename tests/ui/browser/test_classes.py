@@ -1,0 +1,62 @@
+import numpy as np
+
+import vocus
+from vocus.demo.scenes import scene
+from vocus.io.images import write_image
+
+
+def test_two_classes_give_one_target(visit, start, tmp_path):
+    pairs = []
+    for seed in range(2):
+        halves = [scene(seed + 7 * side, target=name, shape=(240, 160), size=(30, 40), clutter=5)
+                  for side, name in enumerate(["ball", "sign"])]  # fmt: skip
+        write_image(tmp_path / f"{seed}.png", np.hstack([half.image for half in halves]))
+        pairs.append((halves[0].boxes[0], halves[1].boxes[0] + [160, 0, 160, 0]))
+    session = start(tmp_path)
+    tab = visit(session)
+    tab.page.locator("#class-name").press_sequentially("sunny ball\n")  # its letters are keys too
+    tab.drag(*pairs[0][0])
+    tab.page.click("#add-class")
+    tab.page.keyboard.type("sing")
+    tab.drag(*pairs[0][1])
+    tab.page.click("#rename-class")
+    tab.page.keyboard.type("Sunny  Ball\n")
+    tab("#toast").to_contain_text("already")
+    tab.page.click("#rename-class")
+    tab.page.keyboard.type("sign\n")
+    tab.saved()
+    assert session.standing.lesson.classes == {1: "sunny ball", 2: "sign"}
+    assert [one.class_id for one in session.marks("0.png").boxes] == [1, 2]
+
+    tab.click(pairs[0][1])
+    tab.press("1")
+    tab("#shapes .own.class-0").to_have_count(2)
+    tab.press("2", "Escape")
+    tab.answer("d")
+    tab.settled("2 boxes")
+    tab.page.click("#remove-class")
+    tab(".chip").to_have_count(1)
+    tab.press("u")
+    tab(".chip").to_have_count(2)
+    tab.press("s")
+    tab("#saved-title").to_have_text("Saved")
+    target = vocus.Target.load(tmp_path / "sunny-ball-sign.json")
+    found = vocus.search(vocus.read_image(tmp_path / "1.png"), target, foci=2)
+    assert found.label[np.argsort(found.peak[:, 0])].tolist() == ["sunny ball", "sign"]
+
+
+def test_names_in_any_script_and_as_text(visit, taught, folder):
+    tab = visit(taught)
+    tab.page.locator("#class-name").focus()
+    for name, file in [
+        ("गेंद", "गेंद"),
+        ("ลูกบอลสีน้ำเงิน", "ลูกบอลสีน้ำเงิน"),
+        ("\u200fگل\u200cفروش <b>", "گل\u200cفروش--b"),
+    ]:
+        tab.page.keyboard.insert_text(name)
+        tab.press("Enter", "s")
+        tab("#target-path").to_have_text(str(folder / f"{file}.json"))
+        assert vocus.Target.load(folder / f"{file}.json").label == name.lstrip("\u200f")
+        tab.press("Escape")
+        tab.page.click("#rename-class")
+    assert tab.page.locator(".chip b").count() == 0

@@ -1,0 +1,152 @@
+import csv
+import shlex
+import zipfile
+
+import numpy as np
+import pytest
+
+import vocus
+from vocus.cli.main import run
+from vocus.core.boxes import iou
+from vocus.demo.scenes import scene
+from vocus.io.images import write_image
+
+
+def downloaded(tab, button):
+    with tab.page.expect_download() as download:
+        tab.page.click(button)
+    return download.value.path()
+
+
+def test_counts_filters_threshold_and_downloads(visit, taught, folder, balls, tmp_path):
+    write_image(folder / "none.png", scene(9, count=0, shape=(240, 320), clutter=0).image)
+    taught.rescan()
+    tab = visit(taught, "1.png")
+    tab("#status").to_contain_text("found in 6 of 7")
+    tab.page.select_option("#filter", "not-found")
+    tab(".card").to_have_text(["none.png0"])
+    tab.page.select_option("#filter", "marked")
+    tab(".card").to_have_text(["0.png1 ✓"])
+    tab.page.select_option("#filter", "all")
+    tab.press("/", "4", "Enter")
+    tab("#name").to_have_text("4.png")
+    tab(".card").to_have_count(7)
+
+    tab.press("s")
+    tab("#saved-title").to_have_text("Saved")
+    tab.press("Escape")
+    tab("#save-words").to_have_text("Target saved")
+    tab.page.locator("#threshold").press("End")
+    tab("#status").to_contain_text("1 found in 1 of 7")  # the user's own box
+    tab("#save-words").to_have_text("Target out of date")
+    tab.press("s")
+    tab("#save-words").to_have_text("Target saved")
+    tab.press("Escape")
+    assert vocus.Target.load(folder / "target.json").min_score == float(tab.page.input_value("#threshold"))
+    tab.page.click("#own-threshold")
+
+    tab.drag(5, 5, 40, 40)
+    tab.press("r")
+    with open(downloaded(tab, "#download-counts")) as file:
+        counts = {row["source"]: int(row["count"]) for row in csv.DictReader(file)}
+    assert counts == {path.name: taught.verdict(path.name).total for path in folder.glob("*.png")}
+    tab.page.select_option("#label-format", "voc")
+    zipfile.ZipFile(downloaded(tab, "#download-labels")).extractall(tmp_path / "set")
+    examples = vocus.read_examples(tmp_path / "set")
+    assert [len(one.boxes) for one in examples] == list(dict(sorted(counts.items())).values())
+    assert examples[4].boxes[0] == pytest.approx([5, 5, 40, 40], abs=1.5)
+
+
+def test_a_crowd_has_the_count_of_the_command_and_no_captions(visit, start, tmp_path, capsys):
+    tile = scene(1, count=1, shape=(32, 32), size=(22, 22), clutter=0, desk="wood")
+    write_image(tmp_path / "few.png", np.tile(tile.image, (3, 3, 1)))
+    write_image(tmp_path / "many.jpg", np.tile(tile.image, (23, 23, 1)))
+    session = start(tmp_path)
+    session.mark("few.png", *(tile.boxes[0] + 32 * np.tile(at, 2) for at in np.ndindex(3, 3)), complete=True)
+    tab = visit(session, "many.jpg")
+    tab.settled("9 boxes")
+    tab("[title='many.jpg'] .badge").to_contain_text("529")
+    tab("#shapes text").to_have_count(1)
+    tab.press("s")
+    tab.page.click("[data-copies=count-command]")
+    tab("[data-copies=count-command]").to_have_text("Copied")
+    assert run(shlex.split(tab.page.evaluate("navigator.clipboard.readText()"))[1:]) == 0
+    assert "many.jpg,0,,target,529" in capsys.readouterr().out
+    tab.press("Escape")
+    with session.learning_held():
+        tab.press("a")
+        tab.saved()
+        assert len(session.boxes("many.jpg")) == 529
+        tab.press("u")
+        tab.saved()
+
+
+def test_imported_labels_can_be_corrected(visit, taught, start, folder, balls, tmp_path):
+    from vocus.ui.importing import import_labels
+
+    place = tmp_path / "set"
+    vocus.label_all(folder, taught.taught().target, place, fork=False)
+    before = {path: path.read_bytes() for path in place.rglob("*") if path.is_file()}
+    session = start(place)
+    assert import_labels(session, place) == 6
+    tab = visit(session, "images/2.png")
+    tab("#question").to_have_text("1 box, and no others")
+    tab.click(balls[2])
+    tab.press("Delete")
+    tab.saved()
+    assert session.boxes("images/2.png") == []
+    assert iou(np.array(session.boxes("images/3.png")), np.array([balls[3]])) > 0.6
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_why_explains_the_target_and_keeps_the_maps_apart(visit, taught):
+    taught.mark("2.png", reject=((5, 5, 45, 45),))
+    score = taught.verdict("1.png").questions.score[0]
+    tab = visit(taught, "1.png")
+    tab.press("w")
+    tab("#place-score").to_contain_text(f"Its score of {score:.2f} reaches the threshold")
+    tab("#parts > rect").to_have_count(25)
+    tab("#like-examples [title='0.png']").to_be_visible()
+    tab("#like-rejections [title='2.png']").to_be_visible()
+    tab("#maps").to_be_hidden()
+    tab.page.click("#why-bottom-up")
+    tab("#maps figure").to_have_count(13)
+    heat = tab.page.get_attribute("#heat", "src")
+    tab.page.locator("#top-down").press("End")
+    tab("#heat").not_to_have_attribute("src", heat)
+
+
+def test_a_box_is_followed_through_a_video(visit, start, tmp_path, film):
+    truth = film(tmp_path / "clip.h264", 25, container="h264")
+    session = start(tmp_path)
+    tab = visit(session)
+    tab("#frame").to_have_attribute("max", "24")
+    tab.drag(*truth[0])
+    tab.press("f")
+    tab("#proposals button").to_have_count(12)
+    tab.page.get_by_role("button", name="frame 4", exact=True).click()
+    tab.page.click("#accept-followed")
+    tab.saved()
+    frames = sorted(shot.frame for shot in session.standing.lesson.marks)
+    assert frames == [0, 2, *range(6, 25, 2)]
+    assert all(iou(np.array(session.boxes("clip.h264", n)), truth[n][None]) > 0.7 for n in frames)
+    tab.press("u")
+    tab.saved()
+    assert len(session.standing.lesson.marks) == 1
+
+
+def test_small_windows_odd_files_and_what_is_left_out(visit, start, folder):
+    name = "0 <img src=x onerror=alert(1)> & #?%.jpg"
+    for file in (name, "IMG_1.CR2", "run.bag"):
+        (folder / file).write_text("not a photo")
+    (folder / "latin-\udce9.png").hardlink_to(folder / "0.png")
+    tab = visit(start(folder))
+    tab.page.set_viewport_size({"width": 380, "height": 700})
+    tab.open(name)
+    tab("#unreadable").to_contain_text(f"{name}: this is not a JPEG")
+    tab(".card").to_have_count(8)
+    tab("#notes p").to_have_text(["Raw photos are left out: IMG_1.CR2.", "Bags are left out: run.bag."])
+    tab("#redo").to_be_visible()
+    tab("#help").to_be_visible()
+    assert tab.page.locator("img[src=x]").count() == 0
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 380
