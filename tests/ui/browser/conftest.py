@@ -15,7 +15,7 @@ def context():
     sync_api = pytest.importorskip("playwright.sync_api")
     if CHROMIUM is None:
         pytest.skip("needs Chromium on the PATH")
-    sync_api.expect.set_options(timeout=20_000)  # the first use compiles the kernels
+    sync_api.expect.set_options(timeout=120_000)  # the first use compiles the kernels
     with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
         yield browser.new_context(has_touch=True, permissions=["clipboard-read", "clipboard-write"])

@@ -22,7 +22,9 @@ export class Browsing {
       $(id).onchange = () => this.list({ [id]: $(id).value });
     }
     $("find").oninput = () => this.list({ name: $("find").value });
-    $("find").onkeydown = (event) => ["Enter", "Escape"].includes(event.key) && this.jump(event.key === "Enter");
+    $("find").onkeydown = ({ key, isComposing }) => {
+      if (!isComposing && (key === "Enter" || key === "Escape")) this.jump(key === "Enter");
+    };
     this.refresh = coalesced(() => this.fetchState());
     this.turn = Promise.resolve();
     this.remember();
