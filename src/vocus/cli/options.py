@@ -15,11 +15,18 @@ Force = Annotated[bool, Parameter(alias="-f", help="Replace results that are alr
 Json = Annotated[bool, Parameter(help="Print JSON instead of text.")]
 Images = Annotated[
     Path | None,
-    Parameter(metavar="DIR", help="Where the labelled images are, if they are not found by themselves."),
+    Parameter(
+        metavar="DIR", help="Where the labelled images are, if they are not found, or a layer's raster."
+    ),
 ]
 SettingChanges = Annotated[tuple[str, ...], Parameter(metavar="NAME=VALUE")]
 Count = Annotated[int, Parameter(validator=Number(gte=1))]
 Threads = Annotated[Count | None, Parameter(help="Threads to use. By default, one per core.")]
+
+Bands = Annotated[
+    str | None,
+    Parameter(metavar="R,G,B", help="The bands of rasters to use, from 1: three for color, or one for gray."),
+]
 
 ATTENTION = Group("Attention", sort_key=2)
 
@@ -33,6 +40,16 @@ def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     if len(values) != len(form.split(",")) or any(map(math.isnan, values)):
         raise InputError(f"{option} takes the form {form}, not '{text}'.")
     return values
+
+
+def band_numbers(text: str | None) -> tuple[int, ...] | None:
+    """Read --bands."""
+    if text is None:
+        return None
+    parts = text.strip("[]() ").replace(",", " ").split()
+    if len(parts) not in (1, 3) or not all(part.isdecimal() and int(part) for part in parts):
+        raise InputError(f"--bands takes three numbers from 1, as in 3,2,1, or one for gray, not '{text}'.")
+    return tuple(map(int, parts))
 
 
 @Parameter(name="*", group=ATTENTION)

@@ -23,6 +23,7 @@ def labelled(
     all_labels: bool = False,
     images: Path | None = None,
     split: str = "train",
+    bands: Sequence[int] | None = None,
 ) -> list[Example]:
     """Read label files or folders. `split` picks a part of a YOLO data set that has several."""
     from vocus.io.images import IMAGE_SUFFIXES
@@ -34,15 +35,26 @@ def labelled(
                 f"{name} is an image, and does not say where the object is. Give a file of labels. "
                 "To learn, you can also add --box X1,Y1,X2,Y2, or draw boxes with: vocus ui FOLDER"
             )
-    return read_examples(inputs, label, all_labels=all_labels, images=images, split=split, scan=scan)
+    return read_examples(
+        inputs, label, all_labels=all_labels, images=images, split=split, scan=scan, bands=bands
+    )
 
 
-def unboxed(inputs: Sequence[str], examples: list[Example], scan: ScanOptions | None) -> list[Example]:
+def unboxed(
+    inputs: Sequence[str],
+    examples: list[Example],
+    scan: ScanOptions | None,
+    bands: Sequence[int] | None = None,
+) -> list[Example]:
     """Read what --background names. A photo in which one of the examples has a box is refused."""
     from vocus.core.scene import as_scene
+    from vocus.labels.chips import raster_examples
     from vocus.labels.formats.opencv import read_backgrounds
 
     backgrounds = [one for name in inputs for one in read_backgrounds(name, scan=scan)]
+    backgrounds = [
+        chip for one in backgrounds for chip in raster_examples(one, next(image_files([one]), ""), bands)
+    ]
     boxed = {Path(one.name).name: one for one in examples if len(one.boxes)}
     for background in backgrounds:
         if namesake := boxed.get(Path(background.name).name):

@@ -3,16 +3,23 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from vocus.io.grids import Grid
+
 Shape = tuple[int, int]  # height, width
 Reduction = Callable[[Shape], float]  # from the full shape to the largest factor to shrink it by
 
 
 class Decoded(NamedTuple):
-    """Pixels or a Scan. Reduced pixels come with the full image's shape, and a way to get it."""
+    """Pixels or a Scan. Reduced pixels come with the full image's shape, and a way to get it.
+
+    A raster's come with the `scene` that holds its mask and scale, and with its `grid` on the map.
+    """
 
     image: Any
     full_shape: Shape | None = None
     decode_full: Callable[[], Any] | None = None
+    scene: Any = None
+    grid: Grid | None = None
 
 
 class Frame:
@@ -42,21 +49,31 @@ class Frame:
         return self._decoded().image
 
     @property
+    def view(self) -> Any:
+        """What to search or learn from: `image`, or for a raster a Scene with its mask and its scale."""
+        return self._decoded().scene or self.image
+
+    @property
+    def grid(self) -> Grid | None:
+        """Where a raster lies on the map."""
+        return self._decoded().grid
+
+    @property
     def full_image(self) -> Any:
         """`image` at full size, to draw on. If that was reduced, each use decodes it again."""
-        image, _, decode_full = self._decoded()
+        image, _, decode_full, *_ = self._decoded()
         return decode_full() if decode_full else image
 
     @property
     def shape(self) -> Shape | None:
         """Height and width of the full image. A Scan has none."""
-        image, full_shape, _ = self._decoded()
+        image, full_shape, *_ = self._decoded()
         return None if hasattr(image, "to_scene") else full_shape or image.shape[:2]
 
     @property
     def scale(self) -> tuple[float, float]:
         """The factors, x and y, from pixels of `image` to pixels of the full image."""
-        image, full_shape, _ = self._decoded()
+        image, full_shape, *_ = self._decoded()
         return (full_shape[1] / image.shape[1], full_shape[0] / image.shape[0]) if full_shape else (1.0, 1.0)
 
     def __repr__(self) -> str:

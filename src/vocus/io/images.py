@@ -6,6 +6,7 @@ import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -16,11 +17,13 @@ from PIL import Image, ImageFile
 from vocus.core.files import PathLike, write_atomically
 from vocus.errors import FileError, InputError, MissingExtraError, needs_extra
 from vocus.imaging.levels import SAMPLED_FRAMES, Levels, fit_levels
-from vocus.imaging.orientation import Turn, upright
+from vocus.imaging.orientation import UPRIGHT, Turn, upright
 from vocus.imaging.pil_images import deep_gray, exif_turn, upright_pixels
 from vocus.imaging.pixels import as_pixels, as_rgb, check_pixel_count
 from vocus.io.deep_color import is_deep_color, read_deep_color
 from vocus.io.frames import Decoded, Reduction, Shape
+from vocus.io.rasters import decode_raster
+from vocus.io.tiff_tags import OVERVIEW_OR_MASK, SUBFILE_TYPE, raster_shape, raster_tags
 from vocus.kernels.arrays import Array, Pixels
 
 PAGED_SUFFIXES = frozenset({".tif", ".tiff", ".gif", ".webp", ".apng"})
@@ -34,7 +37,6 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVI
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, RuntimeError, struct.error)
 _UNSUPPORTED = re.compile("(?i)unknown|unsupported|not supported|cannot handle|samples per pixel")
-_SUBFILE_TYPE, _OVERVIEW_OR_MASK = 254, 0b101  # a TIFF tag, and two of its bits
 _JPEG_END = b"\xff\xd9"
 
 _pillow_limit_lock = threading.Lock()
@@ -56,7 +58,11 @@ def decode_image(
 
     `levels` give deep data a fixed scale in the place of their own.
     """
+    if not isinstance(file, bytes) and raster_shape(file):
+        return decode_raster(file, name=name)
     with _opened(file, name) as (picture, stream):
+        if picture.format == "TIFF" and (tags := raster_tags(file)) and tags.has_extra_bands:
+            raise InputError("its extra band may be infrared, and not transparency.")
         if picture.format not in ("JPEG", "MPO"):
             return Decoded(_decode(picture, stream, levels))
         shape = _upright_shape(picture)
@@ -96,6 +102,8 @@ def decode_pages(path: PathLike, start: int = 0, name: str = "") -> Iterator[Pix
 
 def count_pages(path: PathLike, name: str = "") -> int:
     """How many images `decode_pages` gives."""
+    if raster_tags(path):
+        return 1
     with _opened(path, name) as (picture, _):
         if picture.format == "TIFF":
             return sum(1 for _ in _turn_pages(picture))
@@ -109,6 +117,8 @@ def image_shape(path: PathLike) -> Shape:
 
 def image_header(file: PathLike | bytes, name: str = "") -> tuple[Shape, Turn]:
     """The upright shape, and the turn that makes the stored pixels upright."""
+    if shape := raster_shape(file):
+        return shape, UPRIGHT
     with _opened(file, name) as (picture, _):
         return _upright_shape(picture), exif_turn(picture)
 
@@ -150,9 +160,12 @@ def _opened(file: PathLike | bytes, name: str) -> Iterator[tuple[ImageFile.Image
             yield picture, stream
     except MissingExtraError as error:
         raise MissingExtraError(f"{name}: {error}") from error
-    except InputError as error:
-        raise FileError(f"{name}: {error}") from error
     except (*_DAMAGE, ArithmeticError, Image.DecompressionBombError) as error:
+        if raster_tags(file):
+            with needs_extra("geo", f"{name}: reading this raster"):
+                import_module("rasterio")
+        if isinstance(error, InputError):
+            raise FileError(f"{name}: {error}") from error
         if isinstance(error, OSError) and error.strerror:
             raise FileError(f"{name}: cannot read the image ({error.strerror}). Check the path.") from error
         if "truncated" in str(error).lower():
@@ -278,5 +291,5 @@ def _turn_pages(picture: ImageFile.ImageFile) -> Iterator[None]:
     with suppress(EOFError):
         while picture.format != "MPO":
             picture.seek(picture.tell() + 1)
-            if not getattr(picture, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & _OVERVIEW_OR_MASK:
+            if not getattr(picture, "tag_v2", {}).get(SUBFILE_TYPE, 0) & OVERVIEW_OR_MASK:
                 yield

@@ -5,9 +5,9 @@ Both steps are lazy, and each kind of source is handed to its own reader.
 
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -19,6 +19,7 @@ from vocus.io.clouds import is_scan, read_scan
 from vocus.io.folders import is_stray, matching, split_pattern, suffix_of, walk
 from vocus.io.frames import Decoded, Frame, Reduction
 from vocus.io.images import IMAGE_SUFFIXES, PAGED_SUFFIXES, count_pages, decode_image, decode_pages
+from vocus.io.rasters import TIFF_SUFFIXES, RasterWindow, checked_bands, decode_raster
 from vocus.laser.options import ScanOptions
 
 Kind = Literal["image", "scan", "video", "bag", "camera", "stream", "missing"]
@@ -43,7 +44,7 @@ class Source:
 
     `name` is what the user typed, but of an address only what is no secret. `location` is an absolute
     path, a device or the whole address. A source of kind "missing" stands for an input that names
-    nothing; `problem` says why.
+    nothing; `problem` says why. Of a raster, `bands` are read, and only its `window` if it has one.
     """
 
     name: str
@@ -52,11 +53,18 @@ class Source:
     topic: str | None = None
     scan: ScanOptions | None = None
     problem: str = ""
+    bands: tuple[int, ...] | None = None
+    window: RasterWindow | None = None
 
     @property
     def live(self) -> bool:
         """Whether frames arrive in their own time, and cannot be read again."""
         return self.kind in ("camera", "stream")
+
+    @property
+    def may_be_raster(self) -> bool:
+        """Whether it is a TIFF, going by its name."""
+        return self.kind == "image" and suffix_of(self.location) in TIFF_SUFFIXES
 
 
 def find_sources(
@@ -65,13 +73,15 @@ def find_sources(
     topic: str | None = None,
     scan: ScanOptions | None = None,
     skip: Iterable[PathLike] = (),
+    bands: Sequence[int] | None = None,
 ) -> Iterator[Source]:
     """Lazily list the sources in files, folders, patterns, cameras and stream addresses.
 
     Folders are searched in depth and in natural order, leaving out the paths in `skip`. `topic` picks
-    a topic of bags, and `scan` says how to read scans. An input that names nothing gives a source that
-    fails when it is read, so that a batch can report it and go on.
+    a topic of bags, `bands` those of TIFF files, and `scan` says how to read scans. An input that names
+    nothing gives a source that fails when it is read, so that a batch can report it and go on.
     """
+    chosen = None if bands is None else checked_bands(bands)
     skipped = {os.path.realpath(path) for path in skip}
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         text = str(given)
@@ -81,7 +91,8 @@ def find_sources(
         elif camera and (camera[3] or not os.path.exists(text)):
             yield Source(text, camera[1] or camera[2] or camera[3] or "0", "camera")
         else:
-            yield from _on_disk(os.path.expanduser(text), topic, scan, skipped)
+            for source in _on_disk(os.path.expanduser(text), topic, scan, skipped):
+                yield replace(source, bands=chosen) if chosen and source.may_be_raster else source
 
 
 def read_frames(
@@ -184,9 +195,15 @@ def _frames_from(source: Source, start: int, reduction: Reduction | None) -> Gen
         raise FileError(f"{name}: {source.problem}")
     if source.kind == "scan":
         yield Frame(name, 0, None, lambda: Decoded(read_scan(location, source.scan)))
+    elif source.window:
+        yield Frame(name, 0, None, source.window.decode)
     elif _pages(source) > 1:
+        if source.bands:
+            raise FileError(f"{name} is a stack of pages, which has no bands to choose. Leave out --bands.")
         for index, page in enumerate(decode_pages(location, start, name), start):
             yield Frame(name, index, None, partial(Decoded, page))
+    elif source.bands:
+        yield Frame(name, 0, None, partial(decode_raster, location, source.bands, name))
     elif source.kind == "image":
         yield Frame(name, 0, None, partial(decode_image, location, reduction, name))
     elif source.kind == "bag":

@@ -4,12 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from vocus.errors import FileError, InputError
 from vocus.io.folders import is_stray, matching, suffix_of, walk
-from vocus.labels.formats import coco, csv_boxes, cvat, label_studio, labelme, mot, via, voc, yolo
+from vocus.labels.formats import coco, csv_boxes, cvat, geojson, label_studio, labelme, mot, via, voc, yolo
 from vocus.labels.locating import Locator, splits_in
 from vocus.labels.parsing import read_json, read_lines, read_xml
 from vocus.labels.records import (
@@ -25,6 +26,7 @@ from vocus.labels.records import (
 # For each suffix: its parser, and the modules that have `matches(content)` and `read(path, content)`.
 _PARSED: dict[str, tuple[Callable[[Path], Any], Sequence[Any]]] = {
     ".json": (read_json, (coco, labelme, label_studio, via)),
+    ".geojson": (read_json, ()),
     ".xml": (read_xml, (voc, cvat)),
 }
 _TABLES = (".csv", ".tsv")
@@ -55,13 +57,15 @@ class Collector:
             return self._in_folder(path.parent)
         return self._read(path)
 
-    def _read(self, path: Path) -> LabelSet | Path:
+    def _read(self, path: Path, takes_layers: bool = True) -> LabelSet | Path:
         """One file's labels. A YOLO text file is only recognized, since those are read together."""
         suffix = suffix_of(path)
         with _naming_faults(path):
             if suffix in _PARSED:
                 parse, formats = _PARSED[suffix]
                 content = parse(path)
+                if takes_layers and geojson.matches(content):
+                    return geojson.read(path, content, self._locator.images)
                 if reader := next((one for one in formats if one.matches(content)), None):
                     labels: LabelSet = reader.read(path, content)
                     return labels
@@ -126,14 +130,17 @@ class Collector:
     def _one_set(self, place: Path, listings: Iterable[Iterable[str]]) -> LabelSet:
         """The labels in the first listing that has any. Damaged files are errors; others are passed over."""
         passed_over: list[NotLabelsError] = []
-        for listing in listings:
+        layers: list[str] = []  # they come last, since one beside other labels may well be a mere outline
+        for listing in chain(listings, [layers]):
             parts = []
             for path in (Path(file) for file in listing if not is_stray(os.path.basename(file))):
                 try:
                     if suffix_of(path) == ".txt":
                         parts.append(self._read_text(path, is_named=False))
+                    elif suffix_of(path) == ".geojson" and listing is not layers:
+                        layers.append(str(path))
                     elif suffix_of(path) in (*_PARSED, *_TABLES):
-                        parts.append(self._read(path))
+                        parts.append(self._read(path, takes_layers=listing is layers))
                 except NotLabelsError as error:
                     passed_over.append(error)
             if found := [labels for labels in self._with_yolo(parts) if labels.annotations]:

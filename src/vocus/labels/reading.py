@@ -18,8 +18,10 @@ from vocus.io.clouds import is_scan, read_labelled
 from vocus.io.folders import natural_order, suffix_of, walk
 from vocus.io.images import IMAGE_SUFFIXES, decode_image, image_header
 from vocus.io.sources import VIDEO_SUFFIXES, is_media
+from vocus.io.tiff_tags import raster_tags
 from vocus.kernels.arrays import Pixels
 from vocus.labels.checking import checked_boxes
+from vocus.labels.chips import raster_examples
 from vocus.labels.classes import Wanted, choose_classes
 from vocus.labels.collecting import Collector
 from vocus.labels.formats import boxes_3d, opencv
@@ -39,16 +41,20 @@ def read_examples(
     images: PathLike | None = None,
     split: str | None = None,
     scan: ScanOptions | None = None,
+    bands: Sequence[int] | None = None,
     warn: Warn | None = None,
 ) -> list[Example]:
     """Read labels as one Example per image or frame, in the order of the names. Images load on use.
 
-    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, Label Studio, VIA, MOT or CSV file, a folder, a
-    pattern, or a list of these. Where the labels have several classes, `label` names one or a list of
+    `path` is a COCO, Pascal VOC, YOLO, CVAT, LabelMe, Label Studio, VIA, MOT, GeoJSON or CSV file, a folder,
+    a pattern, or a list of these. Where the labels have several classes, `label` names one or a list of
     them, or `all_labels` takes them all. Other classes are background; crowds and difficult objects become
     ignore boxes. `images` is the images' folder, if they are not near the labels. `split` is the part of
     a YOLO data set to read: "train", "val" or "test". `scan` says how to read scans. What is left out,
     such as missing images, is named to `warn`, or else in a Python warning.
+
+    For GeoJSON, `images` may be the raster itself. `bands` picks those of rasters, and a large raster gives
+    an Example for each chip that holds a box.
     """
     given: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
     if not given or not all(isinstance(one, str | os.PathLike) for one in given):
@@ -57,7 +63,7 @@ def read_examples(
     if names and all_labels:
         raise InputError("name some labels or ask for all of them, but not both.")
     images = None if images is None else Path(os.path.expanduser(images))
-    if images is not None and not os.path.isdir(images):
+    if images is not None and not os.path.isdir(images) and not raster_tags(images):
         raise FileError(f"{images}: there is no such folder of images. Check the path.")
     if split not in (None, *SPLITS):
         raise InputError(f"split must be one of {', '.join(SPLITS)}, not {split!r}.")
@@ -72,7 +78,7 @@ def read_examples(
     else:
         locator = Locator(images, lambda file: is_media(file) or is_scan(file, scan))
         labels = Collector(locator, split).collect(paths)
-        examples = _as_examples(paths, labels, wanted, locator, scan, notes.append)
+        examples = _as_examples(paths, labels, wanted, locator, scan, bands, notes.append)
     for note in notes:
         if warn:
             warn(note)
@@ -87,6 +93,7 @@ def _as_examples(
     wanted: Wanted,
     locator: Locator,
     scan: ScanOptions | None,
+    bands: Sequence[int] | None,
     warn: Warn,
 ) -> list[Example]:
     path = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
@@ -105,13 +112,13 @@ def _as_examples(
     folders = {os.path.abspath(paths[0]), *(os.path.dirname(one.file) for one in found)}
     root = os.path.commonpath(list(folders)) if len({Path(one).drive for one in folders}) == 1 else ""
     label = next(iter(classes.values())) if len(set(classes.values())) == 1 else ""
-    loaders = {one.name: one.load for one in found}
-    return [
-        Example(
+    loaders, examples = {one.name: one.load for one in found}, []
+    for name, (regions, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0])):
+        example = Example(
             loaders[name], regions, ignore=ignore, name=_relative(name, root), label="" if regions else label
         )
-        for name, (regions, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0]))
-    ]
+        examples += raster_examples(example, name, bands)
+    return examples
 
 
 def _readable(path: Path, annotations: list[Annotation], warn: Warn) -> list[Annotation]:

@@ -19,7 +19,7 @@ from vocus.kernels.arrays import Mask
 Corners = tuple[float, float, float, float]  # x1 y1 x2 y2
 Warn = Callable[[str], None]
 
-FORMATS = "COCO, Pascal VOC, YOLO, CVAT, LabelMe, Label Studio, VIA, MOT or CSV"
+FORMATS = "COCO, Pascal VOC, YOLO, CVAT, LabelMe, Label Studio, VIA, MOT, GeoJSON or CSV"
 
 _LONGEST_CLASS_NAME = 1000  # every row of a column of labels is as wide as the longest
 
