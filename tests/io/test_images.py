@@ -17,6 +17,7 @@ from vocus.io.images import (
     decode_image,
     decode_pages,
     image_shape,
+    read_with_alpha,
     stored_values,
     write_image,
 )
@@ -188,7 +189,7 @@ def test_deep_color_planes_are_refused_where_pillow_would_scramble_them(tmp_path
         )
     assert np.array_equal(vocus.read_image(tmp_path / "packed.tif"), photo(40, 60))
     with pytest.raises(FileError, match="separate planes"):
-        vocus.read_image(tmp_path / "raw.tif")
+        decode_image((tmp_path / "raw.tif").read_bytes())  # as a file, it is a raster
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
@@ -239,7 +240,26 @@ def test_a_sound_file_of_an_unread_kind_is_not_called_damaged(tmp_path, channels
     kind = "rgb" if channels == 3 else "minisblack"
     tifffile.imwrite(tmp_path / "a.tif", np.ones((9, 9, channels), dtype), photometric=kind, planarconfig=1)
     with pytest.raises(FileError, match="does not read this kind"):
-        vocus.read_image(tmp_path / "a.tif")
+        decode_image((tmp_path / "a.tif").read_bytes())  # as a file, it is a raster
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_an_example_keeps_its_transparency(tmp_path, mode):
+    icon = np.zeros((20, 30, 4), np.uint8)
+    icon[4:10, 5:25] = 255
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.fromarray(icon).convert(mode).save(tmp_path / "icon.png", exif=turned)
+    (tmp_path / "boxes.csv").write_text("image,xmin,ymin,xmax,ymax\nicon.png,10,5,16,25\n")
+    image = vocus.read_examples(tmp_path)[0].image
+    assert np.array_equal(image, np.rot90(icon, -1))
+    assert np.array_equal(vocus.Scene(image).image, vocus.read_image(tmp_path / "icon.png"))
+
+
+@pytest.mark.parametrize("alpha", [0, 255], ids=["unused", "opaque"])
+def test_an_example_without_real_transparency_is_rgb(tmp_path, alpha):
+    Image.fromarray(np.dstack([photo(40, 60), np.full((40, 60), alpha, np.uint8)])).save(tmp_path / "a.png")
+    assert np.array_equal(read_with_alpha(tmp_path / "a.png"), photo(40, 60))
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,14 @@ def without_alpha(rgba: Array, levels: Levels | None = None) -> Pixels:
         opaque = next((white for white in (1, *SENSOR_WHITES) if top <= white), top)
         opacity = alpha.clip(0) * (255 / opaque) + 0.5
         rgba = np.dstack([as_bytes(rgba[..., :3], levels), opacity.astype(np.uint8)])
-    if is_alpha_unused(rgba[:: -(-len(rgba) // SAMPLE_SIDE), :: -(-rgba.shape[1] // SAMPLE_SIDE)]):
+    if is_alpha_unused(alpha_sample(rgba)):
         return np.ascontiguousarray(rgba[..., :3])
     return over_white(rgba)
+
+
+def alpha_sample(rgba: Pixels) -> Pixels:
+    """Enough of the pixels for `is_alpha_unused`."""
+    return rgba[:: -(-len(rgba) // SAMPLE_SIDE), :: -(-rgba.shape[1] // SAMPLE_SIDE)]
 
 
 def is_alpha_unused(sample: Pixels) -> bool:

@@ -1,6 +1,7 @@
 """Reads image files as upright 8-bit pixels, and writes them: JPEG by libjpeg-turbo, the rest by Pillow."""
 
 import io
+import os
 import re
 import struct
 import threading
@@ -16,6 +17,7 @@ from PIL import Image, ImageFile
 
 from vocus.core.files import PathLike, write_atomically
 from vocus.errors import FileError, InputError, MissingExtraError, needs_extra
+from vocus.imaging.alpha import alpha_sample, is_alpha_unused
 from vocus.imaging.levels import SAMPLED_FRAMES, Levels, fit_levels
 from vocus.imaging.orientation import UPRIGHT, Turn, upright
 from vocus.imaging.pil_images import deep_gray, exif_turn, upright_pixels
@@ -49,6 +51,21 @@ def read_image(path: PathLike) -> Pixels:
     Of several pages, this reads the first.
     """
     return as_rgb(decode_image(path).image)
+
+
+def read_with_alpha(path: PathLike) -> Pixels:
+    """`read_image`, but RGBA (H, W, 4) where parts are really transparent. `learn` leaves those out."""
+    pixels = read_image(path)
+    if raster_tags(path) or not os.path.isfile(path):  # a pipe can be read only once
+        return pixels
+    with _opened(path, "") as (picture, _), _pillow_limit_lifted(picture):
+        if not picture.has_transparency_data:
+            return pixels
+        is_deep, turn = is_deep_color(picture) or picture.mode.startswith("I"), exif_turn(picture)
+        rgba = np.dstack([upright(np.array(band), turn) for band in picture.convert("RGBA").split()])
+    if rgba[..., 3].min() == 255 or is_alpha_unused(alpha_sample(rgba)):
+        return pixels
+    return np.dstack([pixels, rgba[..., 3]]) if is_deep else rgba
 
 
 def decode_image(

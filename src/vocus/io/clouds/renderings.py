@@ -17,7 +17,7 @@ from PIL import Image, PngImagePlugin
 from vocus.core.files import PathLike, write_atomically
 from vocus.errors import FileError
 from vocus.io.clouds.reading import is_scan, read_scan
-from vocus.io.images import read_image
+from vocus.io.images import read_with_alpha
 from vocus.kernels.arrays import Pixels
 from vocus.laser.options import ScanOptions
 
@@ -54,10 +54,10 @@ def write_rendering(path: PathLike, plane: Pixels, source: PathLike, options: Sc
 
 
 def read_labelled(path: PathLike, options: ScanOptions | None = None) -> Scan | Pixels:
-    """What an example's file shows: a scan, the scan behind a rendered picture, or a photo."""
+    """What an example's file shows: a scan, the scan behind a rendered picture, or a photo with any alpha."""
     note = _read_note(path)
     if note is None:
-        return read_scan(path, options) if is_scan(path, options) else read_image(path)
+        return read_scan(path, options) if is_scan(path, options) else read_with_alpha(path)
     folder, stored = Path(path).resolve().parent, note.options
     if not (folder / note.scan).is_file():
         raise FileError(
