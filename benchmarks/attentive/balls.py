@@ -35,7 +35,7 @@ def choose_stages(cascade, sets):
 
 
 def teach(one):
-    """The paper's method chooses among ten images; the default takes five."""
+    """The paper's method chooses among ten images; the appearance method takes five."""
     pictured = [example for example in one.train if len(example.boxes)]
     ten = pictured[:: max(1, len(pictured) // 10)][:10]
     return {

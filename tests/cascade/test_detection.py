@@ -132,12 +132,17 @@ def test_classify_widens_fitted_boxes_and_limits_their_scales():
     cascade, scene = random_cascade(5).with_settings(min_neighbors=0), Scene(picture(5, (150, 200)))
     everywhere = cascade.detect(scene)
     side = np.sqrt(np.prod(everywhere.xyxy[:, 2:] - everywhere.xyxy[:, :2], axis=1) / (50 * 40))
-    around, within = _centered_in(everywhere, np.array([[55, 40, 155, 120], [80, 60, 130, 100]])).T
-    large, small = around & (side >= 1 / 1.45) & (side <= 2.9), within & (side >= 1 / 2.9) & (side < 1 / 1.45)
-    assert (large & (side > 1.45)).any()
-    assert small.any()
-    found = cascade.classify(scene, Regions([[80, 60, 130, 100]] * 2))
-    assert boxes(found) == boxes(everywhere[large | small])
+    away, sizes = abs(everywhere.peak - [105.13, 80.13]), everywhere.xyxy[:, 2:] - everywhere.xyxy[:, :2]
+    same = (
+        _centered_in(everywhere, np.array([[55, 40, 155, 120]]) + 0.13)[:, 0]
+        & (side >= 1 / 1.45)
+        & (side <= 1.45)
+    )
+    inside = (away + sizes / 2 < 0.65 * np.array([50, 40])).all(1) & (side >= 1 / 2.9) & (side < 1 / 1.45)
+    around = (away < 0.3 * sizes).all(1) & (side > 1.45) & (side <= 2.9)
+    assert (same.any(), inside.any(), around.any()) == (True, True, True)
+    found = cascade.classify(scene, Regions(np.add([[80, 60, 130, 100]] * 2, 0.13)))
+    assert boxes(found) == boxes(everywhere[same | inside | around])
 
 
 def test_classify_expects_each_scales_window_around_a_bare_peak():

@@ -134,7 +134,7 @@ class Cascade:
         """Detect around `foci` only: in twice the expected object's width and height.
 
         A fitted box gives the expected size, and limits the scales to within 2.9 times of it: the
-        cascade may frame the object half or twice as wide. Smaller windows are centered in the box.
+        cascade may frame the object half or twice as wide. Such windows lie inside the box or around it.
         For an empty box the size is unknown: every scale is scanned, and expects its own window.
         """
         return self.detect_in(as_scene(scene), areas_around(as_boxes(foci, "foci")), self.settings)

@@ -19,6 +19,8 @@ SIZE_TOLERANCE = 1.45  # either way, between the size of an object's windows and
 # A cascade may frame the object otherwise than the taught boxes did. Its window is taken to be between half
 # and twice as large as they are.
 _FRAMING = 2.0
+_ROOM = 1.3  # a smaller window lies inside the box, enlarged by this for an imperfect fit
+_OFF_CENTER = 0.3  # of a larger window's side: how far its center may lie from the box's
 _REACH, LEAST_PIXELS, MOST_PIXELS = 4, 5, 6  # columns of an area
 
 Block = tuple[int, int, int, int]
@@ -38,35 +40,38 @@ def areas_within(boxes: Boxes) -> Array:
 def areas_around(foci: Boxes) -> Array:
     """The windows to classify at each focus.
 
-    A fitted box gives the expected size. Windows of that size or larger are centered within twice its
-    width and height. Smaller ones show a part of the object, so they are centered within the box itself.
-    An empty box has no size: at each scale, windows are centered within one window of it.
+    A fitted box gives the expected size, and windows of that size are centered within twice its width
+    and height. Smaller ones must lie inside the box, and larger ones around it. An empty box has no
+    size: at each scale, windows are centered within one window of it.
     """
-    areas = np.empty((2 * len(foci), EVERYWHERE.shape[1]))
+    areas = np.empty((3 * len(foci), EVERYWHERE.shape[1]))
     return frozen(areas[: _widen(frozen(foci), areas)])
 
 
 @kernel
 def _widen(foci: Boxes, areas: Array) -> int:
     count = 0
+    near, far = SIZE_TOLERANCE**2, (_FRAMING * SIZE_TOLERANCE) ** 2
     for index in range(len(foci)):
-        focus, area = foci[index], areas[count]
-        width, height = focus[2] - focus[0], focus[3] - focus[1]
-        fitted = width > 0 and height > 0
-        for axis in range(2):
-            center, reach = (focus[axis] + focus[axis + 2]) / 2, (focus[axis + 2] - focus[axis]) * fitted
-            area[axis], area[axis + 2] = center - reach, center + reach
-        area[_REACH] = not fitted
-        area[LEAST_PIXELS] = width * height / SIZE_TOLERANCE**2 if fitted else 0.0
-        area[MOST_PIXELS] = width * height * (_FRAMING * SIZE_TOLERANCE) ** 2 if fitted else np.inf
-        if fitted:
-            inner = areas[count + 1]
-            for edge in range(4):
-                inner[edge] = focus[edge]
-            inner[_REACH], inner[MOST_PIXELS] = 0, area[LEAST_PIXELS]
-            inner[LEAST_PIXELS] = area[LEAST_PIXELS] / _FRAMING**2
-        count += 1 + fitted
+        focus = foci[index]
+        pixels = (focus[2] - focus[0]) * (focus[3] - focus[1])
+        if focus[2] > focus[0] and focus[3] > focus[1]:
+            _set_area(areas[count], focus, 2.0, 0.0, pixels / near, pixels * near)
+            _set_area(areas[count + 1], focus, _ROOM, -0.5, pixels / far, pixels / near)
+            _set_area(areas[count + 2], focus, 0.0, _OFF_CENTER, pixels * near, pixels * far)
+            count += 3
+        else:
+            _set_area(areas[count], focus, 0.0, 1.0, 0.0, np.inf)
+            count += 1
     return count
+
+
+@kernel(inline=True)
+def _set_area(area: Array, box: Array, zoom: float, reach: float, least: float, most: float) -> None:
+    for axis in range(2):
+        center, half = (box[axis] + box[axis + 2]) / 2, (box[axis + 2] - box[axis]) * zoom / 2
+        area[axis], area[axis + 2] = center - half, center + half
+    area[_REACH], area[LEAST_PIXELS], area[MOST_PIXELS] = reach, least, most
 
 
 def plan(
