@@ -76,17 +76,10 @@ def image_files(examples: list[Example]) -> Iterator[str]:
 
 def with_scene_options(examples: list[Example], attention: AttentionFlags) -> list[Example]:
     """The same examples, whose images load with the mask and settings that were asked for."""
-    from vocus.core.examples import Example
-
     options = attention.scene_options()
     if all(option is None for option in options.values()):
         return examples
-    return [
-        Example(
-            partial(_scene, one, **options), one.regions, ignore=one.ignore, name=one.name, label=one.label
-        )
-        for one in examples
-    ]
+    return [one.replace(image=partial(_scene, one, **options)) for one in examples]
 
 
 def _scene(example: Example, mask: Any, settings: Any) -> Any:

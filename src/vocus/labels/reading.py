@@ -112,10 +112,16 @@ def _as_examples(
     folders = {os.path.abspath(paths[0]), *(os.path.dirname(one.file) for one in found)}
     root = os.path.commonpath(list(folders)) if len({Path(one).drive for one in folders}) == 1 else ""
     label = next(iter(classes.values())) if len(set(classes.values())) == 1 else ""
-    loaders, examples = {one.name: one.load for one in found}, []
+    images, examples = {one.name: one for one in found}, []
     for name, (regions, ignore) in sorted(boxes.items(), key=lambda item: natural_order(item[0])):
         example = Example(
-            loaders[name], regions, ignore=ignore, name=_relative(name, root), label="" if regions else label
+            images[name].load,
+            regions,
+            ignore=ignore,
+            rejected=images[name].annotation.rejected,
+            partial=images[name].annotation.partial,
+            name=_relative(name, root),
+            label="" if regions else label,
         )
         examples += raster_examples(example, name, bands)
     return examples

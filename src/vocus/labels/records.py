@@ -56,6 +56,8 @@ class Annotation:
     is_lost: bool = False  # whether the image is not where its data set says, so that no search may guess
     unread: str = ""  # a kind of shape that gives no box. The image is then no background
     embedded: Callable[[], bytes] | None = None  # reads a copy of the image that the label file holds
+    rejected: Sequence[Corners] = ()  # places that are known not to be an object, in upright pixels
+    partial: bool = False  # whether objects may lack a box
     regions: Regions = field(init=False)
     ignored: Mask = field(init=False)
 

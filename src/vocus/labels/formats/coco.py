@@ -87,6 +87,8 @@ def read(path: Path, content: Any) -> LabelSet:
         if classes and category and category not in classes:
             raise ValueError(f"an annotation has the category_id {category}, which no category has")
         marks[key].append(_mark(classes.get(category, category), item))
+    # Version 1 of the teaching page's file covered what was not yet answered with crowds.
+    from_page = content.get("format") == "vocus-boxes" and content.get("version") != 1
     annotations = [
         Annotation(
             path,
@@ -94,6 +96,8 @@ def read(path: Path, content: Any) -> LabelSet:
             marks[key],
             stated_size(image.get("width"), image.get("height")),
             has_sizes=True,
+            rejected=[corner_and_size(*bbox) for bbox in image.get("rejected", ())] if from_page else (),
+            partial=from_page and not image.get("complete"),
         )
         for key, image in images.items()
     ]
