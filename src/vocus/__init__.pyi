@@ -10,6 +10,8 @@ from .batch.matching import matches as matches
 from .batch.run import detect_all as detect_all
 from .batch.run import find_all as find_all
 from .batch.run import search_all as search_all
+from .batch.summaries import TrackSummary as TrackSummary
+from .batch.tracking import track_all as track_all
 from .bottom_up.settings import Settings as Settings
 from .cascade.agreement import Agreement as Agreement
 from .cascade.model import Cascade as Cascade

@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import shlex
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group
+from cyclopts.validators import Number
 
 from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, numbers
 from vocus.cli.output import counted, progress_bar, say, show
@@ -31,6 +33,7 @@ def learn(
     *examples: Annotated[str, Parameter(required=True)],
     output: Annotated[Path, Parameter(alias="-o")],
     box: Annotated[tuple[str, ...], Parameter(metavar="X1,Y1,X2,Y2", allow_leading_hyphen=True)] = (),
+    frame: Annotated[tuple[int, ...], Parameter(validator=Number(gte=0))] = (),
     crops: bool = False,
     label: tuple[str, ...] = (),
     all_labels: bool = False,
@@ -59,16 +62,19 @@ def learn(
       vocus learn labels.json -o ball.json
       vocus learn dataset/ --label ball -o ball.json
       vocus learn photo.jpg --box 310,180,362,231 -o ball.json
+      vocus learn match.mp4 --frame 120 --box 310,180,362,231 -o ball.json
 
     Parameters
     ----------
     examples
         A file or folder of labels (COCO, VOC, YOLO, CVAT, LabelMe, VIA, Label Studio, MOT, CSV),
-       , or images with --box.
+        or images with --box.
     output
         The target file to write, such as ball.json.
     box
         The object's corners in pixels. Repeat it: once for each image, or for each object in one image.
+    frame
+        The frame of a video, from 0, in which the --box lies. Give one for all boxes, or one for each.
     crops
         Each image shows the object and little else.
     label
@@ -119,6 +125,8 @@ def learn(
         raise InputError(
             "--box and --crops show one class, so give one --label. Several classes need a file of labels."
         )
+    if frame and len(frame) not in (bool(box), len(box)):
+        raise InputError("--frame says where a --box lies. Give one --frame for all boxes, or one for each.")
     if verifier is not None and verifier_model is None:
         model, verifier_model = None, model
     if as_published and method == "appearance":
@@ -135,7 +143,7 @@ def learn(
     )
     options = scan.options() if scan else None
     given = (
-        _boxed(examples, box, label[0] if label else output.stem, options)
+        _boxed(examples, box, frame, label[0] if label else output.stem, options)
         if box or crops
         else labelled(examples, label, options, images=images, all_labels=all_labels)
     )
@@ -170,7 +178,11 @@ def learn(
 
 
 def _boxed(
-    inputs: tuple[str, ...], texts: tuple[str, ...], label: str, scan: ScanOptions | None
+    inputs: tuple[str, ...],
+    texts: tuple[str, ...],
+    frames: tuple[int, ...],
+    label: str,
+    scan: ScanOptions | None,
 ) -> list[Example]:
     """Images with boxes from the command line or, without any, images that are all object."""
     from vocus.core.scene import as_scene
@@ -178,6 +190,8 @@ def _boxed(
 
     sources = list(find_sources(inputs, scan=scan))
     boxes = [numbers(text, "--box", "X1,Y1,X2,Y2") for text in texts]
+    if frames:
+        return _in_frames(sources, list(zip(cycle(frames), boxes)), label)
     if not boxes:
         shapes = (as_scene(_first_image(source)).shape for source in sources)
         boxes = [(0, 0, width, height) for height, width in shapes]
@@ -189,6 +203,23 @@ def _boxed(
             "Give one --box for each image, in the same order."
         )
     return [_example(source, [one], label) for source, one in zip(sources, boxes, strict=True)]
+
+
+def _in_frames(
+    sources: list[Source], boxes: list[tuple[int, tuple[float, ...]]], label: str
+) -> list[Example]:
+    """Frames of one recording or folder, from pairs of a frame and a box."""
+    from vocus.batch.pictures import is_recording
+    from vocus.batch.tracking import sequence_frame
+    from vocus.core.examples import Example
+
+    if len(sources) > 1 and any(map(is_recording, sources)):
+        raise InputError(f"--frame counts within one video or folder of frames, not {len(sources)} sources.")
+    examples = []
+    for index in dict.fromkeys(index for index, _ in boxes):
+        frame, own = sequence_frame(sources, index), [box for at, box in boxes if at == index]
+        examples.append(Example(frame.image, own, name=f"{frame.source}, frame {index}", label=label))
+    return examples
 
 
 def _example(source: Source, boxes: list[tuple[float, ...]], label: str) -> Example:

@@ -24,6 +24,7 @@ COMMANDS = {
     "learn": "Learn a target from a few images with boxes.",
     "search": "Find targets, or whatever stands out, in images, video and scans.",
     "count": "Count a target's objects in each image or frame.",
+    "track": "Follow objects through video, with an id for each.",
     "label": "Write a data set of images with a target's boxes, to correct or to train on.",
     "evaluate": "Measure a target or a classifier on labelled images.",
     "train": "Train a cascade from images with boxes.",

@@ -25,7 +25,7 @@ _BRIEF: dict[str, Any] = {"stages": 2, "positives": 200, "negatives": 200, "feat
 def rehearsals() -> dict[str, Callable[[], None]]:
     """A function for each group of features, by its name."""
     methods = {name: partial(_learn_and_search, name) for name in METHODS}
-    return {"images": _images, **methods, "cascades": _cascades, "scans": _scans}
+    return {"images": _images, **methods, "tracking": _tracking, "cascades": _cascades, "scans": _scans}
 
 
 def _inputs() -> list[Any]:
@@ -56,6 +56,15 @@ def _learn_and_search(method: str) -> None:
         for image in _inputs():
             vocus.search(image, target)
             vocus.explain(image, target, top_down=0.5, size=(20, 60))
+
+
+def _tracking() -> None:
+    example = scene(9, **_SMALL)
+    target = vocus.learn(example, method="appearance")
+    for image in _inputs()[:2]:
+        for tracker in (vocus.Tracker(target, sweep=2), vocus.Tracker.from_box(image, example.boxes)):
+            for _ in range(4):
+                tracker.update(image)
 
 
 def _cascades() -> None:

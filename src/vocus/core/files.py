@@ -43,6 +43,7 @@ CASCADE = OutputKind("a cascade", rb'(?s)<.*<opencv_storage>|\{\s*"format"\s*:\s
 RESULTS = OutputKind(
     "results",
     rb'\{"source"|"?source\W+frame|\[\s*(\]|$|\{"image_id")|[^\n]*\n +(nothing found|\d+  .*score )'
+    rb"|\d+,-?\d+(,-?\d+\.\d\d){4},-?\d+\.\d{4},-1,-1,-1\n"  # MOT's, whose labels have no such score
     rb"|(?!" + _STRUCTURED + b")",
 )
 

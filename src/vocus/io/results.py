@@ -94,12 +94,25 @@ class Format:
         """The format in which to continue a file that begins with this line."""
         return self
 
+    def parsed(self, text: str) -> Result | None:
+        """The tracks that `text` was made from, with ids and positions. None if the format loses some."""
+        return None
+
 
 class JsonLines(Format):
     """One line per frame."""
 
     def text(self, result: Result, number: int, first: bool) -> str:
         return json.dumps(result.as_dict()) + "\n"
+
+    def parsed(self, text: str) -> Result:
+        record = json.loads(text)
+        return Result(record["source"], record["frame"], _tracks_from(record["regions"]), record.get("time"))
+
+
+def _tracks_from(records: list[dict[str, Any]]) -> Regions:
+    columns = {name: [record[name] for record in records] for name in ("xyxy", "label", "id")}
+    return Regions(**columns, position=[record.get("position") or [math.nan] * 3 for record in records])
 
 
 class Readable(Format):
@@ -164,6 +177,21 @@ class Csv(Format):
             rows.append([*row, record.get("unexamined"), *optional])
         return csv_text(rows)
 
+    def parsed(self, text: str) -> Result:
+        rows = list(csv.DictReader(io.StringIO(self.header + text, newline="")))
+        records = [
+            {
+                "xyxy": [float(row[name]) for name in ("x1", "y1", "x2", "y2")],
+                "label": _unmarked(row["label"]),
+                "id": int(row["id"]),
+                "position": [float(row[name] or "nan") for name in "xyz"],
+            }
+            for row in rows
+            if row["id"]
+        ]
+        time = float(rows[0]["time"]) if rows[0]["time"] else None
+        return Result(_unmarked(rows[0]["source"]), int(rows[0]["frame"]), _tracks_from(records), time)
+
 
 def _cells(region: dict[str, Any], name: str) -> list[Any]:
     width = {"xyxy": 4, "peak": 2, "position": 3, "velocity": 3}.get(name)
@@ -183,3 +211,9 @@ def _as_text(cell: str) -> str:
     """Keep a spreadsheet from running the cell as a formula, even one that splits at semicolons."""
     marked = "'" + cell if cell.lstrip("'").lstrip(' "').startswith(tuple("=+-@\t\r\n")) else cell
     return _FORMULA_AFTER_SEPARATOR.sub(r"\1'", marked)
+
+
+def _unmarked(cell: str) -> str:
+    """The text that `_as_text` was given."""
+    plain = re.sub(_FORMULA_AFTER_SEPARATOR.pattern + "'", r"\1", cell)
+    return plain[1:] if _as_text(plain[1:]) == cell else plain

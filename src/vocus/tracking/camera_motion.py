@@ -8,7 +8,7 @@ from vocus.kernels.jit import kernel
 _SIDE = 128  # of a thumbnail
 _REACH = 10  # pixels of a thumbnail of half that size
 _LARGEST = 24  # a difference in gray counts no more, so that things which move on their own count little
-_CLEAR = 0.8  # a shift must leave at most this share of the difference
+_CLEAR, _FAINT = 0.8, 0.2  # a shift must leave at most this share of the difference, and remove this much
 
 
 class CameraMotion:
@@ -55,8 +55,9 @@ def _match(
     limits = _limits(fine, objects, 1.0)
     x, y = _best(old_fine, fine, limits, 2 * x, 2 * y, 1, 1, 1)
     least = _difference(old_fine, fine, limits, x, y, 1)
-    if max(abs(x), abs(y)) > 1 and least > _CLEAR * _difference(old_fine, fine, limits, 0, 0, 1):
-        return 0.0, 0.0
+    still = _difference(old_fine, fine, limits, 0, 0, 1)
+    if still - least < _FAINT or (max(abs(x), abs(y)) > 1 and least > _CLEAR * still):
+        x, y, least = 0, 0, still
     left, right = (
         _difference(old_fine, fine, limits, x - 1, y, 1),
         _difference(old_fine, fine, limits, x + 1, y, 1),

@@ -23,7 +23,7 @@ class Exemplars:
 
     def likeness(self, features: Floats) -> Floats:
         """For each row, the cosine of its angle to the nearest exemplar."""
-        return np.asarray(np.einsum("id,jd->ij", _unit(features), self._rows[: self._used]).max(1))
+        return np.asarray(np.einsum("id,jd->ij", _unit(features), self._rows[: self._used]).max(1, initial=0))
 
 
 def _unit(rows: Floats) -> Floats:

@@ -12,7 +12,7 @@ _MOVED = 0.5  # of a box's reach; an object that stands on the line has not cros
 
 
 class Line:
-    """The stretch from x1 y1 to x2 y2. Its `directions` are right and left, or down and up if it lies flat."""
+    """From x1 y1 to x2 y2. Its `directions` are right and left, or down and up if it lies flat."""
 
     def __init__(self, ends: ArrayLike) -> None:
         rows = as_boxes(ends, "a line")

@@ -24,7 +24,7 @@ def differences(first: Floats, second: Floats) -> Array:
 
 @kernel(brief=True, allocates=False)
 def _count(image: Pixels, boxes: Boxes, out: Floats) -> None:
-    """The middle counts most. A color is shared among its nearest bins, so a change of light matters little."""
+    """The middle counts most. A color is shared among its nearest bins, so that light matters little."""
     height, width, channels = image.shape
     scale = (_LEVELS - 1) / 256
     for index in range(len(boxes)):

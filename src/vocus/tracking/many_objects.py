@@ -65,7 +65,7 @@ class ManyObjects:
         self._last_id = 0
 
     def update(self, scene: Scene, clock: Clock, remap: Remap | None) -> Regions:
-        """The objects that the next frame shows, by id. `remap` says how the picture moved, if it is known."""
+        """The objects that the next frame shows, by id. `remap` says how the picture moved, if known."""
         self._predict(scene, clock, remap)
         tracks, afresh = self._tracks, clock.frames == 1 or clock.step > _LEAST_PATIENCE * clock.interval
         errors = 2 * np.sqrt(tracks["covariance"][:, 0])

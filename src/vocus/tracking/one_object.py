@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.core.boxes import in_view
+from vocus.core.boxes import around, in_view
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.errors import InputError
-from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.top_down.appearance.poses import boxes_of, sizes_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation, first_octave
@@ -33,6 +33,7 @@ _ALIKE = 0.3  # the score from which a false detection is a look-alike
 _DRIFTED = 0.1  # a score by the first frame's template
 _LEVEL_RATE, _LEAST_LEVEL, _LEAST_GAP = 0.02, 0.7, 0.3
 _SIZE_RATE, _ASPECT_RATE, _ASPECT_PULL = 0.4, 0.25, 0.02
+_TURN_RATE, _TURN_PULL = 0.5, 0.02
 _SMALLEST = 4.0  # pixels
 _TILE = 14  # the side of a wide search, in sizes of the object
 _PROPOSALS = 48
@@ -95,7 +96,7 @@ class OneObject:
         pose, score = found.poses[row], float(found.scores[row])
         steady = not self._missed and bool((abs(pose[:2] - self._pose[:2]) < self._pose[2:4]).all())
         self._move(pose, score, steady, clock)
-        box = boxes_of(self._pose[None])
+        box = _upright_box(self._pose)
         shown = box.clip(0, scene.shape[::-1] * 2)
         tracks = Regions(shown, None, score, self._label, id=1)
         if steady and wide is not None:
@@ -142,6 +143,7 @@ class OneObject:
         if not len(starts):
             return None
         starts[:, 2:4] = sizes_of(starts)[:, None] * self._pose[2:4] / size
+        starts[::2, 4] = self._pose[4]
         return self._fitted(scene, view, starts, 16, cells)
 
     def _view(self, scene: Scene, center: Array, reach: Array, least: float) -> _View:
@@ -198,6 +200,7 @@ class OneObject:
         untaught = math.log(self._first[2] / self._first[3] * self._pose[3] / self._pose[2])
         stretched = ((wider - taller) * _ASPECT_RATE + untaught * _ASPECT_PULL) / 2
         self._pose[:2] = pose[:2]
+        self._pose[4] += _TURN_RATE * (pose[4] - self._pose[4]) - _TURN_PULL * math.sin(self._pose[4])
         self._pose[2:4] = np.maximum(
             self._pose[2:4] * np.exp([grown + stretched, grown - stretched]), _SMALLEST
         )
@@ -219,3 +222,10 @@ class OneObject:
         elif score >= _LEARNED:
             pose = self._pose - view.corner
             self._templates.learn_object(view.pyramids, pose, thoroughly=self._frames % 8 == 1)
+
+
+def _upright_box(pose: Floats) -> Boxes:
+    """(1, 4): the box around the ellipse in a turned pose."""
+    turned = math.sin(pose[4]) ** 2
+    sides = np.sqrt((1 - turned) * pose[None, 2:4] ** 2 + turned * pose[None, 3:1:-1] ** 2, dtype=np.float64)
+    return around(pose[None, :2], sides)

@@ -38,7 +38,7 @@ _TWIN = 0.4  # likeness. Whitening against a look-alike would erase what the obj
 # Shifts, log size, log aspect and angle.
 _VIEW_ERROR = (0.07, 0.07, 0.1, 0.15, 0.12)
 _GRID_ERROR = (0.08, 0.08, 0.17, 0.0, 0.0)  # by which a coarse window can miss the object
-_STEPS = np.array([0.12, 0.12, 0.16, 0.16], np.float32)  # over which the slopes are measured
+_STEPS = np.array([0.12, 0.12, 0.16, 0.16, 0.2], np.float32)  # over which the slopes are measured
 _PARTS = ((-0.45, -0.45, -0.9, 0, 0), (0.45, 0.45, -0.5, 0, 0))  # boxes around only a part of the object
 _FURTHEST = 0.3  # of a correction
 
@@ -68,10 +68,9 @@ class OnlineTemplates:
     def answers(self, pyramids: Pyramids, poses: Floats) -> Answers:
         """Score the poses, from about 0 for background to 1 for the object, and correct them."""
         answers = self._rescorer.answers(pyramids, _with_context(poses))
-        changes = np.zeros((len(poses), 5), np.float32)
-        changes[:, :4] = -answers[:, 1:5] / np.maximum(answers[:, :1], 0.6)
+        changes = -answers[:, 1:6] / np.maximum(answers[:, :1], 0.6)
         fitted = corrected(poses, np.minimum(np.maximum(changes, -_FURTHEST), _FURTHEST))
-        return Answers(fitted, answers[:, 0], answers[:, 5])
+        return Answers(fitted, answers[:, 0], answers[:, 6])
 
     def likeness(self, pyramids: Pyramids, pose: Floats) -> tuple[float, float]:
         """How like the nearest view of the object a pose is, and how like the nearest false detection."""
@@ -158,14 +157,15 @@ class OnlineTemplates:
 
     def _fine_view(self, pyramids: Pyramids, pose: Floats) -> Floats:
         """The features around a pose, and their slope along each correction, by central differences."""
-        near, steps = self._random.uniform(-1, 1, (4, 5)) * _VIEW_ERROR, np.eye(4, 5) * _STEPS[:, None]
+        near, steps = self._random.uniform(-1, 1, (3, 5)) * _VIEW_ERROR, np.diag(_STEPS)
         changes = np.concatenate([near, -near, steps, -steps])
         features = self._describe(pyramids, corrected(pose[None].repeat(16, 0), changes))
-        slopes = (features[8:12] - features[12:]) / (2 * _STEPS[:, None])
-        return np.concatenate([features[:8].mean(0, keepdims=True), slopes])
+        slopes = (features[6:11] - features[11:]) / (2 * _STEPS[:, None])
+        return np.concatenate([features[:6].mean(0, keepdims=True), slopes])
 
     def _coarse_view(self, pyramids: Pyramids, pose: Floats) -> Floats:
         poses = pose[None].copy()
+        poses[:, 4] = 0  # the proposer does not turn
         poses[:, 2:4] = np.sign(pose[2:4]) * sizes_of(poses) * self._known.aspect ** np.array([0.5, -0.5])
         poses = samples.jittered(poses, 8, _GRID_ERROR, self._random)
         features = samples.coarse_features(pyramids, poses, self._window, self._colors)

@@ -65,6 +65,10 @@ class Tracker:
         boxes = as_boxes(box, "box")
         if len(boxes) != 1:
             raise InputError(f"from_box follows one box, not {len(boxes)}. Make a tracker for each.")
+        if abs(boxes).max() <= 1:
+            raise InputError(
+                "the box seems to be in shares of the image. Multiply it by the width and height."
+            )
         tracker, finder = cls.__new__(cls), Finder(mask=mask)
         scene = finder.scene(image)
         tracker._begin(finder, OneObject(scene, boxes[0], str(label)))
@@ -87,14 +91,14 @@ class Tracker:
         return tracks if camera is None else self._space.located(image, tracks, time)
 
     def to_target(self, method: str = "appearance", **options: Any) -> Target:
-        """Learn a target from the views that a tracker `from_box` has kept. `options` are those of `learn`."""
+        """Learn a target from the `examples`. The `options` are those of `learn`."""
         from vocus.top_down.learn import learn
 
         return learn(self.examples, method=method, **options)
 
     @property
     def examples(self) -> list[Example]:
-        """For a tracker `from_box`: its first frame, and a few that show the object well, spread over time."""
+        """For a tracker `from_box`: its first frame, and a few later ones that show the object well."""
         if isinstance(self._objects, ManyObjects):
             raise InputError("only a tracker made by from_box learns. This one has its target already.")
         return list(self._objects.album.examples)

@@ -6,6 +6,7 @@ Frames count from 1. They lie in a folder of images, or in a video beside the fi
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from vocus.errors import FileError
@@ -69,12 +70,18 @@ def read(path: Path, images: Path | None) -> LabelSet:
 
 
 class MotResults(Format):
-    """The tracks of one sequence, as TrackEval scores them. Regions without an id get -1."""
+    """The tracks of one sequence, as TrackEval scores them. Regions without an id get -1.
+
+    `files` are the names of a folder's frames, so that one which is skipped does not renumber the rest.
+    """
+
+    def __init__(self, files: Sequence[str] = ()) -> None:
+        self._places = {name: place for place, name in enumerate(files, 1)}
 
     def text(self, result: Result, number: int, first: bool) -> str:
         regions = result.regions
         ids = [-1] * len(regions) if regions.id is None else regions.id.tolist()
-        frame = max(number, result.frame + 1)  # the files in a folder of frames are each frame 0
+        frame = max(number, result.frame + self._places.get(result.source, 1))  # each file has a frame 0
         return "".join(
             f"{frame},{track},{x:.2f},{y:.2f},{x2 - x:.2f},{y2 - y:.2f},{score:.4f},-1,-1,-1\n"
             for track, (x, y, x2, y2), score in zip(
