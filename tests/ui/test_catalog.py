@@ -71,5 +71,17 @@ def test_keys_and_fingerprints_outlast_changes_to_the_folder(folder):
     assert catalog.listing is listing
     (folder / "3.png").rename(folder / "00.png")
     catalog.rescan()
-    assert catalog.files_with(fingerprint) == ["00.png"]
+    assert catalog.files_with([fingerprint]) == {fingerprint: ["00.png"]}
     assert catalog.shot(Shot("4.png").key) == Shot("4.png")
+
+
+def test_a_trimmed_video_ends_at_its_last_shown_frame(tmp_path, film):
+    av = pytest.importorskip("av")
+    film(tmp_path / "whole.mp4", 20)
+    with av.open(str(tmp_path / "whole.mp4")) as whole, av.open(str(tmp_path / "cut.mp4"), "w") as cut:
+        stream = cut.add_stream_from_template(whole.streams.video[0])
+        for packet in (one for one in whole.demux() if one.dts is not None):
+            shift = 6 * packet.duration  # frames before time 0 stay in the file, and an edit list hides them
+            packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, stream
+            cut.mux(packet)
+    assert Catalog(tmp_path).length("cut.mp4") == 14

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -134,11 +134,13 @@ class Catalog:
             return self._fingerprint(file, self.stamp(file))
         return ""
 
-    def files_with(self, fingerprint: str) -> list[str]:
-        """The files that have this content."""
-        size = fingerprint.partition("-")[0] + "-"
-        as_large = (file for file, stamp in self.listing.stamps.items() if stamp.startswith(size))
-        return [file for file in as_large if self.fingerprint(file) == fingerprint]
+    def files_with(self, fingerprints: Collection[str]) -> dict[str, list[str]]:
+        """The files that have each of these contents. Only files of the same sizes are read."""
+        sizes, files = {one.partition("-")[0] for one in fingerprints}, defaultdict(list)
+        for file, stamp in self.listing.stamps.items() if sizes else ():
+            if stamp.partition("-")[0] in sizes:
+                files[self.fingerprint(file)].append(file)
+        return {one: files[one] for one in fingerprints}
 
     def source(self, file: str) -> Source:
         """The file as `vocus search` reads it."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from vocus.errors import InputError
 from vocus.io.sources import read_frames
+from vocus.tracking.tracker import Tracker
 from vocus.ui.catalog import Shot
 from vocus.ui.marks import SMALLEST, Box, Marks, shorter_side
 from vocus.ui.session import TeachingSession
@@ -18,15 +19,13 @@ def follow(session: TeachingSession, shot: Shot, box: Box) -> list[dict[str, Any
 
     Nothing is marked: the user accepts those that are right. Frames where the object was lost are left out.
     """
-    from vocus.tracking.tracker import Tracker
-
     if shot.frame is None:
         raise InputError("only a box in a video can be followed.")
     catalog, start = session.catalog, shot.frame
     stamp, stop = catalog.stamp(shot.file), min(start + _FRAMES + 1, catalog.length(shot.file) or 0)
     if stop <= start + 1:
         raise InputError("this is the last frame. Follow a box from an earlier one.")
-    step, proposals = max((stop - start - 1) // _EXAMPLES, 1), []
+    step, proposals = -(-(stop - start - 1) // _EXAMPLES), []
     with closing(read_frames(catalog.source(shot.file), start=start, stop=stop)) as frames:
         tracker = Tracker.from_box(next(frames).image, box)
         for frame in frames:

@@ -212,17 +212,16 @@ class TeachingSession:
 
     def _with_renames(self, lesson: Lesson) -> Lesson:
         """Move the marks of each missing file to an unmarked one with the same content."""
+        lost = {shot: x for shot, x in lesson.marks.items() if x.fingerprint and shot not in self.catalog}
+        twins = self.catalog.files_with({marks.fingerprint for marks in lost.values()})
         moved: dict[Shot, Marks | None] = {}
-        for shot, marks in lesson.marks.items():
-            if marks.fingerprint and shot not in self.catalog:
-                for new in (Shot(file, shot.frame) for file in self.catalog.files_with(marks.fingerprint)):
-                    if (
-                        new in self.catalog
-                        and is_writable_name(new.file)
-                        and new not in {*lesson.marks, *moved}
-                    ):
-                        moved |= {shot: None, new: marks}
-                        break
+        for shot, marks in lost.items():
+            for new in (
+                Shot(file, shot.frame) for file in filter(is_writable_name, twins[marks.fingerprint])
+            ):
+                if new in self.catalog and new not in lesson.marks and new not in moved:
+                    moved |= {shot: None, new: marks}
+                    break
         return lesson.with_marks(moved) if moved else lesson
 
     def _record(self, material: Material, taught: Taught) -> None:

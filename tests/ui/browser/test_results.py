@@ -121,6 +121,9 @@ def test_a_box_is_followed_through_a_video(visit, start, tmp_path, film):
     session = start(tmp_path)
     tab = visit(session)
     tab("#frame").to_have_attribute("max", "24")
+    tab.drag(150, 5, 180, 6)
+    toast, number = (tab.page.locator(one).bounding_box() for one in ("#toast", "#frame-number"))
+    assert toast["y"] > number["y"] + number["height"]
     tab.drag(*truth[0])
     tab.press("f")
     tab("#proposals button").to_have_count(12)
