@@ -52,3 +52,15 @@ def iou(first: Boxes, second: Boxes) -> Array:
     shared = intersections(first, second)
     ratio: Array = shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
     return ratio
+
+
+def paired_iou(first: Boxes, second: Boxes) -> Array:
+    """The intersection over union of each of the first boxes with the one in the same row of the second."""
+    common = np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
+    shared = np.maximum(common, 0).prod(1)
+    return np.asarray(shared / np.maximum(areas(first) + areas(second) - shared, 1e-12))
+
+
+def sizes(boxes: Boxes) -> Array:
+    """The side of a square with each box's area."""
+    return np.sqrt(areas(boxes))

@@ -91,9 +91,14 @@ class Example:
             )
 
 
-def as_examples(examples: Any) -> list[Example]:
-    """Check one example or many, and list them."""
+def as_complete(example: Example) -> Example:
+    """The example, safe to take at its word: if it is partial, all that has no box is ignored."""
+    return example.replace(ignore=(-1e6, -1e6, 1e6, 1e6)) if example.partial else example
+
+
+def as_examples(examples: Any, *, keep_partial: bool = False) -> list[Example]:
+    """Check one example or many, and list them, by default `as_complete`."""
     given = list(examples) if isinstance(examples, Iterable) else [examples]
     if not all(isinstance(example, Example) for example in given):
         raise InputError("examples must be vocus.Example(image, boxes) values, or vocus.read_examples(path).")
-    return given
+    return given if keep_partial else list(map(as_complete, given))

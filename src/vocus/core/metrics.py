@@ -93,6 +93,11 @@ def judge_boxes(found: Boxes, boxes: Boxes, ignore: Boxes, min_iou: float = 0.5)
     return _verdicts(match_boxes(found, boxes, min_iou), fits_any(found, ignore, half_inside))
 
 
+def overlap_any(first: Boxes, second: Boxes, min_iou: float = 0.3) -> Mask:
+    """Which of the first boxes are at the place of one of the second."""
+    return fits_any(first, second, lambda some, others: iou(some, others) > min_iou)
+
+
 def fits_any(first: Boxes, second: Boxes, fit: _Fit) -> Mask:
     """Which of the first boxes touch one of the second with a `fit` above 0."""
     result = np.zeros(len(first), bool)

@@ -109,9 +109,8 @@ def learn_per_class(
     """Call `learn_one` for each label, on the same images with only that class boxed."""
     results, levels = [], []
     for label in options.labels:
-        own = [one.replace(boxes=one.regions[one.regions.label == label]) for one in examples]
-        rivals = [one.boxes[one.regions.label != label] for one in examples]
-        results.append(learn_one(own, options._replace(labels=(label,), rivals=rivals)))
+        own, own_options = one_class(examples, options, label)
+        results.append(learn_one(own, own_options))
         levels.append(results[-1].min_score or _typical_score(results[-1].method, own))
     common = round(fmean(levels), 2)
     members = tuple(result.method for result in results)
@@ -121,6 +120,15 @@ def learn_per_class(
         None if results[0].min_score is None else common,
         advice=tuple(dict.fromkeys(line for result in results for line in result.advice)),
     )
+
+
+def one_class(
+    examples: Sequence[Example], options: LearnOptions, label: str
+) -> tuple[list[Example], LearnOptions]:
+    """The examples with only this class boxed, and options that have the other classes as its rivals."""
+    own = [one.replace(boxes=one.regions[one.regions.label == label]) for one in examples]
+    rivals = [one.boxes[one.regions.label != label] for one in examples]
+    return own, options._replace(labels=(label,), rivals=rivals)
 
 
 def _typical_score(method: Method, examples: Sequence[Example]) -> float:

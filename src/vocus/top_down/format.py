@@ -8,6 +8,7 @@ from vocus.core.stored import Format
 from vocus.errors import InputError
 from vocus.top_down.appearance.model import Appearance
 from vocus.top_down.classes import PerClass
+from vocus.top_down.neural.model import Neural
 from vocus.top_down.paper.weights import Weights
 from vocus.top_down.selection import Step
 from vocus.top_down.training import ExpectedQuality
@@ -21,7 +22,7 @@ class TargetFile(msgspec.Struct, kw_only=True):
     quality: ExpectedQuality | None = None
     advice: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
-    method: Appearance | Weights | PerClass  # one member of the union per method, tagged by "name"
+    method: Neural | Appearance | Weights | PerClass  # one member of the union per method, tagged by "name"
 
     def __post_init__(self) -> None:
         if not len(self.labels) == len(set(self.labels)) == self.method.classes:

@@ -1,7 +1,7 @@
 """From examples to a target, by any method."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -11,12 +11,16 @@ from vocus.core.examples import Example, as_examples
 from vocus.core.files import PathLike
 from vocus.core.metrics import hit_number
 from vocus.core.progress import Progress, silent
+from vocus.core.scene import Scene, as_scene
 from vocus.errors import InputError, whole_number
 from vocus.top_down.appearance.learning.learner import AppearanceLearner
 from vocus.top_down.classes import learn_per_class
+from vocus.top_down.cutouts import with_backgrounds
 from vocus.top_down.method import Method
 from vocus.top_down.model import Target
+from vocus.top_down.neural.learning.learner import NeuralLearner
 from vocus.top_down.paper.learner import PaperLearner
+from vocus.top_down.partial import learn_partly_boxed
 from vocus.top_down.selection import FOCI, Step, choose_examples
 from vocus.top_down.training import Learned, Learner, LearnOptions
 
@@ -28,19 +32,22 @@ class Recipe(NamedTuple):
     selects: bool = False  # it chooses among the examples by default
     several_classes: bool = False  # it learns them together; others learn one class at a time
     takes_model: bool = False
+    needs_context: bool = False  # it must see the object on some background, which a mere crop lacks
 
 
 METHODS = {
+    "neural": Recipe(NeuralLearner, several_classes=True, takes_model=True, needs_context=True),
     "appearance": Recipe(AppearanceLearner),
     "paper": Recipe(PaperLearner, selects=True),
 }
-DEFAULT_METHOD = "appearance"
+DEFAULT_METHOD = "neural"
+SCAN_METHOD = "appearance"  # the default for scans, whose pictures are unlike those that the network knows
 
 
 def learn(
     examples: Example | Iterable[Example],
     *,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     label: str | None = None,
     select: bool | None = None,
     start: int | str | None = None,
@@ -53,8 +60,9 @@ def learn(
 ) -> Target:
     """Learn an object from images with boxes around it.
 
-    `method="appearance"` learns templates of the object's shape and colors, and fits boxes;
-    `method="paper"` learns one weight per feature map. Images without boxes teach background.
+    `method="neural"`, the default for photos, learns on a small pretrained network, which the first call
+    downloads. `"appearance"`, the fastest and the default for scans, learns templates of the object's
+    shape and colors. `"paper"` learns one weight per feature map. Images without boxes teach background.
     Boxes with different labels give a target with a class for each. `label` makes them one class of
     that name.
     `select` turns the choice of training images on or off; `None` leaves that to the method. The
@@ -63,12 +71,14 @@ def learn(
     image is something else. `partial` says that only some of the objects have a box. `model` is a
     folder with the pretrained network's weights, for a method that has one.
     """
-    if not isinstance(method, str) or method not in METHODS:
+    if not (method is None or (isinstance(method, str) and method in METHODS)):
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
-    recipe, given, seed = METHODS[method], as_examples(examples), whole_number("seed", seed, 0)
+    given, seed = as_examples(examples, keep_partial=True), whole_number("seed", seed, 0)
+    names = _boxed_names(given)
+    method = method or _default_for(given[next(iter(names))])
+    recipe = METHODS[method]
     if model is not None and not recipe.takes_model:
         raise InputError(f'method="{method}" has no pretrained network. Leave out the model.')
-    names = _boxed_names(given)
     if select is None:
         select = recipe.selects or start is not None
     if start is not None and not select:
@@ -77,7 +87,7 @@ def learn(
     labels = _labels_of(given) if label is None else (str(label),)
     if len(labels) == 1:
         given = [example.replace(label=labels[0]) for example in given]
-    options = LearnOptions(labels, select, seed, bool(rotate), bool(mirror), bool(partial), model, progress)
+    options = LearnOptions(labels, select, seed, bool(rotate), bool(mirror), model, progress)
     steps: list[Step] = []
 
     def learn_one(some: Sequence[Example], own: LearnOptions) -> Learned:
@@ -85,9 +95,22 @@ def learn(
         steps.extend(tried if own.labels == labels else (replace(x, label=own.labels[0]) for x in tried))
         return learned
 
-    together = len(labels) == 1 or recipe.several_classes
-    learned = learn_one(given, options) if together else learn_per_class(given, options, learn_one)
+    def learn_all(some: Sequence[Example]) -> Learned:
+        steps.clear()
+        together = len(labels) == 1 or recipe.several_classes
+        return learn_one(some, options) if together else learn_per_class(some, options, learn_one)
+
+    given = [
+        example.replace(partial=True) if partial and len(example.boxes) else example for example in given
+    ]
+    learned = learn_partly_boxed(with_backgrounds(given, crops=recipe.needs_context), labels, learn_all)
     return Target(learned.method, labels, learned.min_score, tuple(steps), learned.quality, learned.advice)
+
+
+def _default_for(example: Example) -> str:
+    image = example.image
+    modes = as_scene(image).planes if isinstance(image, Scene | Mapping) or hasattr(image, "to_scene") else ()
+    return SCAN_METHOD if set(modes) - {"color"} else DEFAULT_METHOD
 
 
 def _choose_and_learn(

@@ -25,7 +25,6 @@ class LearnOptions(NamedTuple):
     seed: int
     rotate: bool
     mirror: bool
-    partial: bool
     model: PathLike | None
     progress: Progress
     rivals: Sequence[Boxes] = ()
@@ -47,6 +46,7 @@ class Learned(NamedTuple):
     min_score: float | None = None
     quality: ExpectedQuality | None = None
     advice: tuple[str, ...] = ()
+    margin: float = 0.0  # how far left-out objects score above the best background, if the method measures it
 
 
 class Learner(Protocol):

@@ -19,7 +19,7 @@ from vocus.top_down.appearance.channels import CHANNELS
 from vocus.top_down.appearance.colors import BINS
 from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH
 from vocus.top_down.appearance.poses import CORRECTIONS, boxes_of
-from vocus.top_down.appearance.proposals import MOST_ASPECT, TURNS, Proposer, Window, least_in_large_image
+from vocus.top_down.appearance.proposals import MOST_ASPECT, TURNS, Proposer, Window, longer_sides
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.rescoring import Rescorer
 from vocus.top_down.appearance.sizes import Expectation, Sizes, first_octave
@@ -99,10 +99,12 @@ class Appearance(Method, frozen=True, tag="appearance"):
         poses, scores = find_in_parts(scene, self.sizes.expected(scene, self.aspect, options.size), find)
         boxes = boxes_of(poses[scores > 0])  # 0 is what background scores on average
         kept = outside_better(boxes)
-        angles = None
-        if self.stretch is not None:
-            angles = (np.degrees(poses[kept, 4] - self.first_angle) + 180) % 360 - 180
+        angles = self.degrees(poses[kept, 4]) if self.rotates else None
         return Regions(boxes[kept], None, scores[kept], labels[0], angle=angles)
+
+    def degrees(self, angles: Array) -> Array:
+        """The templates' angles as they are reported: from the first example's, within ±180."""
+        return np.asarray((np.degrees(angles - self.first_angle) + 180) % 360 - 180)
 
     def stages(self, modes: tuple[str, ...]) -> tuple[Proposer, Rescorer]:
         """The two stages of a search of these modes."""
@@ -132,9 +134,7 @@ class Appearance(Method, frozen=True, tag="appearance"):
 
     def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
         """The least and most longer side that a search of a large image of this shape covers."""
-        usual, (least, most) = self.sizes.usual(shape)[0], self.sizes.searched(shape)
-        elongation = max(self.aspect, 1 / self.aspect) ** 0.5
-        return least_in_large_image(least, usual) * elongation, most * elongation
+        return longer_sides(self.sizes, self.aspect, shape)
 
     def edge_weights(self, mode: str | None = None) -> Floats:
         """(8, 8, 12): per cell, how much a gradient at 0°, 30°, ... clockwise speaks for the target."""
@@ -143,16 +143,13 @@ class Appearance(Method, frozen=True, tag="appearance"):
 
     def describe(self) -> list[tuple[str, str]]:
         """Rows for a target's table."""
-        sizes = self.sizes
-        rows = [
+        return [
             ("modes", ", ".join(self.modes)),
-            ("size taught", "{:.0f} to {:.0f} px".format(*sizes.pixels)),
-            ("share of the image's side", "{:.1%} to {:.1%}".format(*sizes.share)),
+            *self.sizes.describe(),
             ("width over height", f"{self.aspect:.2f}" if self.stretch is None else "follows the angle"),
             ("rotates", "no" if self.stretch is None else "yes"),
             ("mirror images count", "yes" if self.mirror else "no"),
         ]
-        return rows + ([("height", "{:.2f} to {:.2f} m".format(*sizes.meters))] if sizes.meters else [])
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         window = Window.around(self.aspect)

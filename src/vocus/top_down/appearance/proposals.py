@@ -15,7 +15,7 @@ from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
 from vocus.top_down.appearance.correlation import peaks_of
 from vocus.top_down.appearance.poses import boxes_of
 from vocus.top_down.appearance.pyramids import Pyramids
-from vocus.top_down.appearance.sizes import Expectation
+from vocus.top_down.appearance.sizes import Expectation, Sizes
 
 TURNS = 8  # templates of a target that rotates
 MOST_ASPECT = 16.0
@@ -121,3 +121,9 @@ def size_at(level: Any) -> Any:
 def least_in_large_image(least: float, least_usual: float) -> float:
     """The least size to search, where the image is enlarged only for sizes that are known to occur."""
     return max(least, min(least_usual, float(size_at(0))))
+
+
+def longer_sides(sizes: Sizes, aspect: float, shape: tuple[int, int]) -> tuple[float, float]:
+    """The least and most longer side that is searched in a large photo of this shape."""
+    (least, most), elongation = sizes.searched(shape), max(aspect, 1 / aspect) ** 0.5
+    return least_in_large_image(least, sizes.usual(shape)[0]) * elongation, most * elongation

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vocus.core.suppression import suppress
-from vocus.kernels.arrays import Floats
+from vocus.kernels.arrays import Boxes, Floats
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.appearance.descriptor import project
-from vocus.top_down.appearance.poses import boxes_of, corrected, sizes_of
+from vocus.top_down.appearance.poses import boxes_of, corrected, poses_of, sizes_of
 from vocus.top_down.appearance.proposals import Proposals
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation
@@ -51,6 +51,13 @@ class Rescorer(NamedTuple):
         poses, scores = poses[allowed], scores[allowed]
         kept = suppress(boxes_of(poses), scores)
         return poses[kept], scores[kept]
+
+    def angles(self, pyramids: Pyramids, boxes: Boxes) -> Floats:
+        """The angle in radians at which a rotating template fits each box best."""
+        poses = self._best_turned(pyramids, poses_of(boxes, square=True))
+        for _ in range(2):
+            poses = corrected(poses, self.answers(pyramids, poses)[:, 1:].clip(-_FURTHEST, _FURTHEST))
+        return poses[:, 4]
 
     def _best_turned(self, pyramids: Pyramids, poses: Floats) -> Floats:
         """The proposer is too coarse to tell a nose from a tail, so try each pose at other angles."""

@@ -62,6 +62,14 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             least, usual, meters = max(least, _DETAILED), (_DETAILED, math.inf), self.meters
         return Expectation(max(least, _SMALLEST), max(most, _SMALLEST), elongation, usual, meters)
 
+    def describe(self) -> list[tuple[str, str]]:
+        """Rows for a target's table."""
+        rows = [
+            ("size taught", "{:.0f} to {:.0f} px".format(*self.pixels)),
+            ("share of the image's side", "{:.1%} to {:.1%}".format(*self.share)),
+        ]
+        return rows + ([("height", "{:.2f} to {:.2f} m".format(*self.meters))] if self.meters else [])
+
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image may shrink and keep its sizes and their detail."""
         least = self.share[0] * math.sqrt(shape[0] * shape[1])
@@ -78,6 +86,11 @@ class Expectation(NamedTuple):
     elongation: float  # the longer side over the size
     usual: tuple[float, float]
     meters: tuple[float, float] | None
+
+    def within(self, other: Expectation) -> Expectation:
+        """Another expectation, with no sizes beyond these."""
+        least, most = (min(max(size, self.least), self.most) for size in (other.least, other.most))
+        return other._replace(least=least, most=most)
 
     def bonus(self, sizes: Array) -> Array:
         """What being an unusual size costs."""

@@ -14,16 +14,14 @@ from vocus.top_down.appearance.learning.statistics import gather_statistics
 from vocus.top_down.appearance.learning.threshold import advice, background_score, threshold
 from vocus.top_down.appearance.learning.training_set import TrainingSet
 from vocus.top_down.appearance.model import Appearance, Templates, packed, proposer_from
-from vocus.top_down.appearance.poses import poses_of
-from vocus.top_down.appearance.proposals import Proposals
 from vocus.top_down.training import Learned, LearnOptions
 
 
 class AppearanceLearner:
     """Examples whose pyramids and channels are kept between runs on subsets of them."""
 
-    def __init__(self, examples: Sequence[Example], options: LearnOptions) -> None:
-        self._photos, self._options = LoadedExamples(examples), options
+    def __init__(self, examples: Sequence[Example], options: LearnOptions, modes: int | None = None) -> None:
+        self._photos, self._options = LoadedExamples(examples, modes=modes), options
 
     def learn(self, chosen: Sequence[int]) -> Learned:
         """What these examples teach, and a suggested `min_score`."""
@@ -43,6 +41,7 @@ class AppearanceLearner:
             replace(method, promising=round(0.9 * min_score, 2), first_angle=first_angle),
             min_score,
             advice=advice(len(training.objects), left_out, background),
+            margin=left_out - background,
         )
 
     def peaks(self, method: Appearance, index: int, foci: int) -> Array:
@@ -56,7 +55,4 @@ class AppearanceLearner:
     def _first_angle(self, method: Appearance) -> float:
         """The angle at which a search sees the first box of the examples."""
         photo = self._photos[next(i for i, example in enumerate(self._photos.examples) if len(example.boxes))]
-        expected = method.sizes.expected(photo.pyramids, method.aspect, None)
-        start = Proposals(poses_of(photo.boxes[:1], square=True), np.ones(1, np.float32), np.empty((1, 3)))
-        poses, _ = method.stages(method.modes)[1].objects(photo.pyramids, expected, start)
-        return round(float(poses[0, 4]), 4) if len(poses) else 0.0
+        return round(float(method.stages(method.modes)[1].angles(photo.pyramids, photo.boxes[:1])[0]), 4)

@@ -35,9 +35,10 @@ class LoadedExamples:
     """The examples by index. All must have the first one's `modes`.
 
     `detail` is the least size, over that of an example's objects, that its pyramid shows in full detail.
+    `modes` limits how many of the modes are used.
     """
 
-    def __init__(self, examples: Sequence[Example], detail: float = 0.65) -> None:
+    def __init__(self, examples: Sequence[Example], detail: float = 0.65, modes: int | None = None) -> None:
         self.examples, self._detail = examples, detail
         self._first = first_octave(
             min(float(areas(one.boxes).min(initial=np.inf)) for one in examples) ** 0.5 * self._detail
@@ -45,7 +46,7 @@ class LoadedExamples:
         self._kept: MemoryCache[int, LoadedExample] = MemoryCache(_KEPT_BYTES, _bytes_of)
         start = next(index for index, example in enumerate(examples) if len(example.boxes))
         scene = as_scene(examples[start].image)
-        self.modes = tuple(scene.planes)
+        self.modes = tuple(scene.planes)[:modes]
         self._prepare(start, examples[start], scene)
 
     def __getitem__(self, index: int) -> LoadedExample:

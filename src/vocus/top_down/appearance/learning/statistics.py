@@ -66,8 +66,8 @@ def gather_statistics(training: TrainingSet) -> Statistics:
     )
     colors = np.array([typicality(*mode) for mode in zip(np.sum(on, 0), np.sum(off, 0), strict=True)])
     every, heights = poses_of(np.concatenate(all_boxes), training.rotate), np.concatenate(meters)
-    metric = _range(heights[heights > 0]) if (heights > 0).any() else None
-    sizes = Sizes(_range(sizes_of(every)), _range(np.concatenate(shares)), metric)
+    metric = usual_range(heights[heights > 0]) if (heights > 0).any() else None
+    sizes = Sizes(usual_range(sizes_of(every)), usual_range(np.concatenate(shares)), metric)
     aspect = min(max(math.exp(np.median(np.log(every[:, 2] / every[:, 3]))), 1 / MOST_ASPECT), MOST_ASPECT)
 
     boxes = {index: some for index, some in zip(indices, all_boxes, strict=True) if len(some)}
@@ -96,7 +96,7 @@ def _align(training: TrainingSet, poses: dict[int, Floats], colors: Floats) -> N
         some[:, 4] = [next(angles) for _ in some]
 
 
-def _range(values: Floats) -> tuple[float, float]:
+def usual_range(values: Floats) -> tuple[float, float]:
     """The least and most, without the rare extremes of many values."""
     ordered, rare = np.sort(values).clip(1e-6), len(values) // 40
     return float(f"{ordered[rare]:.4g}"), float(f"{ordered[-1 - rare]:.4g}")

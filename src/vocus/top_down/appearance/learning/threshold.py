@@ -44,7 +44,7 @@ def background_score(training: TrainingSet, statistics: Statistics, method: Appe
         best = scores[away_from(poses, photo.avoided)][: _AVERAGED if photo.generated else 1]
         return float(best.mean()) if len(best) else 0.0
 
-    real = [] if training.partial else training.backgrounds[:-1]  # what has no box may then be an object
+    real = training.backgrounds[:-1]
     searched = [UNSEEN_CLUTTER, *real[:: -(-len(real) // _SEARCHED) or 1]]
     world, *own = training.visit("choosing the threshold", searched, look)
     return max(world, (world + float(np.median(own or [0]))) / 2)
@@ -64,6 +64,7 @@ def advice(photos: int, left_out: float, background: float) -> tuple[str, ...]:
     if left_out < background + _MARGIN:
         return (
             "Examples that were left out score little more than background, so many objects will be missed. "
-            'They differ too much for one template: try method="neural", or rotate=True if they turn.',
+            "If the examples hold objects without a box, box them or pass partial=True (--partial). "
+            'If they differ too much for one template, try method="neural", or rotate=True if they turn.',
         )
     return ()

@@ -25,13 +25,14 @@ class TrainingSet:
 
     `objects` maps an example's index to the rows of its boxes that are used, and `backgrounds`
     lists the examples that are searched for what is not the object. `rivals` maps an index to the
-    boxes of other classes.
+    boxes of other classes, and those that were rejected.
     """
 
     def __init__(self, photos: LoadedExamples, chosen: Sequence[int], options: LearnOptions) -> None:
         self.photos, self.rotate, self.mirror = photos, options.rotate, options.mirror
-        self.partial = options.partial
-        self.rivals = {index: boxes for index, boxes in enumerate(options.rivals) if len(boxes)}
+        others = options.rivals or [np.empty((0, 4))] * len(photos.examples)
+        rivals = {index: np.vstack([others[index], photos.examples[index].rejected]) for index in chosen}
+        self.rivals = {index: boxes for index, boxes in rivals.items() if len(boxes)}
         self._seed, self._passes = options.seed, 0
         self._progress = silent if options.select else options.progress  # the choice reports its own steps
         random = np.random.default_rng(self._seed)

@@ -1,0 +1,1 @@
+"""Learning the neural method from examples: proposals first, then the judge of crops, then a threshold."""

@@ -1,0 +1,106 @@
+"""The threshold, the quality to expect and advice, from searches of photos that were left out.
+
+Each photo is judged by a crop head that did not learn from it. The proposals did, and the examples are
+often more alike than later photos will be, so the quality is a hopeful estimate.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.core.metrics import IGNORED, RIGHT, DetectionScores, Verdicts, judge_boxes, score_detections
+from vocus.kernels.arrays import Array, Boxes
+from vocus.top_down.neural.objects import Objects
+from vocus.top_down.training import ExpectedQuality
+
+# The threshold that suits most targets, by where their proposals come from. Templates add more to the
+# scores of background than the dense head does, and most of all for tiny objects.
+USUAL_THRESHOLDS = {"dense": 0.35, "easy": 0.58, "tiny": 0.75}
+
+_THRESHOLDS = np.linspace(0.05, 1.5, 146)
+_TOLERANCE = 0.05  # of F1: thresholds about this near the best one have a say
+_HALF_TRUSTED = 5  # photos, from which the left-out threshold counts as much as the usual one
+_ONE_PHOTO = 0.75  # of the usual threshold: new views score less when one photo taught the object
+_DRAWN_THRESHOLD = 1.05  # a drawing looks the same each time, and then scores about 1.3
+_GOOD = 0.8  # precision or recall
+
+
+class Trial(NamedTuple):
+    """The scores of what was found in one photo, whether each was right, and how many objects it has."""
+
+    name: str
+    scores: Array
+    verdicts: Verdicts
+    objects: int
+
+    @classmethod
+    def of(cls, name: str, found: Objects, boxes: Boxes, classes: Array, unknown: Boxes) -> Trial:
+        """Judge what was found, best first, against a photo's boxes."""
+        verdicts = np.zeros(len(found.boxes), np.int8)
+        for number in np.unique(found.classes):
+            own = found.classes == number
+            verdicts[own] = judge_boxes(found.boxes[own], boxes[classes == number], unknown)
+        return cls(name, found.scores, verdicts, len(boxes))
+
+    def at(self, min_score: float) -> DetectionScores:
+        """Its figures at a threshold."""
+        return score_detections(self.scores, self.verdicts, self.objects, min_score)
+
+
+class Calibration(NamedTuple):
+    """The threshold, a score that only a typical object reaches, and what to tell the user."""
+
+    min_score: float
+    sure: float
+    quality: ExpectedQuality | None
+    advice: tuple[str, ...]
+
+
+def calibrate(trials: Sequence[Trial], usual: float, drawn: bool) -> Calibration:
+    """Weigh the threshold that suits the left-out photos against the `usual` one.
+
+    The last trial is that of generated clutter. `drawn` says that the objects are graphics.
+    """
+    photos = sum(trial.objects > 0 for trial in trials)
+    if photos < 2:
+        min_score = _DRAWN_THRESHOLD if drawn else _ONE_PHOTO * usual
+        advice = (
+            "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
+        )
+        return Calibration(round(min_score, 2), max(min_score, 1.0), None, () if drawn else (advice,))
+    pooled, trust = _pooled(trials), photos / (photos + _HALF_TRUSTED)
+    min_score = round(trust * _best_threshold(pooled) + (1 - trust) * usual, 2)
+    typical = float(np.median(np.append(pooled.scores[pooled.verdicts == RIGHT], 1)))
+    own = _pooled(trials[:-1]).at(min_score)
+    quality = ExpectedQuality(*np.nan_to_num([own.ap50, own.precision, own.recall, own.f1]).round(2).tolist())
+    sure = round(max(min_score, (min_score + typical) / 2), 2)
+    return Calibration(min_score, sure, quality, _advice(trials[:-1], quality, min_score))
+
+
+def _pooled(trials: Sequence[Trial]) -> Trial:
+    _, scores, verdicts, objects = zip(*trials, strict=True)
+    return Trial("", np.concatenate(scores), np.concatenate(verdicts), sum(objects))
+
+
+def _best_threshold(trial: Trial) -> float:
+    """The middle of the thresholds with about the best F1, since the very best is a matter of luck."""
+    passing = (trial.scores >= _THRESHOLDS[:, None]) & (trial.verdicts != IGNORED)
+    f1 = 2 * (passing & (trial.verdicts == RIGHT)).sum(1) / (passing.sum(1) + trial.objects)
+    return float(np.average(_THRESHOLDS, weights=np.exp(f1 / _TOLERANCE)))
+
+
+def _advice(trials: Sequence[Trial], quality: ExpectedQuality, min_score: float) -> tuple[str, ...]:
+    if min(quality.precision, quality.recall) >= _GOOD:
+        return ()
+    figures = [(trial.name, trial.at(min_score)) for trial in trials]
+    if quality.recall <= quality.precision or not quality.precision:
+        name, _ = max(figures, key=lambda one: one[1].objects - one[1].right)
+        return (f"The objects vary more than the examples show. More images like {name} would help most.",)
+    name, _ = max(figures, key=lambda one: one[1].detections - one[1].right)
+    return (
+        f"Other things are taken for the object, most often in {name}. Check that all objects there have "
+        "a tight box. Images of such places, even without the object, would help most.",
+    )

@@ -1,0 +1,161 @@
+"""Learning the crop head: kernel ridge regression on crops around objects, near misses and proposals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from vocus.core.boxes import centers, contains, iou, paired_iou, sides
+from vocus.kernels.arrays import Array, Boxes, Floats, Mask
+from vocus.kernels.simd import LANES
+from vocus.top_down.neural.crops import EVENING, CropHead, Cropping, Likeness, as_features, as_samples
+from vocus.top_down.neural.features import CROP_LENGTH, crop_features
+from vocus.top_down.neural.inputs import as_input, patches_of
+from vocus.top_down.neural.learning.augmentation import jittered, random_tones, turned
+from vocus.top_down.neural.learning.lesson import Lesson, Photo
+from vocus.top_down.neural.learning.ridge import kernel_ridge
+from vocus.top_down.neural.pretrained import world
+from vocus.top_down.neural.regression import CHANGES, changes_to, within
+
+_JITTERED, _CUT, _MIRRORED = 600, 60, 60  # crops in all
+_REJECTED = 4  # crops of each rejected box
+_SPREADS = (0.04, 0.12, 0.28)
+_MISSED, _MATCHED = 0.3, 0.75  # the IoUs at which a crop should score 0 and 1
+_RIDGE, _BOX_RIDGE = 0.2, 0.1
+_MOST_HIDDEN = 0.55  # of an object that the image's border cuts
+_FOLDS = 8
+_OPEN = np.array([-np.inf, -np.inf, np.inf, np.inf])
+
+
+class Crops(NamedTuple):
+    """int8 `samples`, their (n, classes + CHANGES) `goals`, and their IoU with the nearest object."""
+
+    samples: Array
+    goals: Floats
+    overlaps: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence[Crops]) -> Crops:
+        """All of several."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def is_known(photo: Photo, boxes: Boxes) -> Mask:
+    """Which boxes can be judged: those on a boxed object, and those outside all unknown places."""
+    on_object = iou(boxes, photo.boxes).max(1, initial=0) > _MISSED
+    return np.asarray(on_object | ~contains(photo.unknown, centers(boxes)).any(1))
+
+
+def crops_of(lesson: Lesson, cropping: Cropping, photo: Photo, proposed: Boxes, random: Generator) -> Crops:
+    """The `proposed` boxes as a search sees them, followed by augmented crops of the photo's own boxes."""
+
+    def cut(boxes: Boxes, mirrors: Array, angles: Array, frames: Boxes | Array = _OPEN) -> Crops:
+        tones = random_tones(len(boxes), random) if boxes is not proposed else np.eye(3, 4)
+        return _crops(lesson, cropping, photo, boxes, mirrors, angles, tones, frames)
+
+    def near(boxes: Boxes, spreads: Sequence[float]) -> Boxes:
+        return within(jittered(boxes, random.choice(spreads, (len(boxes), 1)), random), photo.pyramids.shape)
+
+    def objects(budget: int) -> Boxes:
+        return photo.boxes[lesson.draw_objects(photo, budget, random)]
+
+    varied = near(objects(_JITTERED), _SPREADS)
+    varied = np.vstack(
+        [varied[is_known(photo, varied)], near(photo.rejected.repeat(_REJECTED, 0), _SPREADS[:1])]
+    )
+    whole = objects(_CUT)
+    side = random.integers(4, size=(len(whole), 1)) == np.arange(4)
+    hidden = random.uniform(0.1, _MOST_HIDDEN, (len(whole), 1)) * np.hstack([sides(whole), -sides(whole)])
+    frames = np.where(side, whole + hidden, _OPEN)
+    halves = _framed(near(_framed(whole, frames), _SPREADS[:2]), frames)
+    parts = [
+        cut(proposed, np.ones(len(proposed)), np.zeros(len(proposed))),
+        cut(varied, lesson.random_mirrors(len(varied), random), lesson.random_angles(len(varied), random)),
+        cut(halves, np.ones(len(halves)), np.zeros(len(halves)), frames),
+    ]
+    if not lesson.mirror:  # a mirror image is then something else
+        others = near(objects(_MIRRORED), _SPREADS[:1])
+        samples, goals, overlaps = cut(others, -np.ones(len(others)), np.zeros(len(others)))
+        unlike = _differs_mirrored(lesson, cropping, photo, others)
+        parts.append(Crops(samples[unlike], 0 * goals[unlike], 0 * overlaps[unlike]))
+    return Crops.joined(parts)
+
+
+def fit_crops(cropping: Cropping, parts: Sequence[Crops]) -> tuple[CropHead, list[Floats]]:
+    """The head, and its outputs for each part's crops when that part is left out of learning."""
+    things = world().samples
+    general = Crops(
+        things, np.zeros((len(things), parts[0].goals.shape[1]), np.float32), np.zeros(len(things))
+    )
+    samples, goals, overlaps = Crops.joined([*parts, general])
+    counts = [len(part.samples) for part in parts]
+    groups = np.append(np.arange(len(parts)) % _FOLDS, -1).repeat([*counts, len(things)])
+    folds = [groups == fold for fold in range(min(len(parts), _FOLDS))]
+    likeness = Likeness(samples)(as_features(samples))
+    likeness = (likeness + likeness.T) / 2  # rounding leaves it not quite symmetric
+    near, classes = overlaps > _MISSED, goals.shape[1] - CHANGES
+    weights, left_out = np.zeros((2, *goals.shape), np.float32)
+    weights[near, classes:], left_out[near, classes:] = kernel_ridge(
+        likeness[near][:, near], goals[near, classes:], _BOX_RIDGE, [fold[near] for fold in folds]
+    )
+    weights[:, :classes], left_out[:, :classes] = kernel_ridge(likeness, goals[:, :classes], _RIDGE, folds)
+    head = CropHead(cropping, classes, samples.tobytes(), weights.astype("<f4").tobytes())
+    return head, np.split(left_out, np.cumsum(counts))[:-1]
+
+
+def _crops(
+    lesson: Lesson,
+    cropping: Cropping,
+    photo: Photo,
+    boxes: Boxes,
+    mirrors: Array,
+    angles: Array,
+    tones: Array,
+    frames: Boxes,
+) -> Crops:
+    """Crops of these boxes. Each sees the image as if it ended at its frame."""
+    count, pivots = len(boxes), centers(boxes)
+    seen = turned(boxes, pivots, angles)
+    goals, overlaps = np.zeros((count, lesson.classes + CHANGES), np.float32), np.zeros(count)
+    if len(photo.boxes):
+        nearest = iou(boxes, photo.boxes).argmax(1)
+        truth = _framed(photo.boxes[nearest], frames)
+        overlaps = paired_iou(boxes, truth)
+        goals[np.arange(count), photo.classes[nearest]] = ((overlaps - _MISSED) / (_MATCHED - _MISSED)).clip(
+            0, 1
+        )
+        goals[:, -CHANGES:] = changes_to(seen, turned(truth, pivots, angles))
+        goals[:, -CHANGES] *= mirrors
+    poses = cropping.poses(seen)
+    limits = ((frames - np.tile(pivots, 2)) / np.tile(poses[:, 2:4], 2) + 0.5).clip(0, 1) * (
+        cropping.side - 1
+    )
+    poses[:, :2], poses[:, 2], poses[:, 4] = pivots, poses[:, 2] * mirrors, angles
+    tones, parts = np.broadcast_to(tones, (count, 3, 4)), [np.empty((0, CROP_LENGTH), np.int16)]
+    for start in range(0, count, LANES):
+        some = slice(start, start + LANES)
+        patches = patches_of(photo.pyramids.octaves[0], poses[some], (cropping.side,) * 2)
+        batch = as_input(patches, len(poses[some]), tones[some], EVENING)
+        if frames is not _OPEN:
+            for crop, (left, top, right, bottom) in zip(batch, limits[some].round().astype(int), strict=True):
+                places = np.arange(cropping.side)  # beyond a real border, too, its last pixels repeat
+                crop[...] = crop[places.clip(top, bottom)][:, places.clip(left, right)]
+        parts.append(crop_features(lesson.network(batch)))
+    return Crops(as_samples(np.concatenate(parts)), goals, overlaps)
+
+
+def _differs_mirrored(lesson: Lesson, cropping: Cropping, photo: Photo, boxes: Boxes) -> Mask:
+    """Which boxes look different in a mirror. A symmetric object would be taught as its own opposite."""
+    poses = cropping.poses(boxes) * (1, 1, 0.8, 0.8, 1)
+    patches = patches_of(photo.pyramids.octaves[0], poses, (8, 8))
+    colors = as_input(patches, len(boxes)).astype(np.float32)
+    change = ((colors - colors[:, :, ::-1]) ** 2).mean((1, 2, 3))
+    return np.asarray(change > colors.var((1, 2)).mean(1))
+
+
+def _framed(boxes: Boxes, frames: Boxes) -> Boxes:
+    first = np.maximum(boxes[:, :2], frames[..., :2])
+    return np.hstack([first, np.maximum(np.minimum(boxes[:, 2:], frames[..., 2:]), first + 0.5)])

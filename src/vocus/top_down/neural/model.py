@@ -1,0 +1,216 @@
+"""What the neural method stores, and its search: proposals, a close look at each, then exact copies."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from vocus.core.boxes import around, centers, in_view, sides
+from vocus.core.regions import Regions
+from vocus.core.scene import MODES, Scene
+from vocus.core.suppression import suppress
+from vocus.errors import InputError
+from vocus.kernels.arrays import Array, Boxes, Floats
+from vocus.top_down.appearance.model import Appearance
+from vocus.top_down.appearance.poses import boxes_of, poses_of, sizes_of
+from vocus.top_down.appearance.proposals import longer_sides
+from vocus.top_down.appearance.pyramids import Pyramids
+from vocus.top_down.appearance.sizes import Expectation, Sizes, first_octave
+from vocus.top_down.appearance.strips import find_in_parts
+from vocus.top_down.method import Method
+from vocus.top_down.neural.copies import Fingerprint
+from vocus.top_down.neural.crops import CropHead
+from vocus.top_down.neural.dense import DenseHead, Window
+from vocus.top_down.neural.features import UNIT
+from vocus.top_down.neural.objects import Objects, examine
+from vocus.top_down.neural.proposals import Proposals, from_dense, from_template, in_turns
+from vocus.top_down.neural.trunk import Trunk, network_of
+from vocus.top_down.options import SearchOptions
+
+MOST_FINGERPRINTS = 12
+COPY_SCORE = 2.0  # above what the network gives
+
+_LOOKS = {64: 32, 96: 16}  # by the side of a crop, for an image of the usual size without a crowd
+_USUAL_PIXELS = 1 << 20
+_EASY_LOOKS = 4
+_CLEAR = 0.55  # of the best template score: in an easy image, nothing weaker is worth a look
+_DETAIL = 2  # crops show an object in this much more detail than templates need
+
+
+class Neural(Method, frozen=True, tag="neural"):
+    """A frozen `trunk`, and the heads that were learned on its features.
+
+    `templates` has an appearance template for each class, or none where they would not help, and `dense`
+    is missing for objects that are too small for it. An easy target has a `sure` score: once the templates
+    find an object that reaches it, the dense head does not run on that image. `promising` is the threshold.
+    """
+
+    FEATURES = "mobilenetv4-small-1"
+
+    mode: str
+    sizes: Sizes
+    mirror: bool
+    sure: float | None
+    promising: float
+    fingerprints: Annotated[tuple[Fingerprint, ...], msgspec.Meta(max_length=MOST_FINGERPRINTS)]
+    templates: tuple[Appearance, ...]
+    dense: DenseHead | None
+    crops: CropHead
+    trunk: Trunk
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mode not in MODES or any(one.modes != (self.mode,) for one in self.templates):
+            raise InputError(f"the mode must be one of {', '.join(MODES)}, and that of the templates")
+        if len(self.templates) != self.classes and (self.templates or self.sure or self.dense is None):
+            raise InputError("there must be a template for each class")
+        if any(one.label >= self.classes for one in self.fingerprints):
+            raise InputError("a fingerprint has no class")
+
+    @property
+    def classes(self) -> int:
+        """How many classes it tells apart."""
+        return self.crops.classes
+
+    @property
+    def mirrors(self) -> bool:
+        """Whether the object's mirror image counts as the object."""
+        return self.mirror
+
+    @property
+    def rotates(self) -> bool:
+        """Whether the object is found at any angle."""
+        return any(template.rotates for template in self.templates)
+
+    def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
+        """One region for each object, best first."""
+
+        def find(part: Scene, expected: Expectation) -> tuple[Floats, Floats]:
+            pyramids = self._pyramids(part, expected.least)
+            objects = self._objects(part, pyramids, expected, options)
+            rows = np.column_stack([poses_of(objects.boxes, square=False), objects.classes])
+            rows[:, 4] = self._angles(pyramids, objects)
+            return rows, objects.scores
+
+        rows, scores = find_in_parts(scene, self.sizes.expected(scene, self._aspect, options.size), find)
+        found = Regions(boxes_of(rows), None, scores, np.array(labels)[rows[:, 5].astype(int)])
+        return found.replace(angle=rows[:, 4]) if self.rotates else found
+
+    def inspect(self, scene: Scene, boxes: Boxes) -> tuple[Floats, Floats]:
+        """The (n, classes) scores of these boxes' crops, and their feature vectors, of length 1."""
+        octaves = self._pyramids(scene, float(sides(boxes).min(initial=math.inf))).octaves[0]
+        features = self.crops.cropping.features(network_of(self.trunk), octaves, boxes)
+        return self.crops.outputs(features)[:, : self.classes], features * np.float32(1 / UNIT)
+
+    def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
+        """The least and most longer side that a search of an image of this (height, width) covers."""
+        return longer_sides(self.sizes, self._aspect, shape)
+
+    def reduction(self, shape: tuple[int, int]) -> int:
+        """By what power of two an image of this shape may shrink before it is searched."""
+        return max(self.sizes.reduction(shape) // _DETAIL, 1)
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Rows for a target's table."""
+        sources = ["templates"] * bool(self.templates) + ["the network"] * (self.dense is not None)
+        return [
+            *self.sizes.describe(),
+            ("rotates", "yes" if self.rotates else "no"),
+            ("mirror images count", "yes" if self.mirror else "no"),
+            ("proposals from", (", or else " if self.sure else " and ").join(sources)),
+        ]
+
+    @property
+    def _aspect(self) -> float:
+        return self.crops.cropping.aspect
+
+    def _pyramids(self, scene: Scene, least: float) -> Pyramids:
+        if self.mode not in scene.planes:
+            raise InputError(
+                f"the target was taught on {self.mode}, but the scene has {' and '.join(scene.planes)}. "
+                "Search the mode that it was taught on."
+            )
+        return Pyramids.of(scene, (self.mode,), first_octave(min(least, *scene.shape) / _DETAIL))
+
+    def _objects(
+        self, scene: Scene, pyramids: Pyramids, expected: Expectation, options: SearchOptions
+    ) -> Objects:
+        network = network_of(self.trunk)
+
+        def features(window: Window) -> Array:
+            compute = partial(window.features, network, pyramids.octaves[0])
+            return (
+                compute()
+                if scene.shape[0] * scene.shape[1] > 4 * _USUAL_PIXELS
+                else scene.cached((network, window), compute)
+            )
+
+        def judge(proposals: Proposals) -> Objects:
+            proposals = proposals._replace(boxes=_limited(proposals.boxes, options))
+            seen = self.crops.cropping.features(network, pyramids.octaves[0], proposals.boxes)
+            boxes, scores, classes = Objects.judged(proposals, self.crops.outputs(seen), scene.shape)
+            poses = poses_of(boxes := _limited(boxes, options), square=False)
+            scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(pyramids, poses)
+            return Objects(boxes, scores, classes).part(in_view(centers(boxes), scene.shape, scene.mask))
+
+        copies = self._copies(scene, options)
+        cued = [
+            from_template(
+                one,
+                pyramids,
+                expected.within(one.sizes.expected(scene, one.aspect, options.size))
+                if self.classes > 1
+                else expected,
+                options.count,
+            )
+            for one in self.templates
+        ]
+        if self.sure and self.dense is not None:
+            proposals = in_turns(cued, None, easy=True)
+            clear = np.count_nonzero(proposals.priors >= _CLEAR * proposals.priors.max(initial=0))
+            objects = examine(
+                proposals.part(slice(max(clear, _EASY_LOOKS))), judge, 16, self.promising, options.count
+            )
+            if len(copies.boxes) or (objects.scores >= self.sure).any():
+                return _with_copies(objects, copies)
+        dense = None if self.dense is None else from_dense(self.dense, pyramids, expected, features)
+        looks = _LOOKS[self.crops.cropping.side] * max(math.prod(scene.shape) / _USUAL_PIXELS, 1) ** 0.5
+        objects = examine(
+            in_turns(cued, dense, bool(self.sure)), judge, int(looks), self.promising, options.count
+        )
+        return _with_copies(objects, copies)
+
+    def _copies(self, scene: Scene, options: SearchOptions) -> Objects:
+        least, most = options.size or (0, math.inf)
+        fitting = [one for one in self.fingerprints if least <= max(one.shape[:2]) <= most]
+        found = [one.copies(scene.planes[self.mode]) for one in fitting]
+        classes = np.array([one.label for one in fitting], int).repeat([len(boxes) for boxes in found])
+        return Objects(np.concatenate([np.empty((0, 4)), *found]), np.full(len(classes), COPY_SCORE), classes)
+
+    def _angles(self, pyramids: Pyramids, objects: Objects) -> Array:
+        angles = np.zeros(len(objects.boxes))
+        for number, template in enumerate(self.templates if self.rotates else ()):
+            if (own := objects.classes == number).any():
+                rescorer = template.stages(template.modes)[1]
+                angles[own] = template.degrees(rescorer.angles(pyramids, objects.boxes[own]))
+        return angles
+
+
+def _limited(boxes: Boxes, options: SearchOptions) -> Boxes:
+    """The boxes, scaled until their longer side has the size that was asked for."""
+    if options.size is None:
+        return boxes
+    longer = sides(boxes).max(1, keepdims=True)
+    return around(centers(boxes), sides(boxes) * longer.clip(*options.size) / longer)
+
+
+def _with_copies(objects: Objects, copies: Objects) -> Objects:
+    if not len(copies.boxes):
+        return objects
+    both = Objects.joined([copies, objects])
+    return both.part(suppress(both.boxes, both.scores))

@@ -1,0 +1,81 @@
+"""From proposals to objects: judge the likeliest, correct their boxes, and merge those that agree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.core.boxes import areas, paired_iou
+from vocus.core.suppression import NEVER, suppressors
+from vocus.kernels.arrays import Array, Boxes, Floats
+from vocus.top_down.neural.proposals import Proposals
+from vocus.top_down.neural.regression import CHANGES, changed, within
+
+_AGREEING = 0.7  # a proposal's own score counts in full if its corrected box overlaps it by this IoU
+_SAME_OBJECT = 0.3  # IoU
+_PART = 0.85  # the share of a box that lies in a better and larger one
+_PART_SCORE = 0.5  # the share of its score that it keeps, since it may be a small object before a large one
+_VOTING = 0.5  # IoU
+_PROMISING = 0.8  # of the threshold
+_CROWDED = 8  # looks, of which more than one bring a new object
+
+
+class Objects(NamedTuple):
+    """Boxes with their scores and class numbers."""
+
+    boxes: Boxes
+    scores: Array
+    classes: Array
+
+    @classmethod
+    def judged(cls, proposals: Proposals, outputs: Floats, shape: tuple[int, int]) -> Objects:
+        """The proposals with the crop head's `outputs`: their boxes corrected, and their best class."""
+        boxes = within(changed(proposals.boxes, outputs[:, -CHANGES:]), shape)
+        agreement = np.minimum(paired_iou(boxes, proposals.boxes) / _AGREEING, 1) ** 2
+        own = outputs[:, :-CHANGES]
+        return cls(boxes, own.max(1) + agreement * proposals.priors, own.argmax(1))
+
+    @classmethod
+    def joined(cls, parts: list[Objects]) -> Objects:
+        """All of several."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def part(self, rows: slice | Array) -> Objects:
+        """Some of them."""
+        return Objects(self.boxes[rows], self.scores[rows], self.classes[rows])
+
+    def merged(self) -> Objects:
+        """One for each object, best first. Its box is the mean of those that agree with the best one."""
+        boxes, scores, classes = self.best_first()
+        owners = suppressors(boxes, _SAME_OBJECT, NEVER)
+        votes = (paired_iou(boxes, boxes[owners]) > _VOTING) * np.maximum(scores, 1e-3) ** 2
+        sums = np.zeros((len(boxes), 5))
+        np.add.at(sums, owners, np.column_stack([boxes * votes[:, None], votes]))
+        kept = owners == np.arange(len(owners))
+        boxes, scores = sums[kept, :4] / sums[kept, 4:], scores[kept]
+        wholes = suppressors(boxes, NEVER, _PART)
+        parts = (
+            (areas(boxes[wholes]) > areas(boxes)) & (scores > 0) & (classes[kept][wholes] == classes[kept])
+        )
+        return Objects(boxes, np.where(parts, _PART_SCORE * scores, scores), classes[kept]).best_first()
+
+    def best_first(self) -> Objects:
+        """Sorted by falling score."""
+        return self.part(np.argsort(-self.scores, kind="stable"))
+
+
+def examine(
+    proposals: Proposals, judge: Callable[[Proposals], Objects], first: int, min_score: float, wanted: int
+) -> Objects:
+    """Judge the `first` proposals, and in a crowd ever more, until they bring few new objects."""
+    parts, done, found, size = [], 0, 0, first
+    while True:
+        parts.append(judge(proposals.part(slice(done, done + size))))
+        objects, done = Objects.joined(parts).merged(), done + size
+        new = int(np.count_nonzero(objects.scores >= _PROMISING * min_score)) - found
+        found += new
+        if done >= len(proposals.boxes) or _CROWDED * new <= size or found >= 4 * wanted:
+            return objects
+        size = max(first, done // 2)

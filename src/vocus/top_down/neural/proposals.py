@@ -1,0 +1,72 @@
+"""Where the network looks closely: boxes from the appearance templates and from the dense head.
+
+Templates are cheap, and find small and rigid things. The dense head finds things whose looks vary.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vocus.core.boxes import centers, in_view
+from vocus.core.suppression import NEVER, suppress, suppressors
+from vocus.kernels.arrays import Array, Boxes
+from vocus.kernels.threads import parallel_map
+from vocus.top_down.appearance.model import Appearance
+from vocus.top_down.appearance.poses import boxes_of
+from vocus.top_down.appearance.pyramids import Pyramids
+from vocus.top_down.appearance.sizes import Expectation
+from vocus.top_down.neural.dense import DenseHead, Window
+from vocus.top_down.neural.regression import changed, within
+
+_DISTINCT, _REPEATED = 0.5, 0.8  # the IoU of two proposals from one source, and from different ones
+_DENSE_TURNS = 2  # the dense head's proposals for each of the templates'
+
+# The share of its source's score that a proposal adds to that of its crop.
+_DENSE_PRIOR, _TEMPLATE_PRIOR = 0.6, 0.15
+_EASY_PRIOR = 0.4  # of both, where templates are to be trusted
+
+
+class Proposals(NamedTuple):
+    """Boxes to look at, likeliest first, and the `priors` that their source adds to their score."""
+
+    boxes: Boxes
+    priors: Array
+
+    def part(self, rows: slice | Array) -> Proposals:
+        """Some of them."""
+        return Proposals(self.boxes[rows], self.priors[rows])
+
+
+def from_template(template: Appearance, pyramids: Pyramids, expected: Expectation, wanted: int) -> Proposals:
+    """A template's best objects. `wanted` is how many of a crowd will be used."""
+    poses, scores = template.objects(pyramids, expected, template.modes, wanted)
+    return Proposals(within(boxes_of(poses), pyramids.shape), scores.clip(0, 1))
+
+
+def from_dense(
+    head: DenseHead, pyramids: Pyramids, expected: Expectation, features: Callable[[Window], Array]
+) -> Proposals:
+    """The head's best boxes over all levels. `features` computes or recalls those of a window."""
+    windows = head.anchor.windows(pyramids.shape, expected)
+    rows = np.concatenate(parallel_map(lambda window: head.propose(window, features(window)), windows))
+    boxes = within(changed(rows[:, :4], rows[:, 5:]), pyramids.shape)
+    allowed = np.flatnonzero(in_view(centers(boxes), pyramids.shape, pyramids.mask))
+    kept = allowed[suppress(boxes[allowed], rows[allowed, 4], _DISTINCT, NEVER)]
+    return Proposals(boxes[kept], np.minimum(rows[kept, 4], 1))
+
+
+def in_turns(templates: Sequence[Proposals], dense: Proposals | None, easy: bool) -> Proposals:
+    """All sources' proposals, without repeats. They take turns, since their scores do not compare."""
+    sources = [(one, float(len(templates)), _EASY_PRIOR if easy else _TEMPLATE_PRIOR) for one in templates]
+    if dense is not None:
+        sources.append((dense, 1 / _DENSE_TURNS, _EASY_PRIOR if easy else _DENSE_PRIOR))
+    turns = np.concatenate([np.arange(len(one.boxes)) * wait for one, wait, _ in sources])
+    order = np.argsort(turns, kind="stable")
+    boxes = np.concatenate([one.boxes for one, _, _ in sources])[order]
+    priors = np.concatenate([one.priors * share for one, _, share in sources])[order]
+    owners = suppressors(boxes, _REPEATED, NEVER)
+    np.maximum.at(priors, owners, priors.copy())
+    return Proposals(boxes, priors).part(owners == np.arange(len(owners)))
