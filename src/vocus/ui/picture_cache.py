@@ -92,7 +92,7 @@ class PictureCache:
             image, shape = self._catalog.labelled(shot.file), None
         else:
             frame = read_frame(self._catalog.source(shot.file), shot.frame or 0, reduction)
-            image, shape = frame.image, frame.shape
+            image, shape = frame.view, frame.shape
         scene = as_scene(image)
         size = (shape or scene.shape)[::-1]
         decoded = DecodedShot(shot, stamp, scene, size, _factor(reduction, size))
