@@ -24,6 +24,7 @@ from .evaluation.search import evaluate as evaluate
 from .finding.finder import Finder as Finder
 from .io.clouds import read_scan as read_scan
 from .io.images import read_image as read_image
+from .io.rasters import Raster as Raster
 from .kernels.threads import set_threads as set_threads
 from .labels import read_examples as read_examples
 from .labels.formats.opencv import read_backgrounds as read_backgrounds

@@ -71,7 +71,7 @@ def test_an_absurd_size_in_the_journal_costs_only_what_follows_and_that_is_kept(
 
 def test_results_of_two_versions_of_vocus_are_not_mixed(tmp_path, monkeypatch):
     write(tmp_path / "results", Csv(), RESULTS[:1])
-    monkeypatch.setattr("vocus.io.journal._build", lambda: "later")
+    monkeypatch.setattr("vocus.io.journal.build_checksum", lambda: "later")
     with pytest.raises(FileError, match="another version of vocus"):
         write(tmp_path / "results", Csv())
 
@@ -80,7 +80,7 @@ def test_results_of_two_versions_of_vocus_are_not_mixed(tmp_path, monkeypatch):
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_a_stored_journal_opens_whole_and_goes_on_twice(tmp_path, monkeypatch, version):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("vocus.io.journal._build", lambda: "00000000")
+    monkeypatch.setattr("vocus.io.journal.build_checksum", lambda: "00000000")
     for name in ("results.jsonl", ".results.jsonl.journal"):
         shutil.copy(Path(__file__).parents[1] / "stored" / version / name, name)
     earlier = Path("results.jsonl").read_text()

@@ -22,6 +22,7 @@ import numpy as np
 from vocus.batch.ordered import Threads, ordered_map
 from vocus.batch.parts import Failure, Outcome, Part, is_huge
 from vocus.batch.pictures import is_recording, save_maps
+from vocus.batch.windowing import window_scene
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.draw import draw_regions
@@ -113,8 +114,12 @@ class Job:
             return work
         try:
             with _HUGE_AT_ONCE if is_huge(part.source) else nullcontext():
-                scene = self.finder.scene(frame.image)
-                found = self.finder.find_in(scene, _title(part, frame.index)) if self.finds else work.found
+                window = part.source.window
+                scene = (
+                    window_scene(self.finder, window, frame.view) if window else self.finder.scene(frame.view)
+                )
+                finds = self.finds and not (window and scene.mask is not None and not scene.mask.any())
+                found = self.finder.find_in(scene, _title(part, frame.index)) if finds else work.found
                 if self.stage:
                     return _Work(part, frame, scene, found)
                 return self._finish(part, frame, scene, found, self._draw)
@@ -213,9 +218,8 @@ def _result(frame: Frame, found: Regions) -> Result:
         located = frame.image.locate(found)
         places = Places(located.position, located.distance, np.array([len(some) for some in located.points]))
     regions = found if frame.scale == (1, 1) else found.transformed(frame.scale)
-    return Result(
-        frame.source, frame.index, regions, frame.time, places, len(getattr(found, "unexamined", ()))
-    )
+    unexamined = len(getattr(found, "unexamined", ()))
+    return Result(frame.source, frame.index, regions, frame.time, places, unexamined, frame.grid)
 
 
 def _video_writer(part: Part, first: Frame) -> Any:

@@ -91,7 +91,9 @@ def sequences(parts: Iterable[Part]) -> Iterator[Task]:
 def is_huge(source: Source) -> bool:
     """Whether it is an image of which only a few fit in memory."""
     try:
-        may_be = source.kind == "image" and os.path.getsize(source.location) > _HUGE_BYTES
+        may_be = (
+            source.kind == "image" and not source.window and os.path.getsize(source.location) > _HUGE_BYTES
+        )
         return may_be and math.prod(image_shape(source.location)) > _HUGE_PIXELS
     except (OSError, VocusError):  # decoding will say what is wrong
         return False

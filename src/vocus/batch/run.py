@@ -11,11 +11,14 @@ from dataclasses import dataclass, fields
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, cast
 
+from vocus.batch.checkpoints import Checkpoint
 from vocus.batch.job import Job, Stage
 from vocus.batch.local import is_only_thread, run_locally
 from vocus.batch.parts import Failure, Outcome, Part
 from vocus.batch.pictures import check_destinations, plan_destinations
+from vocus.batch.rasters import LargeRasters
 from vocus.core.files import PathLike
+from vocus.core.progress import Progress, silent
 from vocus.errors import FileError, InputError, VocusError
 from vocus.finding.finder import Finder
 from vocus.io.results import Result
@@ -48,6 +51,9 @@ class Batch:
     file or frame that is skipped; by default that is a warning, and raising there ends the batch. `fork`
     lets Linux use processes for many image files and for long videos, which is faster, but only safe
     where no other thread is at work.
+
+    `bands` picks those of rasters. Of a large one, `on_window` is told the name, the windows done and
+    all windows, and a `checkpoint` keeps them for the next run.
     """
 
     topic: str | None = None
@@ -62,6 +68,9 @@ class Batch:
     fork: bool = False
     cluster: Any = None
     on_error: Callable[[VocusError], object] = _warn
+    bands: Sequence[int] | None = None
+    on_window: Progress = silent
+    checkpoint: Checkpoint | None = None
 
     def __post_init__(self) -> None:
         thread_count(self.threads)
@@ -96,7 +105,9 @@ class Batch:
         """The sources that `inputs` name, without the batch's own outputs."""
         pictures = [] if with_pictures else [path for path in (self.draw, self.maps) if path is not None]
         kept = [path for path in self.keep if is_media(str(path)) or not os.path.isfile(path)]
-        return find_sources(inputs, topic=self.topic, scan=self.scan, skip=[*pictures, *kept])
+        return find_sources(
+            inputs, topic=self.topic, scan=self.scan, skip=[*pictures, *kept], bands=self.bands
+        )
 
     def count_frames(self, inputs: Inputs) -> int | None:
         """About how many results there will be, if that can be known."""
@@ -121,6 +132,8 @@ class Batch:
         `stage` and `finds` are those of `Job`.
         """
         job, threads = Job(finder, self.full_size, stage, finds), thread_count(self.threads)
+        rasters = LargeRasters(finder, self.full_size, self.checkpoint, self.on_window)
+        parts = parts if stage else rasters.split(parts)
         if self.cluster is None:
             outcomes = run_locally(job, parts, threads, fork=self.fork and sys.platform == "linux")
         else:
@@ -128,7 +141,7 @@ class Batch:
 
             outcomes = run_on_cluster(job, parts, self.cluster, threads)
         with closing(outcomes):
-            for _, of_one_source in groupby(outcomes, lambda outcome: outcome.source):
+            for _, of_one_source in groupby(rasters.join(outcomes), lambda outcome: outcome.source):
                 yield from self._reporting_failures(of_one_source)
 
     def _reporting_failures(self, outcomes: Iterator[Outcome]) -> Iterator[Result]:

@@ -8,23 +8,25 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group
 
-from vocus.cli.options import AttentionFlags, Count, Force, Threads
+from vocus.cli.options import AttentionFlags, Bands, Count, Force, Threads, band_numbers
 from vocus.cli.output import Status, counted, printable, progress_bar, say
 from vocus.cli.parameter import Parameter
 from vocus.core.files import RESULTS, ExistingOutputError, check_outputs
 from vocus.core.progress import Progress, silent
 from vocus.core.text import one_line
-from vocus.errors import FileError, InputError, VocusError
+from vocus.errors import FileError, InputError, VocusError, needs_extra
 
 if TYPE_CHECKING:
     from vocus.batch.job import Stage
+    from vocus.batch.parts import Part
     from vocus.batch.run import Results
     from vocus.cli.scan_flags import ScanFlags
     from vocus.finding.finder import Finder
@@ -35,11 +37,12 @@ Source = Annotated[
     str,
     Parameter(
         required=True,
-        help="Images, folders, patterns, videos, scans, ROS bags, cameras (camera:0) or stream addresses.",
+        help="Images, rasters, folders, patterns, videos, scans, ROS bags, cameras (camera:0) or streams.",
     ),
 ]
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco", ".txt": "text"}
+_FORMAT_OF_SUFFIX[".geojson"] = "geojson"
 
 
 @Parameter(name="*", group=Group("Output", sort_key=4))
@@ -52,7 +55,7 @@ class OutputFlags:
     json
         Print one line of JSON per image or frame.
     output
-        Write the results to a file as they come: .jsonl, .csv, or .json for COCO.
+        Write the results to a file as they come: .jsonl, .csv, .json for COCO, or .geojson for rasters.
     format
         The format, where the file's suffix does not tell.
     ids_from
@@ -67,7 +70,7 @@ class OutputFlags:
 
     json: bool = False
     output: Annotated[Path | None, Parameter(alias="-o")] = None
-    format: Literal["text", "jsonl", "csv", "coco"] | None = None
+    format: Literal["text", "jsonl", "csv", "coco", "geojson"] | None = None
     ids_from: Path | None = None
     resume: bool = False
     draw: Annotated[Path | None, Parameter(metavar="DIR")] = None
@@ -83,8 +86,8 @@ class OutputFlags:
             return "jsonl" if self.json else self.format or "text"
         if suffix not in _FORMAT_OF_SUFFIX:
             raise InputError(
-                f"{self.output}: --output is a file for the results, ending in .jsonl, .csv or .json. "
-                "For another ending add --format, and for pictures use --draw DIR."
+                f"{self.output}: --output is a file for the results, ending in .jsonl, .csv, .json or "
+                ".geojson. For another ending add --format, and for pictures use --draw DIR."
             )
         return _FORMAT_OF_SUFFIX[suffix]
 
@@ -96,10 +99,15 @@ class OutputFlags:
             raise InputError(
                 "--resume continues a file of results. Name it with --output, and leave out --force."
             )
+        kind = RESULTS
+        if self.format_name() == "geojson":
+            with needs_extra("geo", "writing GeoJSON"):
+                import_module("rasterio")
+            from vocus.io.geojson import GEOJSON_RESULTS as kind
         if self.output is not None:
             _refuse_media(self.output)
             try:
-                check_outputs([self.output], RESULTS, force=self.force or self.resume, inputs=inputs)
+                check_outputs([self.output], kind, force=self.force or self.resume, inputs=inputs)
             except ExistingOutputError:
                 raise FileError(
                     f"{self.output} already exists. Add --resume to continue it, or --force to replace it."
@@ -124,6 +132,7 @@ class BatchFlags:
     """
 
     topic: str | None = None
+    bands: Bands = None
     max_frames: Count | None = None
     full_size: bool = False
     threads: Threads = None
@@ -157,8 +166,11 @@ class BatchCommand:
         logging.getLogger("distributed.client").disabled = True  # its tracebacks precede the plain message
         self._done = self._skipped = self._earlier = 0
         self._noun, self._start = "image", time.perf_counter()
+        self._progress: Progress = silent
+        self._raster_bar = ExitStack()
+        self._is_in_raster = False
         self.batch = Batch(
-            **vars(reading),
+            **vars(reading) | {"bands": band_numbers(reading.bands)},
             scan=scan.options() if scan else None,
             fork=finder.forks_safely,
             draw=output.draw,
@@ -166,6 +178,7 @@ class BatchCommand:
             force=output.force,
             keep=[*self._read, *keep, *filter(None, [output.output])],
             on_error=self.skip,
+            on_window=self._show_window,
         )
 
     def write_results(
@@ -181,8 +194,11 @@ class BatchCommand:
 
         `stage` and `finds` are those of `Job`. `on_earlier` gets the text of each result that is resumed.
         """
+        from vocus.batch.checkpoints import Checkpoint
         from vocus.batch.resuming import drop_stale_results, remaining
 
+        if (file := self.output.output) and (file.is_file() or not file.exists()):
+            self.batch = replace(self.batch, checkpoint=Checkpoint(file, self._digest(options)))
         with self.opened(format or self.format(), options) as stream:
             parts = self.batch.plan(self.sources, stream.has_drawn)
             drop_stale_results(stream, self.batch.sources(self.sources))
@@ -190,14 +206,15 @@ class BatchCommand:
                 on_earlier(text)  # type: ignore[misc]
             self._earlier = stream.count
             parts = remaining(parts, stream, staged=stage is not None)
-            results = self.batch.results(self.finder, parts, stage, finds=finds)
+            results = self.batch.results(self.finder, self.writable(parts), stage, finds=finds)
             try:
                 with self.watching(results, quiet=self.output.output is None and sys.stdout.isatty()) as each:
                     for result in each:
                         stream.write(result)
             except KeyboardInterrupt:
-                if self.output.output is not None and self._done:
-                    say(f"The results so far are in {self.output.output}. To continue, add --resume.")
+                if self.output.output is not None and (self._done or self._is_in_raster):
+                    kept = f"are in {self.output.output}" if self._done else "are kept"
+                    say(f"The results so far {kept}. To continue, add --resume.")
                 raise
         return self.report()
 
@@ -213,8 +230,31 @@ class BatchCommand:
                 self._noun = "frame" if result.frame else self._noun
                 progress("searching", self._earlier + self._done, total)
 
-        with progress_bar(not quiet) as progress, closing(results):
-            yield each(progress)
+        with progress_bar(not quiet) as self._progress, self._raster_bar, closing(results):
+            yield each(self._progress)
+
+    def writable(self, parts: Iterator[Part]) -> Iterator[Part]:
+        """For GeoJSON, skip the sources that have no place on the Earth, before they are searched."""
+        from vocus.io.geojson import check_placed
+
+        for part in parts:
+            try:
+                if self.output.format_name() == "geojson" and not part.start:
+                    check_placed(part.source)
+            except VocusError as error:
+                self.skip(error)
+            else:
+                yield part
+
+    def _show_window(self, name: str, done: int, total: int) -> None:
+        """A raster prints nothing until its end, so it has a bar also where the results go to the screen."""
+        if self._progress is silent and not self._is_in_raster:
+            self._progress = self._raster_bar.enter_context(progress_bar())
+            self._raster_bar.callback(setattr, self, "_progress", silent)
+        self._progress(f"windows of {name}", done, total)
+        self._is_in_raster = done < total
+        if done == total:
+            self._raster_bar.close()
 
     def skip(self, error: VocusError) -> None:
         """Report an input that is left out."""
@@ -240,13 +280,17 @@ class BatchCommand:
 
     def format(self, columns: Sequence[str] = ()) -> Format:
         """The format that the flags ask for. `columns` are optional ones that a stage adds."""
+        from vocus.io.geojson import GeoJson
         from vocus.io.results import Csv, JsonLines, Readable
+        from vocus.io.tiff_tags import raster_shape
 
         name, labels, ids = self.output.format_name(), self.finder.labels, self.output.ids_from
+        if name == "csv":
+            sources = self.batch.sources(self.sources)
+            has_rasters = any(one.may_be_raster and raster_shape(one.location) for one in sources)
+            return Csv([*self.finder.columns, *columns, *["map"] * has_rasters])
         if name != "coco":
-            return {"text": Readable(), "jsonl": JsonLines(), "csv": Csv([*self.finder.columns, *columns])}[
-                name
-            ]
+            return {"text": Readable, "jsonl": JsonLines, "geojson": GeoJson}[name]()
         from vocus.labels.formats.coco import CocoResults
 
         return CocoResults(labels, ids)
@@ -269,7 +313,7 @@ class BatchCommand:
         finding = (options, attention.search_options(), attention.as_published, *attention.setting)
         folders = (folder and folder.resolve().name for folder in (self.output.draw, self.output.maps))
         parts = ((*finding, batch.topic, batch.full_size, batch.scan), (self.output.format_name(), *folders))
-        digest = hashlib.sha256(repr(parts).encode())
+        digest = hashlib.sha256(repr(parts).encode() + (repr(batch.bands).encode() if batch.bands else b""))
         for name in self._read:  # a name that is no file stands for itself
             digest.update(Path(name).read_bytes() if os.path.isfile(name) else os.fsencode(name))
         return digest.hexdigest()

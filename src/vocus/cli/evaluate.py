@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from vocus.cli.classifiers import ClassifierFlags, PlaceFlags
-from vocus.cli.options import AttentionFlags, Count, Force, Images, Json, Threads
+from vocus.cli.options import AttentionFlags, Bands, Count, Force, Images, Json, Threads, band_numbers
 from vocus.cli.output import counted, progress_bar, say, show, show_json, show_table, warn
 from vocus.cli.parameter import Parameter
 from vocus.cli.reading import image_files, labelled, with_scene_options
@@ -31,6 +31,7 @@ def evaluate(
     classifier: Annotated[str | None, Parameter(alias="-c", metavar="FILE|NAME")] = None,
     label: str | None = None,
     images: Images = None,
+    bands: Bands = None,
     foci: Annotated[Count | None, Parameter(alias="-n")] = None,
     iou: float = 0.5,
     no_exhaustive: bool = False,
@@ -89,6 +90,7 @@ def evaluate(
     options = attention.search_options()
     options["min_score"] = resolved_min_score(options["min_score"], sought)
     read = partial(labelled, examples, scan=scan.options() if scan else None, images=images, split="val")
+    read = partial(read, bands=band_numbers(bands))
     given = _of_class(read, label, sought)
     inputs: Iterable[str | Path] = chain(examples, filter(None, [target, attention.mask]), image_files(given))
     check_outputs(pictures, PICTURE, force=force, inputs=inputs)

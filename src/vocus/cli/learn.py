@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group
 from cyclopts.validators import Number
 
-from vocus.cli.options import AttentionFlags, Force, Images, SettingChanges, numbers
+from vocus.cli.options import AttentionFlags, Bands, Force, Images, SettingChanges, band_numbers, numbers
 from vocus.cli.output import counted, progress_bar, say, show
 from vocus.cli.parameter import Parameter
 from vocus.cli.reading import labelled, unboxed, with_scene_options
@@ -38,6 +38,7 @@ def learn(
     label: tuple[str, ...] = (),
     all_labels: bool = False,
     images: Images = None,
+    bands: Bands = None,
     background: Annotated[tuple[str, ...], Parameter(metavar="IMAGES")] = (),
     force: Force = False,
     method: Annotated[Literal["appearance", "paper"] | None, _METHOD] = None,
@@ -67,8 +68,8 @@ def learn(
     Parameters
     ----------
     examples
-        A file or folder of labels (COCO, VOC, YOLO, CVAT, LabelMe, VIA, Label Studio, MOT, CSV),
-        or images with --box.
+        A file or folder of labels (COCO, VOC, YOLO, CVAT, LabelMe, VIA, Label Studio, MOT, GeoJSON,
+        CSV), or images with --box.
     output
         The target file to write, such as ball.json.
     box
@@ -141,13 +142,13 @@ def learn(
         force=force,
         inputs=[*examples, *background, *filter(None, [mask])],
     )
-    options = scan.options() if scan else None
+    options, chosen = scan.options() if scan else None, band_numbers(bands)
     given = (
-        _boxed(examples, box, frame, label[0] if label else output.stem, options)
+        _boxed(examples, box, frame, label[0] if label else output.stem, options, chosen)
         if box or crops
-        else labelled(examples, label, options, images=images, all_labels=all_labels)
+        else labelled(examples, label, options, images=images, all_labels=all_labels, bands=chosen)
     )
-    given += unboxed(background, given, options)
+    given += unboxed(background, given, options, chosen)
     given = with_scene_options(given, AttentionFlags(mask=mask, as_published=as_published, setting=setting))
     by_number = start is not None and start.isdecimal() and all(one.name != start for one in given)
     with progress_bar() as progress:
@@ -183,12 +184,13 @@ def _boxed(
     frames: tuple[int, ...],
     label: str,
     scan: ScanOptions | None,
+    bands: tuple[int, ...] | None,
 ) -> list[Example]:
     """Images with boxes from the command line or, without any, images that are all object."""
     from vocus.core.scene import as_scene
     from vocus.io.sources import find_sources
 
-    sources = list(find_sources(inputs, scan=scan))
+    sources = list(find_sources(inputs, scan=scan, bands=bands))
     boxes = [numbers(text, "--box", "X1,Y1,X2,Y2") for text in texts]
     if frames:
         return _in_frames(sources, list(zip(cycle(frames), boxes)), label)
@@ -196,13 +198,15 @@ def _boxed(
         shapes = (as_scene(_first_image(source)).shape for source in sources)
         boxes = [(0, 0, width, height) for height, width in shapes]
     if len(sources) == 1:
-        return [_example(sources[0], boxes, label)]
+        return _examples(sources[0], boxes, label)
     if len(boxes) != len(sources):
         raise InputError(
             f"{counted(len(sources), 'image')} and {counted(len(boxes), 'box', 'boxes')} do not pair up. "
             "Give one --box for each image, in the same order."
         )
-    return [_example(source, [one], label) for source, one in zip(sources, boxes, strict=True)]
+    return [
+        one for source, box in zip(sources, boxes, strict=True) for one in _examples(source, [box], label)
+    ]
 
 
 def _in_frames(
@@ -222,13 +226,18 @@ def _in_frames(
     return examples
 
 
-def _example(source: Source, boxes: list[tuple[float, ...]], label: str) -> Example:
+def _examples(source: Source, boxes: list[tuple[float, ...]], label: str) -> list[Example]:
     from vocus.core.examples import Example
+    from vocus.labels.chips import raster_examples
 
-    return Example(functools.partial(_first_image, source), boxes, name=source.name, label=label)
+    example = Example(functools.partial(_first_image, source), boxes, name=source.name, label=label)
+    return raster_examples(example, source.location, source.bands)
 
 
 def _first_image(source: Source) -> object:
+    from vocus.io.images import read_with_alpha
     from vocus.io.sources import read_frame
 
+    if source.kind == "image" and not source.bands:
+        return read_with_alpha(source.name)
     return read_frame(source).image

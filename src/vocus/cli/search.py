@@ -31,12 +31,13 @@ def search(
     reading: BatchFlags | None = None,
     scan: ScanFlags | None = None,
 ) -> Status:
-    """Find targets, or whatever stands out, in images, video and scans.
+    """Find targets, or whatever stands out, in images, rasters, video and scans.
 
     Examples:
       vocus search photo.jpg --draw found
       vocus search photos/ -t ball.json --min-score auto -o balls.csv
       vocus search photos/ -t ball.json --matches --copy-to with-ball
+      vocus search ortho.tif -t tree.json --min-score auto -o trees.geojson
       vocus search match.mp4 -t ball.json -t goal.json --foci 1 --json
 
     Parameters
@@ -82,7 +83,9 @@ def _list_matches(command: BatchCommand, copy_to: Path | None, null: bool) -> St
     from vocus.batch.matching import best_first, copy_sources
 
     batch, format = command.batch, command.format()
-    with command.watching(batch.results(command.finder, batch.plan(command.sources))) as results:
+    with command.watching(
+        batch.results(command.finder, command.writable(batch.plan(command.sources)))
+    ) as results:
         found = best_first(results)
     if command.status() == Status.FAILED:  # nothing could be read, so an earlier list stays
         return command.report()

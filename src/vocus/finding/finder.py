@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,9 @@ from vocus.kernels.arrays import Floats
 from vocus.top_down.model import Target
 from vocus.top_down.options import SearchOptions
 from vocus.top_down.search import Targets, as_targets, explain, reduction, search
+
+if TYPE_CHECKING:
+    from vocus.attentive.options import DetectOptions
 
 MinScore = float | Literal["auto"] | None
 
@@ -69,6 +72,11 @@ class Finder:
     def has_classifier(self) -> bool:
         """Whether it detects, and does not only search."""
         return self._detection is not None
+
+    @property
+    def detect_options(self) -> DetectOptions | None:
+        """Where its classifiers look, if it has any."""
+        return None if self._detection is None else self._detection.options
 
     @property
     def forks_safely(self) -> bool:
@@ -145,17 +153,17 @@ class _Detection:
         self.targets = list({id(one): one for _, one in self._pairs}.values())
         if min_score == "auto" and len(self.targets) > 1:
             raise InputError("a minimum score of 'auto' needs one target for all classifiers. Give a number.")
-        self._options = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
-        self.search = SearchOptions(top_down=self._options.top_down, size=self._options.size)
+        self.options = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
+        self.search = SearchOptions(top_down=self.options.top_down, size=self.options.size)
         groups = [one.classifiers.values() if isinstance(one, Agreement) else [one] for one, _ in self._pairs]
         self.has_only_cascades = all(isinstance(one, Cascade) for group in groups for one in group)
-        self.exhaustive = self._options.exhaustive
+        self.exhaustive = self.options.exhaustive
         self.labels = [label for one, sought in self._pairs for label in labels_of(one) or _labels_of(sought)]
 
     def find(self, scene: Scene, name: str) -> Regions:
         from vocus.attentive.detect import detect
 
-        return detect(scene, self._pairs, name=name, **vars(self._options))
+        return detect(scene, self._pairs, name=name, **vars(self.options))
 
 
 def resolved_min_score(min_score: MinScore, target: Target | None) -> float | None:

@@ -27,9 +27,14 @@ def prepared(image: Any, mask: Mask | None, settings: Settings | None) -> Scene:
 def _fitted(mask: Mask, shape: tuple[int, int]) -> Mask:
     if mask.shape == shape:
         return mask
+    check_proportions(mask, shape)
+    return np.asarray(Image.fromarray(mask).resize(shape[::-1], Image.Resampling.NEAREST))
+
+
+def check_proportions(mask: Mask, shape: tuple[int, int]) -> None:
+    """Refuse a mask that does not scale to this (height, width)."""
     if not math.isclose(mask.shape[1] / mask.shape[0], shape[1] / shape[0], rel_tol=0.02):
         raise InputError(
             f"the mask is {mask.shape[1]}×{mask.shape[0]}, which does not scale to {shape[1]}×{shape[0]}. "
             "Give a mask with the image's proportions."
         )
-    return np.asarray(Image.fromarray(mask).resize(shape[::-1], Image.Resampling.NEAREST))

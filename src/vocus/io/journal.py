@@ -135,7 +135,7 @@ class _ResultsFile(ResultStream):
         super().__init__(format)
         self._path, self._file, self._journal = path, file, journal
         self._folder = os.path.abspath(path.parent)
-        self._heading = {"version": _VERSION, "options": options, "vocus": _build()}
+        self._heading = {"version": _VERSION, "options": options, "vocus": build_checksum()}
         self._whole: int | None = None  # the size after the last whole result, once there is one
         self._size = self._checksum = 0
         self._recovered: dict[str, int] = {}  # the next frame of each source, in the order of the results
@@ -214,7 +214,7 @@ class _ResultsFile(ResultStream):
         if not isinstance(found, dict):
             self._refuse("its journal is missing")
         version = found.get("version")
-        if version != 1 and (version, found.get("vocus")) != (_VERSION, _build()):
+        if version != 1 and (version, found.get("vocus")) != (_VERSION, build_checksum()):
             self._refuse("another version of vocus wrote it, whose results may differ")
         if found.get("options") != self._heading["options"]:
             self._refuse("it was written with other options or models")
@@ -370,7 +370,7 @@ def _stamp(path: str | Path) -> Stamp:
 
 
 @cache
-def _build() -> str:
+def build_checksum() -> str:
     """A checksum of vocus's own code, since installs from a checkout share one version number."""
     checksum = 0
     for module in sorted(Path(__file__).parents[1].rglob("*.py")):

@@ -13,13 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vocus.core.boxes import centers
 from vocus.core.regions import Regions
 from vocus.core.text import one_line
+from vocus.io.grids import Grid
 from vocus.kernels.arrays import Array
 
 _FORMULA_AFTER_SEPARATOR = re.compile(r"""([;\t\r\n])(?='*[ "]*[=+\-@])""")
 _CSV_COLUMNS = "source,frame,time,label,score,x1,y1,x2,y2,peak_x,peak_y,x,y,z,distance,points,unexamined"
 _OPTIONAL_CSV_COLUMNS = {"id": "id", "angle": "angle", "velocity": "vx,vy,vz"}
+_OPTIONAL_CSV_COLUMNS["map"] = "map_x,map_y,longitude,latitude"
 
 
 class Places(NamedTuple):
@@ -40,19 +43,24 @@ class Result:
     time: float | None = None  # seconds, where the source has timestamps
     places: Places | None = None  # for scans
     unexamined: int = 0  # foci or tiles that a time budget left out
+    grid: Grid | None = None  # for a raster: where its pixels lie on the map
 
     def as_dict(self) -> dict[str, Any]:
         """The plain values of one line of `--json`."""
         record: dict[str, Any] = {"source": self.source, "frame": self.frame}
         if self.time is not None:
             record["time"] = round(self.time, 6)
-        record["regions"] = regions_as_json(self.regions, self.places)
+        if self.grid is not None:
+            record["crs"] = self.grid.crs
+        record["regions"] = regions_as_json(self.regions, self.places, self.grid)
         if self.unexamined:
             record["unexamined"] = self.unexamined
         return record
 
 
-def regions_as_json(regions: Regions, places: Places | None = None) -> list[dict[str, Any]]:
+def regions_as_json(
+    regions: Regions, places: Places | None = None, grid: Grid | None = None
+) -> list[dict[str, Any]]:
     """One dictionary of plain values per region."""
     columns = zip(
         regions.xyxy.round(3).tolist(),
@@ -73,12 +81,16 @@ def regions_as_json(regions: Regions, places: Places | None = None) -> list[dict
         if (column := getattr(regions, name)) is not None:
             for record, value in zip(records, column, strict=True):
                 record[name] = _rounded(value)
+    if grid is not None:
+        middles = centers(regions.xyxy)
+        for record, own, lonlat in zip(records, grid.to_map(middles), grid.to_lonlat(middles), strict=True):
+            record |= {"map": _rounded(own, 9), "lonlat": _rounded(lonlat, 9)}
     return records
 
 
-def _rounded(values: Any) -> Any:
+def _rounded(values: Any, decimals: int = 4) -> Any:
     """A number or a vector, or None for NaN, which JSON lacks."""
-    return np.round(np.asarray(values, float), 4).tolist() if np.isfinite(values).all() else None
+    return np.round(np.asarray(values, float), decimals).tolist() if np.isfinite(values).all() else None
 
 
 class Format:
@@ -123,7 +135,7 @@ class Readable(Format):
         if result.frame or result.time is not None:
             heading += f"  frame {result.frame}" + ("" if result.time is None else f"  {result.time:.3f} s")
         lines, ranks = [heading], dict[str, int]()
-        records = regions_as_json(result.regions, result.places)
+        records = regions_as_json(result.regions, result.places, result.grid)
         labels = [one_line(record["label"]) for record in records]
         widest = max((len(label) + 2 for label in labels if label), default=0)
         for record, label in zip(records, labels, strict=True):
@@ -147,6 +159,8 @@ def _remarks(record: dict[str, Any]) -> Iterable[str]:
         yield f"{record['distance']:.2f} m away"
     elif record.get("position"):
         yield f"position {','.join(f'{value:.2f}' for value in record['position'])} m"
+    if record.get("lonlat"):
+        yield "longitude {:.6f}, latitude {:.6f}".format(*record["lonlat"])
     if record.get("velocity"):
         yield f"{math.hypot(*record['velocity']):.2f} m/s"
 
@@ -194,6 +208,8 @@ class Csv(Format):
 
 
 def _cells(region: dict[str, Any], name: str) -> list[Any]:
+    if name == "map":
+        return [*(region.get("map") or [None] * 2), *(region.get("lonlat") or [None] * 2)]
     width = {"xyxy": 4, "peak": 2, "position": 3, "velocity": 3}.get(name)
     return region.get(name) or [None] * width if width else [region.get(name)]
 
