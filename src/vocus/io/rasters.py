@@ -244,7 +244,7 @@ class Raster:
                     if not sidecars and dataset.tags(ns="OVERVIEWS"):
                         raise FileError(f"{self.name} names another file as its overviews. Save it anew.")
                     yield dataset
-        except (rasterio.errors.RasterioError, rasterio.errors.CRSError, UnicodeError) as error:
+        except (OSError, rasterio.errors.RasterioError, rasterio.errors.CRSError, UnicodeError) as error:
             raise FileError(
                 f"{self.name}: the raster cannot be read ({error.__cause__ or error}). Copy it again."
             ) from error

@@ -98,7 +98,10 @@ def _rasters(path: Path, images: Path | None) -> list[Raster]:
 def _boxes_on(raster: Raster, points: Array, starts: Array, crs: str) -> tuple[Boxes, Mask]:
     """Each shape's box in pixels, cut to the raster, and whether any of it is left."""
     assert raster.grid is not None
-    pixels = raster.grid.to_pixels(points, crs)
+    try:
+        pixels = raster.grid.to_pixels(points, crs)
+    except ValueError as error:
+        raise ValueError(f"its coordinate system {crs} is unknown") from error
     boxes = np.hstack([np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)])
     size = raster.shape[::-1]
     return boxes.clip(0, size * 2), np.asarray(((boxes[:, :2] < size) & (boxes[:, 2:] > 0)).all(1))
