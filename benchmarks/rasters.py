@@ -33,10 +33,18 @@ def write_repeating(path, image, side):
     which = np.add.outer(np.arange(across) % count * count, np.arange(across) % count).ravel()
     short, long, double = (3, "<u2"), (4, "<u4"), (12, "<f8")
     tags = {
-        **{256: (long, [side]), 257: (long, [side]), 258: (short, [8] * 3), 259: (short, [8])},
-        **{262: (short, [2]), 277: (short, [3]), 322: (short, [TILE]), 323: (short, [TILE])},
-        **{324: (long, (8 + sizes.cumsum() - sizes)[which]), 325: (long, sizes[which])},
-        **{33550: (double, [0.1, 0.1, 0]), 33922: (double, [0, 0, 0, 500_000, 5_400_000, 0])},
+        256: (long, [side]),
+        257: (long, [side]),
+        258: (short, [8] * 3),
+        259: (short, [8]),
+        262: (short, [2]),
+        277: (short, [3]),
+        322: (short, [TILE]),
+        323: (short, [TILE]),
+        324: (long, (8 + sizes.cumsum() - sizes)[which]),
+        325: (long, sizes[which]),
+        33550: (double, [0.1, 0.1, 0]),
+        33922: (double, [0, 0, 0, 500_000, 5_400_000, 0]),
         34735: (short, [1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32632]),
     }
     body, entries = b"".join(packed) + bytes(int(sizes.sum()) % 2), b""
