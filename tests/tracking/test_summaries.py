@@ -48,8 +48,17 @@ def test_a_row_has_the_times_and_a_path_length_that_jitter_does_not_inflate():
     (row,) = summed(points, UPRIGHT).rows
     assert row.pop("path_pixels") == pytest.approx(200, rel=0.04)
     assert row == {
-        **{"source": "", "id": 1, "label": "ball", "first_frame": 0, "last_frame": 399, "first_time": 0.0},
-        **{"last_time": 39.9, "frames": 400, "path_meters": None, "line1_right": 1, "line1_left": 0},
+        "source": "",
+        "id": 1,
+        "label": "ball",
+        "first_frame": 0,
+        "last_frame": 399,
+        "first_time": 0.0,
+        "last_time": 39.9,
+        "frames": 400,
+        "path_meters": None,
+        "line1_right": 1,
+        "line1_left": 0,
     }
 
 

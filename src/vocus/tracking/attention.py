@@ -20,6 +20,7 @@ WEAKEST = -0.5  # strength
 
 _SMALL_FRAME = 1_000_000  # pixels; below, the fixed cost of a search outweighs what a part of it saves
 _SWEEP = 5  # frames
+_STRIPED = 50_000  # smallest objects that fit a frame; below, one search in five frames beats five stripes
 _OVERLAP = 1 / 6  # of a stripe's width
 _RESIZED = 1.25  # by which a track's size may change
 _CROWDED = 0.5  # the share of the frame from which windows save nothing
@@ -79,7 +80,7 @@ class Lookout:
         (least, most), (height, width), turn = options.size or sizes, scene.shape, self._turn % sweep
         split = _OVERLAP * width / sweep  # objects up to this size lie whole in a stripe
         parts = []
-        if 2 * least > split or scene.pixels_per_meter is not None:  # stripes would save little
+        if height * width < _STRIPED * least**2 or 2 * least > split or scene.pixels_per_meter is not None:
             if not turn:
                 return search(scene, target, **vars(options))
         else:

@@ -24,14 +24,15 @@ from vocus.tracking.windows import cut
 
 _FOUND, _SURE, _LEARNED = 0.62, 0.6, 0.55  # to be reported, to need no wider search, and to teach
 _SHOWN_WELL = 0.9  # to be kept in the album
-_NEAR_BONUS = 0.3  # for being where the object was expected
+_NEAR_BONUS = 0.4  # for being where the object was expected
 _BETTER = 0.2  # what another place must gain over a sure one
+_TRUER = 0.3  # a lead by the first frame's template, which suggests that the track has slipped
 _RESIZED_COST, _UNTAUGHT_COST = 0.2, 0.05  # per squared octave from the last size, and from the first
 _MARGIN, _NEAR_VETO, _FAR_VETO = 0.1, 0.6, 5.0  # the lead in likeness over rivals, and what a lack costs
 _SAME_RIVAL = 0.7  # likeness
 _ALIKE = 0.3  # the score from which a false detection is a look-alike
 _DRIFTED = 0.1  # a score by the first frame's template
-_LEVEL_RATE, _LEAST_LEVEL, _LEAST_GAP = 0.02, 0.7, 0.3
+_LEVEL_RATE, _LEAST_LEVEL, _LEAST_GAP = 0.02, 0.65, 0.3
 _SIZE_RATE, _ASPECT_RATE, _ASPECT_PULL = 0.4, 0.25, 0.02
 _TURN_RATE, _TURN_PULL = 0.5, 0.02
 _SMALLEST = 4.0  # pixels
@@ -85,7 +86,8 @@ class OneObject:
         doubtful = self._missed > 0 or near.scores[near.ranks.argmax()] < _SURE
         wide = self._search_wide(scene, doubtful) if doubtful or self._frames % 4 == 0 else None
         if wide is not None and not doubtful:
-            wide.ranks[:] -= _BETTER
+            lead = wide.first_scores - near.first_scores[near.ranks.argmax()]
+            wide.ranks[:] += np.maximum(lead - _TRUER, 0) - _BETTER
         chosen = self._choose([near] if wide is None else [near, wide], doubtful)
         if chosen is None:
             self._missed += 1
@@ -100,7 +102,7 @@ class OneObject:
         shown = box.clip(0, scene.shape[::-1] * 2)
         tracks = Regions(shown, None, score, self._label, id=1)
         if steady and wide is not None:
-            self._learn_backgrounds(wide)
+            self._learn_backgrounds(wide, float(found.first_scores[row]))
         if steady and self._frames % 2 and (abs(shown - box).reshape(2, 2) < 0.15 * self._pose[2:4]).all():
             self._learn_object(near.view, score, float(found.first_scores[row]))
             if score >= _SHOWN_WELL:
@@ -207,8 +209,9 @@ class OneObject:
         self._level += _LEVEL_RATE * (self._background + score * self._gap - self._level)
         self._level, self._missed = max(self._level, _LEAST_LEVEL), 0
 
-    def _learn_backgrounds(self, wide: _Candidates) -> None:
+    def _learn_backgrounds(self, wide: _Candidates, first_score: float) -> None:
         away = (abs(wide.poses[:, :2] - self._pose[:2]) > 0.75 * self._pose[2:4]).any(1)
+        away &= wide.first_scores < first_score + _TRUER  # or the object itself could become a rival
         wrong = np.flatnonzero(away)[np.argsort(-wide.scores[away])[:6]]
         if len(wrong) and wide.cells is not None:
             scores, poses = wide.scores[wrong], wide.poses[wrong] - wide.view.corner

@@ -1,0 +1,221 @@
+"""Tracking beside OpenCV's CSRT and KCF and beside ByteTrack, on one thread. motmetrics scores the ids."""
+
+import importlib.util
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+import cv2
+import motmetrics
+import numpy as np
+import psutil
+
+import vocus
+from benchmarks.common import parser, print_table
+from vocus.core.boxes import iou
+from vocus.demo.scenes import scenes
+from vocus.demo.videos import ToyVideo
+from vocus.io.results import Result
+from vocus.io.sources import find_sources, read_frames
+from vocus.labels.formats.mot import MotResults
+
+FULL_HD = (1080, 1920)
+
+
+def labelled_video(path):
+    """Pairs of an image and its labelled regions."""
+    rows = np.loadtxt(path.with_suffix(".txt"), delimiter=",")
+    rows[:, 4:6] += rows[:, 2:4]
+    for frame in read_frames(next(find_sources(path)), threads=1):
+        own = rows[rows[:, 0] == frame.index + 1]
+        yield frame.image, vocus.Regions(own[:, 2:6], id=own[:, 1])
+
+
+def generated_video(seed, **options):
+    return ((frame.image, frame.regions) for frame in ToyVideo(seed, **options))
+
+
+def timed(step, image):
+    start = time.process_time()
+    return step(image), time.process_time() - start
+
+
+def opencv_tracker(name):
+    def start(image, box):
+        tracker = getattr(cv2, f"Tracker{name}_create")()
+        tracker.init(image[..., ::-1].copy(), [round(value) for value in (*box[:2], *(box[2:] - box[:2]))])
+
+        def step(frame):
+            seen, (x, y, width, height) = tracker.update(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+            return vocus.Regions([(x, y, x + width, y + height)] if seen else [])
+
+        return step
+
+    return start
+
+
+def follow(frames, start):
+    """The share of right frames, the mean IoU where the object shows, and each frame's milliseconds."""
+    step, right, overlaps, times = start(frames[0][0], frames[0][1].xyxy[0]), [], [], []
+    for image, truth in frames:
+        found, seconds = timed(step, image)
+        overlaps += [iou(found.xyxy, truth.xyxy).sum()] * len(truth)
+        right.append(overlaps[-1] >= 0.3 if len(truth) else not len(found))
+        times.append(1e3 * seconds)
+    return np.mean(right), np.mean(overlaps), times[1:]
+
+
+def one_object(options):
+    peers = {name: opencv_tracker(name) for name in ("CSRT", "KCF") if not options.no_peers}
+    starts = {"vocus": lambda image, box: vocus.Tracker.from_box(image, box).update, **peers}
+    paths = sorted(options.data.glob("sequences/one/*.mp4")) if options.data else []
+    videos = {path.stem: labelled_video(path) for path in paths}
+    videos = videos or {"generated": generated_video(0, count=1, frames=40, shape=(240, 320))}
+    rows, figures = [], {name: [] for name in starts}
+    for video, frames in videos.items():
+        frames = list(islice(frames, 40 if options.quick else None))[:: options.step]
+        frames = frames[next(at for at, (_, truth) in enumerate(frames) if len(truth)) :]
+        for name, start in starts.items():
+            figures[name].append(follow(frames, start))
+        rows.append([video, *("{:.2f} / {:.2f}".format(*own[-1][:2]) for own in figures.values())])
+    columns = [list(zip(*own, strict=True)) for own in figures.values()]
+    rows.append(
+        ["Mean", *(f"{np.mean(right):.3f} / {np.mean(overlap):.3f}" for right, overlap, _ in columns)]
+    )
+    rows.append(["Mean ms a frame", *(float(np.mean([np.mean(t) for t in times])) for *_, times in columns)])
+    rows.append(["99% of frames within, ms", *(np.percentile(np.hstack(times), 99) for *_, times in columns)])
+    print_table(["Right frames / IoU", *starts], rows)
+
+
+def byte_track(target):
+    """ByteTrack over a search of each frame, with the same two thresholds and patience as vocus."""
+    from supervision import Detections
+    from trackers import ByteTrackTracker
+
+    strong = target.min_score
+    tracker = ByteTrackTracker(90, track_activation_threshold=strong, high_conf_det_threshold=strong)
+
+    def step(image):
+        found = vocus.search(image, target, foci=None, min_score=strong / 2)
+        tracks = tracker.update(Detections(found.xyxy, confidence=found.score))
+        return vocus.Regions(tracks.xyxy, id=tracks.tracker_id)[tracks.tracker_id >= 0]
+
+    return step
+
+
+def scored(truths, tracks):
+    """IDF1 and switches of id, as motmetrics reads them from MOT files."""
+    tables = []
+    for frames in (truths, tracks):
+        with tempfile.TemporaryDirectory() as folder:
+            texts = (MotResults().text(Result("", at, one), 1, False) for at, one in enumerate(frames))
+            (path := Path(folder, "mot.txt")).write_text("".join(texts), encoding="utf-8")
+            table = motmetrics.io.loadtxt(path, fmt="mot15-2D")[["X", "Y", "Width", "Height"]]
+            tables.append(table.reset_index().to_numpy())
+    events = motmetrics.MOTAccumulator(auto_id=True)
+    for frame in range(1, len(truths) + 1):
+        wanted, found = (table[table[:, 0] == frame] for table in tables)
+        overlaps = motmetrics.distances.boxiou(wanted[:, None, 2:], found[None, :, 2:])
+        events.update(wanted[:, 1], found[:, 1], np.where(overlaps >= 0.5, 1 - overlaps, np.nan))
+    return motmetrics.metrics.create().compute(events, metrics=["idf1", "num_switches"]).iloc[0].tolist()
+
+
+def crossings(frames, x):
+    summary = vocus.TrackSummary((Result("", at, one) for at, one in enumerate(frames)), (x, -1e6, x, 1e6))
+    return [sum(ways[way] for ways in summary.crossings[0].values()) for way in ("right", "left")]
+
+
+def crowd_row(name, frames, target, options):
+    steps = {"vocus": vocus.Tracker(target).update}
+    if importlib.util.find_spec("trackers") and not options.no_peers:
+        steps["ByteTrack"] = byte_track(target)
+    truths, tracks = [], {peer: [] for peer in steps}
+    for image, truth in frames:
+        truths.append(truth)
+        for peer, step in steps.items():
+            tracks[peer].append(step(image))
+    for peer, own in {"labels": truths, **tracks}.items():
+        ids = len({number for one in own for number in one.id.tolist()})
+        quality = ("", "") if own is truths else scored(truths, own)
+        yield [name, peer, *quality, ids, "{} / {}".format(*crossings(own, image.shape[1] / 2))]
+
+
+def many_objects(options):
+    rows = []
+    for path in sorted(options.data.glob("sequences/many/*.mp4")) if options.data else ():
+        frames = list(islice(labelled_video(path), 10 if options.quick else None))
+        rows += crowd_row(
+            path.stem, frames, vocus.learn(vocus.Example(*frames[0]), method=options.method), options
+        )
+    target = vocus.learn(scenes(4, 100, size=(30, 42)), method=options.method)
+    for seed in options.seeds[: 1 if options.quick else None]:
+        frames = generated_video(seed, frames=20 if options.quick else 300, sway=30 * (seed % 2))
+        rows += crowd_row(f"20 toys, seed {seed}" + ", swaying" * (seed % 2), frames, target, options)
+    print_table(["Video", "Tracks by", "IDF1", "Switches", "Ids", "Crossings right / left"], rows)
+
+
+def full_hd(options):
+    rows = []
+    for size, count in [((30, 42), 4), ((30, 42), 20), ((70, 100), 4)][: 1 if options.quick else None]:
+        target = vocus.learn(scenes(3, 100, size=size, shape=FULL_HD), method=options.method)
+        finder, tracker = vocus.Finder(target, min_score="auto"), vocus.Tracker(target)
+        times, first_found, delays = [], {}, {}
+        video = generated_video(1, count=count, frames=6 if options.quick else 61, shape=FULL_HD, size=size)
+        for at, (image, truth) in enumerate(video):
+            (found, searching), (tracks, tracking) = timed(finder.find, image), timed(tracker.update, image)
+            times.append((searching, tracking))
+            for toy in truth.id[(iou(truth.xyxy, found.xyxy) > 0.5).any(1)]:
+                first_found.setdefault(toy, at)
+            for toy in truth.id[(iou(truth.xyxy, tracks.xyxy) > 0.5).any(1)]:
+                delays.setdefault(toy, at - first_found.get(toy, at))
+        searching, tracking = 1e3 * np.mean(times[1:], 0)
+        name = f"{count} toys of {size[0]} to {size[1]} px"
+        rows.append([name, searching, tracking, searching / tracking, max(delays.values(), default=0)])
+    print_table(
+        ["1920×1080", "Search, ms", "Tracker, ms", "Times faster", "Most frames behind the search"], rows
+    )
+
+
+def memory(options):
+    total = 200 if options.quick else 100_000
+    small = {"shape": (96, 128), "size": (20, 26)}
+    video = list(ToyVideo(0, count=3, frames=100, posts=0, **small))
+    first = next(frame for frame in video if len(frame.boxes))
+    trackers = {
+        "Tracker": vocus.Tracker(vocus.learn(scenes(3, clutter=4, **small), method="appearance")),
+        "Tracker.from_box": vocus.Tracker.from_box(first.image, first.boxes[0]),
+    }
+    rows = []
+    for name, tracker in trackers.items():
+        rows.append([name])
+        for done, frame in enumerate(islice(cycle(video), total), 1):
+            tracker.update(frame.image)
+            if done in (total // 100, total // 10, total):
+                rows[-1].append(f"{psutil.Process().memory_info().rss / 2**20:.1f}")
+    print_table(["The process's MB after", *(f"{total // part:,} frames" for part in (100, 10, 1))], rows)
+
+
+def main():
+    parts = {"one": one_object, "many": many_objects, "hd": full_hd, "memory": memory}
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", choices=parts)
+    arguments.add_argument("--method", help="of the taught targets; by default neural")
+    arguments.add_argument(
+        "--step", type=int, default=1, help="one object: take every nth frame; -1 backward"
+    )
+    arguments.add_argument(
+        "--seeds", type=int, nargs="*", default=[10, 11, 12, 13], help="of the toys' videos"
+    )
+    arguments.add_argument("--no-peers", action="store_true")
+    options = arguments.parse_args()
+    options.method = options.method or ("appearance" if options.quick else "neural")
+    vocus.set_threads(1)
+    cv2.setNumThreads(1)
+    for name, part in parts.items():
+        if options.only in (None, name):
+            part(options)
+
+
+if __name__ == "__main__":
+    main()
