@@ -1,33 +1,10 @@
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from vocus.core.regions import Regions
 from vocus.errors import InputError
 from vocus.ui.marks import ClassBox, Marks
 
 EMPTY = Marks((40, 30))
-boxes = st.builds(
-    lambda x, y, width, height: (x, y, x + width, y + height),
-    *(st.integers(0, 37), st.integers(0, 27), st.integers(2, 20), st.integers(2, 20)),
-)
-
-
-def painted(some):
-    pixels = np.zeros((30, 40), bool)
-    for x1, y1, x2, y2 in np.array(some, int).reshape(-1, 4):
-        pixels[y1:y2, x1:x2] = True
-    return pixels
-
-
-@given(st.lists(boxes, max_size=5))
-def test_all_but_the_rejected_is_unknown(rejected):
-    marks = EMPTY
-    for box in rejected:
-        marks = marks.edited(reject=[box])
-    assert (painted(marks.unknown()) == ~painted(rejected)).all()
-    assert marks.edited(complete=True).unknown() == ()
 
 
 def own(*some, class_id=1):

@@ -118,3 +118,35 @@ def test_a_name_that_labels_cannot_hold(start, folder):
     (folder / "0.png").rename(folder / "a\\b.png")
     with pytest.raises(InputError, match="Rename it"):
         start(folder).mark("a\\b.png", BOX)
+
+
+def test_the_crowds_of_version_1_were_not_the_users(start, tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "v1"
+    shutil.copy(stored / "desk.jpg", tmp_path)
+    content = json.loads((stored / "vocus-boxes.json").read_text())
+    content["annotations"].append(
+        content["annotations"][0] | {"id": 2, "bbox": [0, 0, 320, 99], "iscrowd": 1}
+    )
+    (tmp_path / "vocus-boxes.json").write_text(json.dumps(content))
+    marks = start(tmp_path).marks("desk.jpg")
+    assert (len(marks.boxes), marks.ignored) == (1, ())
+
+
+def test_other_commands_know_what_is_unanswered(start, folder):
+    session = start(folder)
+    session.mark("0.png", BOX, reject=(OTHER,))
+    session.mark("1.png", complete=True)
+    examples = vocus.read_examples(folder / "vocus-boxes.json")
+    assert [(one.partial, one.rejected.tolist()) for one in examples] == [(True, [list(OTHER)]), (False, [])]
+
+
+def test_a_file_of_version_2_opens_whole(start, tmp_path):
+    stored = Path(__file__).parents[1] / "stored"
+    shutil.copy(stored / "v1" / "desk.jpg", tmp_path / "renamed.jpg")  # found by its fingerprint
+    shutil.copy(stored / "v2" / "vocus-boxes.json", tmp_path)
+    session = start(tmp_path)
+    lesson, marks = session.standing.lesson, session.marks("renamed.jpg")
+    assert (lesson.classes, lesson.rotate, lesson.mirror) == ({1: "ball", 3: "toy"}, False, False)
+    assert (lesson.min_score, marks.complete) == (0.75, False)
+    assert marks.boxes == (((209, 111, 239, 141), 1), ((100, 150, 130, 180.5), 3))
+    assert (marks.rejected, marks.ignored) == (((10, 10, 40, 40),), ((280, 0, 320, 50),))

@@ -62,7 +62,7 @@ def ui(
 
     if model and method == "appearance":
         raise InputError("--method appearance has no pretrained network. Leave out --model.")
-    choice = MethodChoice(method or MethodChoice().method, os.path.abspath(model) if model else None)
+    choice = MethodChoice(method, os.path.abspath(model) if model else None)
     options, words = (scan.options(), _as_words(scan)) if scan else (None, [])
     say(f"Listing {folder} …", "dim")
     with closing(TeachingSession(folder, boxes, choice, options, words)) as session:

@@ -1,7 +1,6 @@
 """The file that keeps a lesson: COCO, with extra keys for the page that other readers pass over."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -17,8 +16,11 @@ from vocus.ui.marks import Box, ClassBox, Marks
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had one category, no threshold and no fingerprints."""
-    return fields | {"min_score": None}
+    """Version 1 had one category and no threshold. Its crowds were not the user's: they covered guesses."""
+    objects = fields.get("annotations")
+    if isinstance(objects, list):
+        objects = [one for one in objects if not (isinstance(one, dict) and one.get("iscrowd"))]
+    return fields | {"min_score": None, "annotations": objects}
 
 
 FORMAT = Format(
@@ -38,7 +40,6 @@ class _MarkedImage(CocoImage):
     video: str = ""
     frame: Annotated[int, Meta(ge=0)] | None = None
     rejected: tuple[Box, ...] = ()
-    ignored: tuple[Box, ...] = ()
     complete: bool = False
     fingerprint: str = ""
 
@@ -66,19 +67,15 @@ class BoxesFile:
             self.path.parent / _FRAMES / self.path.stem / f"{shot.file}.{shot.frame:06}.png"
         )
 
-    def encode(self, lesson: Lesson, unknown: Mapping[Shot, tuple[Box, ...]]) -> bytes:
-        """The file's content. What may be an object without a box is written as crowds.
-
-        For a shot that `unknown` lacks, that is all that the user has not judged.
-        """
+    def encode(self, lesson: Lesson) -> bytes:
+        """The file's content. Ignored areas are crowds."""
         images: list[_MarkedImage] = []
         objects: list[CocoObject] = []
         for number, shot in enumerate(sorted(lesson.marks, key=self.image_path), 1):
             marks = lesson.marks[shot]
             images.append(self._image(number, shot, marks))
-            crowds = (*marks.ignored, *(unknown[shot] if shot in unknown else marks.unknown()))
             rows = [(*one, False) for one in marks.boxes]
-            rows += [(box, min(lesson.classes), True) for box in crowds]
+            rows += [(box, min(lesson.classes), True) for box in marks.ignored]
             for box, class_id, is_crowd in rows:
                 objects.append(coco_object(len(objects) + 1, number, class_id, box, is_crowd))
         categories = [CocoCategory(*pair) for pair in lesson.classes.items()]
@@ -86,14 +83,17 @@ class BoxesFile:
         return FORMAT.encode(_StoredLesson(*options, categories, images, objects))
 
     def decode(self, data: bytes) -> Lesson:
-        """The lesson that `encode` was given. The crowds follow from the rest, and are not read."""
+        """The lesson that `encode` was given."""
         content = FORMAT.decode(data, self.path, _StoredLesson)
         classes = dict(sorted((category.id, category.name) for category in content.categories))
         boxes: dict[int, list[ClassBox]] = {image.id: [] for image in content.images}
+        crowds: dict[int, list[Box]] = {image.id: [] for image in content.images}
         for one in content.annotations:
             if one.image_id not in boxes or one.category_id not in classes:
                 raise FileError(f"{self.path}: annotation {one.id} has no image or category. {FORMAT.remedy}")
-            if not one.iscrowd:
+            if one.iscrowd:
+                crowds[one.image_id].append(corner_and_size(*one.bbox))
+            else:
                 boxes[one.image_id].append(ClassBox(corner_and_size(*one.bbox), one.category_id))
         marks = {}
         for image in content.images:
@@ -105,7 +105,7 @@ class BoxesFile:
                 tuple(boxes[image.id]),
                 tuple(corner_and_size(*bbox) for bbox in image.rejected),
                 image.complete,
-                tuple(corner_and_size(*bbox) for bbox in image.ignored),
+                tuple(crowds[image.id]),
                 image.fingerprint,
             )
         return Lesson(classes, marks, content.rotate, content.mirror, content.min_score)
@@ -119,7 +119,6 @@ class BoxesFile:
             video="" if shot.frame is None else _relative(Path(self._root, shot.file), folder),
             frame=shot.frame,
             rejected=tuple(map(as_bbox, marks.rejected)),
-            ignored=tuple(map(as_bbox, marks.ignored)),
             complete=marks.complete,
             fingerprint=marks.fingerprint,
         )

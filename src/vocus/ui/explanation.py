@@ -1,6 +1,6 @@
 """Explains the target's score for one place.
 
-Which parts counted is found by occlusion: each part is covered in turn, and the place is searched again.
+Which parts counted is found by occlusion: each part is covered in turn, and the place is scored again.
 What it resembles are its nearest neighbors among the marked places, in the method's own features.
 """
 
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vocus.core.boxes import iou
+from vocus.core.boxes import iou, sides
 from vocus.core.regions import Regions, as_boxes
 from vocus.core.scene import Scene
 from vocus.errors import InputError
@@ -20,6 +20,7 @@ from vocus.top_down.appearance.poses import poses_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.classes import PerClass
 from vocus.top_down.model import Target
+from vocus.top_down.neural.model import Neural
 from vocus.top_down.search import search
 from vocus.ui.catalog import Shot
 from vocus.ui.marks import SMALLEST, Box, Marks, shorter_side
@@ -62,7 +63,7 @@ def explain_place(session: TeachingSession, shot: Shot, box: Box) -> dict[str, A
 
 def occlusion(scene: Scene, place: Boxes, target: Target) -> tuple[Regions, Array]:
     """The focus at a (1, 4) place, if any, and by how much its score drops as each part is covered."""
-    side = float(np.ptp(place.reshape(2, 2), axis=0).max())
+    side = float(sides(place).max())
     reach = max(side, _LEAST_CONTEXT)
     left, top, right, bottom = (place[0] + [-reach, -reach, reach, reach]).clip(0).astype(int).tolist()
     window, local = np.s_[top:bottom, left:right], place - [left, top, left, top]
@@ -77,13 +78,22 @@ def occlusion(scene: Scene, place: Boxes, target: Target) -> tuple[Regions, Arra
         copies = {mode: plane.copy() for mode, plane in planes.items()}
         for mode, plane in copies.items():
             plane[part] = fills[mode]
-        sizes = (_SIZES[0] * side, _SIZES[1] * side)
-        return _best_at(search(Scene(copies, pixels_per_meter=scales), target, foci=30, size=sizes), local)
+        return _scored(Scene(copies, pixels_per_meter=scales), local, target)
 
     parts = [np.s_[ys[y] : ys[y + 1], xs[x] : xs[x + 1]] for y, x in np.ndindex(_GRID, _GRID)]
     whole, *rest = parallel_map(covered, [np.s_[:0, :0], *parts])
-    scores = np.array([one.score.max(initial=0) for one in (whole, *rest)])
-    return whole, (scores[0] - scores[1:]).reshape(_GRID, _GRID)
+    best = whole[:1]
+    scores = np.array([[*one.score[np.isin(one.label, best.label)], 0][0] for one in (whole, *rest)])
+    return best, (scores[0] - scores[1:]).reshape(_GRID, _GRID)
+
+
+def _scored(scene: Scene, place: Boxes, target: Target) -> Regions:
+    """The place as each class that the target sees in it, best first."""
+    if isinstance(target.method, Neural):  # it can score a given box, which is quicker and steadier
+        scores = target.method.inspect(scene, place)[0][0]
+        return Regions(place.repeat(len(scores), 0), None, scores, target.labels).best_first()
+    side = float(sides(place).max())
+    return _best_at(search(scene, target, foci=30, size=(_SIZES[0] * side, _SIZES[1] * side)), place)
 
 
 def _best_at(foci: Regions, place: Boxes) -> Regions:
@@ -92,7 +102,7 @@ def _best_at(foci: Regions, place: Boxes) -> Regions:
 
 def _features(method: Any, scene: Scene, boxes: Boxes) -> Array:
     """(n, d) unit vectors: the features by which the method scores these boxes."""
-    if method.name != "appearance":
+    if isinstance(method, Neural):
         return np.asarray(method.inspect(scene, boxes)[1])
     members: Any = method.members if isinstance(method, PerClass) else [method]
     modes = tuple(mode for mode in members[0].modes if mode in scene.planes)
@@ -104,7 +114,9 @@ def _features(method: Any, scene: Scene, boxes: Boxes) -> Array:
 
 def _neighbors(session: TeachingSession, taught: Taught, shot: Shot, box: Box) -> dict[str, Any]:
     def embed(one: Shot, boxes: list[Box]) -> Array:
-        return _features(taught.target.method, session.teacher.marked.exact(one).scene, as_boxes(boxes))
+        return _features(
+            taught.target.method, session.teacher.marked.exact(one).scratch_scene(), as_boxes(boxes)
+        )
 
     places: dict[Shot, list[_MarkedPlace]] = defaultdict(list)
     for other, marks in taught.marks.items():

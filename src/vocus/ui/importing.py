@@ -25,7 +25,7 @@ _FRAME = re.compile(r"(.*?)(?:, frame ([0-9]+))?", re.DOTALL)  # how `read_examp
 def import_labels(session: TeachingSession, labels: PathLike) -> int:
     """Mark the folder's pictures as `labels` has them, and return how many those are.
 
-    Each counts as complete. Pictures that have marks already keep them, so a restart loses no correction.
+    Each counts as done. Pictures that have marks already keep them, so a restart loses no correction.
     The labels' own files are only read. What is left out goes to the session's notes.
     """
     catalog = session.catalog
@@ -78,11 +78,17 @@ def _shots_of(examples: Sequence[Example], catalog: Catalog, labels: PathLike) -
 def _blank_marks(catalog: Catalog, shot: Shot, example: Example) -> Marks:
     is_image = suffix_of(shot.file) in IMAGE_SUFFIXES
     height, width = image_shape(catalog.path(shot.file)) if is_image else as_scene(example.image).shape
-    return Marks((width, height), complete=True, fingerprint=catalog.fingerprint(shot.file))
+    return Marks((width, height), fingerprint=catalog.fingerprint(shot.file))
 
 
 def _filled(blank: Marks, example: Example, ids: dict[str, int]) -> Marks:
     pairs = zip(example.boxes.tolist(), example.regions.label.tolist(), strict=True)
     boxes = dict.fromkeys(ClassBox(blank.fitted(box), ids[name]) for box, name in pairs)
-    marks = replace(blank, boxes=tuple(one for one in boxes if shorter_side(one.box) >= 1))
-    return replace(marks, ignored=marks.ignorable(example.ignore.tolist()))
+    crowds = dict.fromkeys(map(blank.fitted, example.ignore.tolist()))
+    return replace(
+        blank,
+        boxes=tuple(one for one in boxes if shorter_side(one.box) >= 1),
+        ignored=tuple(box for box in crowds if shorter_side(box) >= 1),
+        rejected=tuple(map(blank.fitted, example.rejected.tolist())),
+        complete=not example.partial,
+    )

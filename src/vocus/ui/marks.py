@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -92,27 +91,6 @@ class Marks:
         is_answered = iou(foci.xyxy, as_boxes([*own.xyxy, *self.rejected])) >= _SAME_PLACE
         is_ignored = contains(as_boxes(self.ignored), foci.peak)
         return np.asarray(np.hstack([is_part, is_answered, is_ignored]).any(1) | self.complete)
-
-    def unknown(self) -> tuple[Box, ...]:
-        """Boxes that cover all but the rejected foci, or nothing if the picture is complete."""
-        if self.complete:
-            return ()
-        width, height = self.size
-        cover = []
-        edges = sorted({0, height, *(y for box in self.rejected for y in box[1::2])})
-        for top, bottom in pairwise(edges):
-            left = 0.0
-            gaps = sorted(box[::2] for box in self.rejected if box[1] <= top and box[3] >= bottom)
-            for start, end in [*gaps, (width, width)]:
-                cover.append((left, top, start, bottom))
-                left = max(left, end)
-        return self.ignorable(cover)
-
-    def ignorable(self, boxes: Sequence[Box]) -> tuple[Box, ...]:
-        """The boxes that a label reader would keep as ignore boxes: a pixel wide, and none twice."""
-        taken = {*self.ignored, *(one.box for one in self.boxes)}
-        unique = dict.fromkeys(map(self.fitted, boxes))
-        return tuple(box for box in unique if shorter_side(box) >= 1 and box not in taken)
 
     def fitted(self, box: Box) -> Box:
         """A box within the picture, in quarters of a pixel, which COCO's x y w h holds exactly."""

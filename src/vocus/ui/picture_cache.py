@@ -4,7 +4,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class DecodedShot(NamedTuple):
     scene: Scene
     size: tuple[int, int]
     factor: int
+    cutout: Array | None = None  # the pixels with their alpha, if some are transparent
 
     @property
     def scale(self) -> Array:
@@ -44,6 +45,17 @@ class DecodedShot(NamedTuple):
     def scratch_scene(self) -> Scene:
         """A scene to work on. What is computed on it does not stay in the cache."""
         return self.scene.with_options()
+
+    def example_image(self) -> Any:
+        """What `vocus learn` gets from the file."""
+        if self.cutout is not None:
+            return self.cutout
+        is_photo = (
+            list(self.scene.planes) == ["color"]
+            and self.scene.mask is None
+            and self.scene.pixels_per_meter is None
+        )
+        return self.scene.image if is_photo else self.scratch_scene()
 
 
 class PictureCache:
@@ -95,7 +107,10 @@ class PictureCache:
             image, shape = frame.view, frame.shape
         scene = as_scene(image)
         size = (shape or scene.shape)[::-1]
-        decoded = DecodedShot(shot, stamp, scene, size, _factor(reduction, size))
+        has_alpha = isinstance(image, np.ndarray) and image.shape[2:] in ((2,), (4,))
+        decoded = DecodedShot(
+            shot, stamp, scene, size, _factor(reduction, size), image if has_alpha else None
+        )
         self._recent.append(decoded)
         return decoded
 
@@ -106,5 +121,5 @@ def _factor(reduction: Reduction | None, size: tuple[int, int]) -> int:
 
 def _bytes_of(decoded: DecodedShot) -> int:
     scene = decoded.scene
-    planes = [*scene.planes.values(), scene.mask, scene.pixels_per_meter]
+    planes = [*scene.planes.values(), scene.mask, scene.pixels_per_meter, decoded.cutout]
     return sum(plane.nbytes for plane in planes if plane is not None)

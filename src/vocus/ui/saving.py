@@ -11,7 +11,6 @@ from typing import Literal
 from vocus.core.files import TARGET, ExistingOutputError, check_outputs, read_bytes
 from vocus.core.stored import SIZE_LIMIT
 from vocus.errors import FileError
-from vocus.top_down.learn import DEFAULT_METHOD
 from vocus.top_down.model import Target
 from vocus.ui.lesson import UNNAMED
 from vocus.ui.session import TeachingSession
@@ -77,9 +76,8 @@ class TargetSaver:
         """The shell commands that count and search in the folder with the target, and that learn it again."""
         session, target = self._session, str(self.path())
         lesson, (method, model) = session.standing.lesson, session.teacher.choice
-        flags = ["--all-labels"] * (len(lesson.classes) > 1) + ["--method", method] * (
-            method != DEFAULT_METHOD
-        )
+        flags = ["--all-labels"] * (len(lesson.classes) > 1)
+        flags += ["--method", method] if method else []
         flags += ["--model", model] if model else []
         flags += ["--rotate"] * lesson.rotate + ["--no-mirror"] * (not lesson.mirror)
         commands = (

@@ -73,7 +73,7 @@ class TeachingSession:
             raise InputError(f"{boxes}: the boxes are kept as COCO, so name a file that ends in .json.")
         self.store = LessonStore(BoxesFile(path, self.catalog.root))
         self.teacher = Teacher(self.catalog, choice or MethodChoice())
-        self.worker = BackgroundWorker(self.teacher, self._record)
+        self.worker = BackgroundWorker(self.teacher, self._on_taught)
         self.notes: list[str] = []  # for the user, such as what an import left out
         self._lock, self._rescan_at = threading.Lock(), 0.0
         with self._lock:
@@ -224,12 +224,9 @@ class TeachingSession:
                     break
         return lesson.with_marks(moved) if moved else lesson
 
-    def _record(self, material: Material, taught: Taught) -> None:
+    def _on_taught(self, taught: Taught) -> None:
         with suppress(FileError, OSError):  # saving the target tries again, and reports a failure
             self.copy_frames(taught)
-            with self._lock:
-                if self.standing.usable == material.marks:
-                    self.store.record_unknown(self.standing.lesson, taught.unknown)
 
 
 def is_writable_name(file: str) -> bool:

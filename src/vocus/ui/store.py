@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,9 +12,7 @@ from vocus.core.files import read_bytes, write_atomically
 from vocus.core.stored import SIZE_LIMIT
 from vocus.errors import FileError, InputError
 from vocus.ui.boxes_file import FORMAT, BoxesFile
-from vocus.ui.catalog import Shot
 from vocus.ui.lesson import Lesson, LessonChange
-from vocus.ui.marks import Box
 
 _MOST_CHANGES = 2000  # that can be undone, over all tabs
 _LOCK_SECONDS = 10
@@ -53,7 +51,7 @@ class LessonStore:
             before = self.lesson
             if (after := update(before)) == before:
                 return None
-            self._write(after, {})
+            self._write(after)
         self._changes[name := secrets.token_hex(8)] = LessonChange.between(before, after)
         if len(self._changes) > _MOST_CHANGES:
             del self._changes[next(iter(self._changes))]
@@ -64,12 +62,6 @@ class LessonStore:
         if name not in self._changes:
             raise InputError("this change is too old to be undone.")
         return self._changes[name]
-
-    def record_unknown(self, lesson: Lesson, unknown: Mapping[Shot, tuple[Box, ...]]) -> None:
-        """Write the ignore boxes that a target was learned with, unless the marks have changed since."""
-        with self._turn():
-            if self.lesson.marks == lesson.marks:
-                self._write(self.lesson, unknown)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -87,13 +79,12 @@ class LessonStore:
         finally:
             lock.release()
 
-    def _write(self, lesson: Lesson, unknown: Mapping[Shot, tuple[Box, ...]]) -> None:
-        content = self.file.encode(lesson, unknown)
+    def _write(self, lesson: Lesson) -> None:
+        content = self.file.encode(lesson)
         if len(content) > SIZE_LIMIT:
             raise InputError(f"the boxes would pass the file's limit of {SIZE_LIMIT >> 20} MB. Use fewer.")
-        if content != self._content:
-            with self._unsaved_on_failure():
-                write_atomically(self.file.path, content)
+        with self._unsaved_on_failure():
+            write_atomically(self.file.path, content)
         self.lesson, self._content = lesson, content
 
     @contextmanager

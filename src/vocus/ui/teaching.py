@@ -1,9 +1,9 @@
 """Learns a target from the marks, as `vocus learn` does, and searches with it, as `vocus count` does."""
 
-import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,27 +11,25 @@ import numpy as np
 from vocus.batch.job import Job
 from vocus.core.examples import Example
 from vocus.core.regions import Regions
-from vocus.core.scene import Scene
 from vocus.errors import VocusError
 from vocus.finding.finder import Finder
+from vocus.io.clouds import is_scan
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.learn import DEFAULT_METHOD, learn
+from vocus.top_down.learn import SCAN_METHOD, learn
 from vocus.top_down.model import Target
 from vocus.top_down.search import search
 from vocus.ui.catalog import Catalog, Shot
-from vocus.ui.marks import Box, Marks
+from vocus.ui.marks import Marks
 from vocus.ui.picture_cache import DecodedShot, PictureCache
 
 _MARKED_BYTES, _SEARCHED_BYTES = 768 << 20, 512 << 20
 _LOWEST = 0.4  # of the target's own threshold: the weakest foci that are kept, and so the slider's end
-_MOST_SKETCHED = 8  # pictures that the first, cautious target is learned from
-_ALIKE = 0.3  # its score for what may be an instance
 
 
 class MethodChoice(NamedTuple):
-    """The `method` and `model` of `vocus.learn`."""
+    """The `method` and `model` of `vocus.learn`. None leaves each to it."""
 
-    method: str = DEFAULT_METHOD
+    method: str | None = None
     model: str | None = None
 
 
@@ -60,7 +58,6 @@ class Taught(NamedTuple):
     finder: Finder
     marks: Mapping[Shot, Marks]
     skipped: Mapping[Shot, str]
-    unknown: Mapping[Shot, tuple[Box, ...]]
 
     @property
     def own_threshold(self) -> float:
@@ -82,7 +79,7 @@ class Teacher:
     """Holds the decoded pictures: the `marked` ones in full, and all as they are `searched`."""
 
     def __init__(self, catalog: Catalog, choice: MethodChoice) -> None:
-        self.choice = choice
+        self._catalog, self.choice = catalog, choice
         self.marked = PictureCache(catalog, _MARKED_BYTES)
         self.searched = PictureCache(catalog, _SEARCHED_BYTES)
 
@@ -95,28 +92,13 @@ class Teacher:
         if not any(one.boxes for one in marks.values()):
             if cause := next((skipped[shot] for shot in skipped if material.marks[shot].boxes), None):
                 raise VocusError(cause)
-            _warm_up(self.choice)
+            _warm_up(self._likely_choice())
             return None
-        learned = partial(learn, rotate=material.rotate, mirror=material.mirror, **self.choice._asdict())
-        unknown = {shot: one.unknown() for shot, one in marks.items()}
-
-        def example(shot: Shot) -> Example:
-            own = marks[shot]
-            names = [material.names[one.class_id] for one in own.boxes]
-            ignore = (*own.ignored, *unknown[shot])
-            return Example(partial(self._scene, shot), own.regions().with_label(names), ignore=ignore)
-
-        boxed = [shot for shot, one in marks.items() if one.boxes]
-        if unfinished := [shot for shot in boxed if not marks[shot].complete]:
-            sketch = learned(map(example, boxed[:: math.ceil(len(boxed) / _MOST_SKETCHED)]))
-            for shot in unfinished:
-                scene = self.marked.exact(shot).scratch_scene()
-                foci = search(scene, sketch, foci=500, min_score=_ALIKE)
-                unknown[shot] = marks[shot].ignorable(foci.xyxy[~marks[shot].judged(foci)].tolist())
-        target = learned(map(example, marks))
+        examples = [self._example(shot, one, material.names) for shot, one in marks.items()]
+        target = learn(examples, rotate=material.rotate, mirror=material.mirror, **self.choice._asdict())
         ids = {name: class_id for class_id, name in material.names.items()}
         finder = Finder(target, min_score=round(_LOWEST * (target.min_score or 0), 2))
-        return Taught(target, tuple(ids[name] for name in target.labels), finder, marks, skipped, unknown)
+        return Taught(target, tuple(ids[name] for name in target.labels), finder, marks, skipped)
 
     def search(self, shot: Shot, taught: Taught) -> tuple[DecodedShot, Regions]:
         """A picture's foci, best first and labelled with class ids. If all are weak, the best one."""
@@ -125,8 +107,23 @@ class Teacher:
         foci = taught.finder.find_in(scene, shot.title) or search(scene, taught.target, foci=1)
         return picture, taught.by_id(foci).transformed(picture.scale)
 
-    def _scene(self, shot: Shot) -> Scene:
-        return self.marked.exact(shot).scene
+    def _likely_choice(self) -> MethodChoice:
+        """A folder of scans needs no network, and so should not wait for its download."""
+        catalog = self._catalog
+        has_scans = any(
+            is_scan(os.path.join(catalog.root, file), catalog.scan) for file in catalog.listing.stamps
+        )
+        return MethodChoice(SCAN_METHOD) if has_scans and self.choice == MethodChoice() else self.choice
+
+    def _example(self, shot: Shot, marks: Marks, names: Mapping[int, str]) -> Example:
+        return Example(
+            lambda: self.marked.exact(shot).example_image(),
+            marks.regions().with_label([names[one.class_id] for one in marks.boxes]),
+            ignore=marks.ignored,
+            rejected=marks.rejected,
+            partial=not marks.complete,
+            name=shot.title,
+        )
 
     def _problem(self, shot: Shot, marks: Marks) -> str:
         try:

@@ -45,7 +45,7 @@ class BackgroundWorker:
     `on_taught` is called with each new target, before it is shown.
     """
 
-    def __init__(self, teacher: Teacher, on_taught: Callable[[Material, Taught], None]) -> None:
+    def __init__(self, teacher: Teacher, on_taught: Callable[[Taught], None]) -> None:
         self.teacher, self._on_taught = teacher, on_taught
         self.round = LearningRound()
         self.guesses: dict[Shot, Guesses] = {}
@@ -129,7 +129,7 @@ class BackgroundWorker:
         start, taught, problem = time.monotonic(), None, ""
         try:
             if taught := self.teacher.teach(material):
-                self._on_taught(material, taught)
+                self._on_taught(taught)
         except Exception as error:
             problem = _explained(error)
         with self._turn:

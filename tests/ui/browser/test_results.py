@@ -4,12 +4,14 @@ import zipfile
 
 import numpy as np
 import pytest
+from huggingface_hub import try_to_load_from_cache
 
 import vocus
 from vocus.cli.main import run
 from vocus.core.boxes import iou
 from vocus.demo.scenes import scene
 from vocus.io.images import write_image
+from vocus.top_down.neural.pretrained import FILE, REPOSITORY
 
 
 def downloaded(tab, button):
@@ -153,3 +155,28 @@ def test_small_windows_odd_files_and_what_is_left_out(visit, start, folder):
     tab("#help").to_be_visible()
     assert tab.page.locator("img[src=x]").count() == 0
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_the_default_method_shows_the_quality_to_expect(visit, start, folder, balls):
+    if not isinstance(try_to_load_from_cache(REPOSITORY, FILE), str):
+        pytest.skip("needs the pretrained network, which the first use of the default method downloads")
+    session = start(folder, method=None)
+    with session.learning_held():
+        for number in range(4):
+            session.mark(f"{number}.png", balls[number], complete=True)
+    tab = visit(session, "5.png")
+    tab.settled("4 boxes")
+    tab("#expected").to_have_text(f"F1 {session.taught().target.quality.f1:.2f}")
+    assert iou(tab.shape(".asked")[None], np.array([balls[5]])) > 0.6
+    tab.press("w")
+    tab("#place-score").to_contain_text("reaches the threshold")
+    tab("#like-examples button").to_have_count(3)
+
+
+def test_without_the_network_the_page_says_what_to_do_and_keeps_boxes(visit, start, folder, tmp_path):
+    session = start(folder, method=None, model=str(tmp_path))
+    tab = visit(session)
+    tab("#problem").to_contain_text("--method appearance")
+    tab.drag(200, 150, 240, 190)
+    tab.saved()
+    assert len(session.boxes("0.png")) == 1
