@@ -14,6 +14,17 @@ def parser(description):
     return result
 
 
+def methods_at_hand():
+    """The methods of `learn`. Without the pretrained network, it says that "neural" is left out."""
+    from vocus.demo.network import LEFT_OUT, has_network
+    from vocus.top_down.learn import METHODS
+
+    if has_network():
+        return list(METHODS)
+    print(LEFT_OUT)
+    return [name for name in METHODS if name != "neural"]
+
+
 def race(*contestants, rounds=15):
     """Seconds per call of each function: the best of interleaved rounds, after one to warm up."""
     best = [float("inf")] * len(contestants)
