@@ -95,7 +95,7 @@ def shown(row):
 
 
 def summary(rows):
-    """The mean quality, the median times, the slowest set's search, and FineGrained's time over the search's."""
+    """The mean quality, the median times, the slowest set's search, and the speed against FineGrained."""
     quality, times = np.hsplit(np.array(rows), [len(COLUMNS)])
     return [*quality.mean(0), *np.median(times, 0), times[:, 0].max(), np.median(times[:, 2] / times[:, 0])]
 

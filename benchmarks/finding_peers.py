@@ -67,7 +67,7 @@ def owl_vit(lesson):
 
 
 def onnx_trunk(trunk):
-    """The same layers and projections in float32, as a function of (images, 3, rows, columns), on one thread."""
+    """The same layers in float32, as a function of (images, 3, rows, columns), on one thread."""
     import onnxruntime
     from onnx import TensorProto, helper, numpy_helper
 

@@ -18,7 +18,7 @@ USUAL_PIXELS = 640 * 480
 
 
 class Task(NamedTuple):
-    """A set's lessons of five photos and its test photos, and one photo of each other set of varied objects."""
+    """A set's lessons of five photos, its test photos, and a photo from each other set of varied objects."""
 
     group: str
     name: str
