@@ -18,6 +18,7 @@ from vocus.cli.main import run
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scenes
 from vocus.errors import FileError
+from vocus.labels.writing import DataSet
 
 DESKS = scenes(8, shape=(240, 320), size=(30, 40), clutter=15)
 LABEL = 'ボール <&> "no": #1'
@@ -102,7 +103,8 @@ def test_a_scan_becomes_a_picture_that_leads_back_to_it(tmp_path):
     made = room(0, step=0.8)
     np.column_stack([made.scan.points, made.scan.reflectance]).tofile(tmp_path / "room.bin")
     chair = vocus.learn(made.example("chair"), method="appearance")
-    vocus.label_all(tmp_path / "room.bin", chair, tmp_path / "set", min_score=-9, foci=1)
+    for force in (False, True):  # the second picture is written elsewhere, and moved
+        vocus.label_all(tmp_path / "room.bin", chair, tmp_path / "set", min_score=-9, foci=1, force=force)
     (example,) = vocus.read_examples(tmp_path / "set")
     assert np.array_equal(example.image.points, made.scan.points)
     np.testing.assert_allclose(example.boxes, vocus.search(example.image, chair, foci=1).xyxy, atol=0.02)
@@ -120,6 +122,47 @@ def test_force_replaces_an_earlier_data_set_and_nothing_else(photos, target):
     for folder in ("photos/set", "photos/day 2"):
         with pytest.raises(FileError, match="did not write"):
             vocus.label_all(photos, target, folder, force=True)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+@pytest.mark.parametrize("format", ["yolo", "coco", "voc"])
+def test_a_forced_run_that_fails_or_is_stopped_keeps_the_earlier_set(photos, target, format, capsys):
+    vocus.label_all(photos, target, "set")
+    Path("set/labels/empty.txt").write_text("0 0.5 0.5 0.1 0.1\n")  # a correction
+    earlier = contents("set")
+    target.save("ball.json")
+    Path("photos/zz.jpg").write_text("no picture")
+    for source in ("photos/zz.jpg", "missing.jpg"):
+        assert run(["label", source, "-t", "ball.json", "-o", "set", "--format", format, "--force"]) != 0
+        assert contents("set") == earlier
+    assert "is unchanged" in capsys.readouterr().err
+
+    def stop(error):
+        raise error
+
+    with pytest.raises(FileError, match="zz"):
+        vocus.label_all(photos, target, "set", format=format, force=True, on_error=stop)
+    assert contents("set") == earlier
+    labelling = Labelling([photos], vocus.Finder(target), Batch(force=True), "set", format, 0)
+    with closing(labelling.results()) as results:
+        next(results)
+        assert earlier.items() < contents("set").items()  # so a killed run would lose nothing either
+    assert contents("set") == earlier
+
+
+def test_a_finished_run_leaves_no_trace_of_the_earlier_set_or_of_a_killed_run(photos, target):
+    vocus.label_all(photos, target, "set", format="voc")
+    killed = DataSet("set", "coco", ["ball"], force=True)
+    killed.begin(["a"])
+    (killed.image_folder / "a.jpg").write_text("half a picture")
+    vocus.label_all("photos/day 2", target, "set", force=True)
+    replaced = contents("set")
+    Path("set").rename("other")
+    vocus.label_all("photos/day 2", target, "set")
+    assert replaced == contents("set")
 
 
 def test_the_command_skips_a_damaged_photo(photos, target, capsys):

@@ -63,7 +63,8 @@ def label_all(
 
     `format` is "yolo", "coco" or "voc". An object must reach the target's own threshold, or another
     `min_score`. Of a recording, frames are written that differ visibly and lie at least `every` seconds
-    apart. `force` replaces an earlier data set. `sources` and `options` are those of `search_all`.
+    apart. `force` replaces an earlier data set, once the new one is finished. `sources` and `options` are
+    those of `search_all`.
     """
     options["keep"] = [*options.get("keep", ()), folder]
     finder, batch = thresholded(target, options)
@@ -97,9 +98,13 @@ class Labelling:
         """Yield each frame's result once it is written. Frames that are thinned out have no regions."""
         if any(source.kind != "missing" for source in self._sources.values()):
             self.data.begin(self._stems.values())
-        with self.data:
+        finished = any(source.live for source in self._sources.values())  # those end only by being stopped
+        try:
             for has_frames, sources in groupby(self._sources.values(), _has_frames):
                 yield from (self._of_recordings if has_frames else self._of_stills)(list(sources))
+            finished = True
+        finally:
+            self.data.close(finished=finished)
 
     def _of_stills(self, sources: list[Source]) -> Results:
         with closing(self._batch.results(self._finder, map(Part, sources))) as results:

@@ -58,9 +58,12 @@ def label(
             for _ in results:
                 pass
     except KeyboardInterrupt:
-        if data.images:
+        if data.images and not data.is_draft:
             say(f"The {counted(data.images, 'image')} so far make a whole data set in {output}.")
         raise
+    finally:
+        if data.is_draft:
+            say(f"The earlier data set in {output} is unchanged.")
     status = command.report()
     if data.images:
         for name, total in data.totals.items():

@@ -2,6 +2,8 @@
 
 import os
 import re
+import secrets
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -33,6 +35,7 @@ class DataSet:
     """A folder of images and their labels, being written. Close it, or use it in a `with` block.
 
     `force` replaces an earlier data set in the folder, but never other files, nor one of the `inputs`.
+    The new one is then written as a hidden draft, and the earlier one is untouched until that is finished.
     """
 
     def __init__(
@@ -49,15 +52,19 @@ class DataSet:
         self.folder, self.images, self.totals = Path(folder), 0, dict.fromkeys(labels, 0)
         self._earlier = _earlier_files(self.folder)
         check_outputs([folder], FOLDER, force=force, inputs=inputs)
-        self._writer = _WRITERS[format](self.folder, list(self.totals))
-        self.image_folder = self.folder / self._writer.image_folder
+        self.is_draft = any(not _is_hidden(file, self.folder) for file in self._earlier)
+        draft = self.folder / f".vocus-{secrets.token_hex(8)}"
+        self._writer = _WRITERS[format](draft if self.is_draft else self.folder, list(self.totals))
+        # A draft's images lie as deep as they will later, since a rendered scan holds a relative path.
+        images = f"{draft.name}-images" if self.is_draft else self._writer.image_folder
+        self.image_folder = self.folder / images
         self._numbers = Counter({"classes": 1, "labels": 1})  # YOLO's tools take those for lists of classes
 
     def __enter__(self) -> "DataSet":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, error: object, *_: object) -> None:
+        self.close(finished=error is None)
 
     def new_stem(self, name: str) -> str:
         """A file name without suffix that every system allows and no other image has, made from `name`."""
@@ -71,16 +78,11 @@ class DataSet:
         return stem
 
     def begin(self, stems: Iterable[str]) -> None:
-        """Remove the data set that this one replaces, and note which `stems` the new files begin with."""
+        """Make the folders, and note which `stems` the new files begin with."""
         try:
-            for file in self._earlier:
-                file.unlink()
-            for place, _, _ in os.walk(self.folder, topdown=False):
-                if place != str(self.folder):
-                    with suppress(OSError):
-                        os.rmdir(place)
-            self.image_folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / _INVENTORY).write_text("".join(f"{stem}\n" for stem in stems), "utf-8")
+            for folder in (self._writer.folder, self.image_folder):
+                folder.mkdir(parents=True, exist_ok=True)
+            (self._writer.folder / _INVENTORY).write_text("".join(f"{stem}\n" for stem in stems), "utf-8")
         except OSError as error:
             raise FileError(f"{self.folder}: cannot write there ({error.strerror}).") from error
 
@@ -96,14 +98,36 @@ class DataSet:
         for label in regions.label.tolist():
             self.totals[label] += 1
 
-    def close(self) -> None:
-        """Write what lists the images. Without any, leave the folder empty for the next try."""
-        if self.images:
+    def close(self, *, finished: bool = True) -> None:
+        """Write what lists the images. A draft replaces the earlier set if it is `finished` and has any."""
+        if self.images and (finished or not self.is_draft):
             self._writer.close()
+            if self.is_draft:
+                self._replace_earlier()
+        elif self.is_draft:
+            for folder in (self._writer.folder, self.image_folder):
+                shutil.rmtree(folder, ignore_errors=True)
         else:
-            with suppress(OSError):
+            with suppress(OSError):  # leave the folder empty for the next try
                 self.image_folder.rmdir()
                 (self.folder / _INVENTORY).unlink()
+
+    def _replace_earlier(self) -> None:
+        draft = self._writer.folder
+        try:
+            self.image_folder.rename(draft / self._writer.image_folder)
+            for file in self._earlier:
+                file.unlink(missing_ok=True)
+            for file in _files_in(draft):
+                os.renames(file, self.folder / file.relative_to(draft))
+        except OSError as error:
+            raise FileError(
+                f"{self.folder}: cannot replace the data set ({error.strerror}). The new one is in {draft}."
+            ) from error
+        self.is_draft = False
+        for place, _, _ in os.walk(self.folder, topdown=False):
+            with suppress(OSError):  # only an empty folder goes
+                os.rmdir(place)
 
 
 def frame_file(stem: Path, index: int) -> Path:
@@ -111,16 +135,25 @@ def frame_file(stem: Path, index: int) -> Path:
     return Path(f"{stem}_frame{index:06}.jpg")
 
 
+def _is_hidden(file: Path, folder: Path) -> bool:
+    """Whether it is the inventory, the system's, or part of a draft that a killed run left."""
+    return any(name.startswith((".vocus-", ".DS_Store")) for name in file.relative_to(folder).parts)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [Path(place, name) for place, _, names in os.walk(folder) for name in names]
+
+
 def _earlier_files(folder: Path) -> list[Path]:
     """The files of an earlier data set. A folder that holds anything else is refused."""
     inventory, files = folder / _INVENTORY, []
     stems = set(inventory.read_text("utf-8", "replace").splitlines()) if inventory.is_file() else set()
     indexes = {folder / writer.index for writer in _WRITERS.values()} if stems else set()
-    for file in (Path(place, name) for place, _, names in os.walk(folder) for name in names):
+    for file in _files_in(folder):
         is_listed = _FRAME_ENDING.sub("", file.stem) in stems and file.suffix in _SUFFIXES.get(
             file.parent.name, ()
         )
-        if not (is_listed or file in indexes or file.name.startswith((".vocus-", ".DS_Store"))):
+        if not (is_listed or file in indexes or _is_hidden(file, folder)):
             raise FileError(
                 f"{folder} holds files that vocus did not write, such as {file}. Name a new folder."
             )
