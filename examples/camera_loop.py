@@ -12,12 +12,13 @@ from vocus.io.sources import find_sources, read_frames
 
 
 def follow(target: vocus.Target, camera: str) -> None:
+    finder = vocus.Finder(target, min_score="auto", foci=1)
     for source in find_sources(camera):
         for frame in read_frames(source):  # a live source gives its newest frame, so the loop never lags
-            found = vocus.search(frame.image, target, foci=1, min_score=target.min_score)
+            found = finder.find(frame.image)
             if len(found):
                 offset = 2 * found.peak[0, 0] / frame.image.shape[1] - 1  # -1 is the left edge, 1 the right
-                print(f"frame {frame.index}: {target.label} at {offset:+.2f}")
+                print(f"frame {frame.index}: {found.label[0]} at {offset:+.2f}")
             else:
                 print(f"frame {frame.index}: no {target.label}")
 

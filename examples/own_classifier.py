@@ -21,7 +21,7 @@ def red_with_white(crops: np.ndarray) -> np.ndarray:
     return np.minimum(reddish / 0.4, whitish / 0.3).clip(0, 1)
 
 
-target = vocus.learn(scenes(5))  # or vocus.read_examples("labels.json")
+target = vocus.learn(scenes(5), method="appearance")  # or vocus.read_examples("labels.json")
 classifier = vocus.CropClassifier(red_with_white, size=32, context=1.0, min_score=0.5)
 
 image = scene(seed=50, count=3).image  # or vocus.read_image("desk.jpg")
