@@ -1,7 +1,7 @@
 """The labelled sets of the finding benchmark, and a detector's figures on one of them."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 def read_tasks(data, groups, names, lessons):
     """The sets of these groups, or those of them that have these names. Photos are decoded on use."""
-    read = cache(vocus.read_examples)
+    read = cache(partial(vocus.read_examples, all_labels=True))
     firsts = {path.parent.name: read(path)[0] for path in sorted(data.glob("wide/*/teach-1.json"))}
     folders = [path.parent for group in groups for path in sorted(data.glob(f"{group}/*/test.json"))]
     return [

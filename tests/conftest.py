@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from vocus.core.progress import silent
+from vocus.errors import FileError
+from vocus.top_down.neural.pretrained import weights_file
+
 # Seeded, and without deadlines: a kernel's first call compiles it.
 settings.register_profile("vocus", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("vocus")
@@ -15,3 +19,25 @@ def data():
     if not os.environ.get("VOCUS_DATA"):
         pytest.skip("set VOCUS_DATA to the folder of public test data")
     return Path(os.environ["VOCUS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def network():
+    """The file of the pretrained network. Offline, tests that need it are skipped, but never in CI."""
+    try:
+        return weights_file(silent)
+    except FileError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("needs the pretrained network, which is neither in the cache nor can be downloaded")
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """The hub cannot be reached, and its cache is empty."""
+
+    def download(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)

@@ -42,3 +42,8 @@ def test_an_unknown_feature_and_a_folder_that_takes_nothing_are_refused(tmp_path
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "file"))
     with pytest.raises(VocusError, match="writable folder"):
         compile()
+
+
+def test_offline_the_neural_method_is_left_out_with_a_word(offline, command):
+    ran = command("compile", "neural")
+    assert (ran.status, "left out" in ran.err) == (0, True)

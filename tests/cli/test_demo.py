@@ -1,9 +1,15 @@
 import shlex
 
+import pytest
+
 import vocus
 
 
-def test_the_demo_finds_the_ball_and_its_commands_work(command, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("method", "fixture"), [("neural", "network"), ("appearance", "offline")])
+def test_the_demo_finds_the_ball_and_its_commands_work(
+    command, tmp_path, monkeypatch, request, method, fixture
+):
+    request.getfixturevalue(fixture)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "vocus-demo").mkdir()
     (tmp_path / "vocus-demo" / "ball.json").write_text("mine")
@@ -18,6 +24,8 @@ def test_the_demo_finds_the_ball_and_its_commands_work(command, tmp_path, monkey
     ]
     assert [command(*step).status for step in steps] == [0, 0, 0]
     assert vocus.Target.load("ball.json") == vocus.Target.load("vocus-demo-2/ball.json")
+    assert vocus.Target.load("ball.json").method_name == method
+    assert ("left out" in ran.err) == (fixture == "offline")
 
 
 def test_a_named_folder_must_be_empty(command, tmp_path):

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts.validators import Number
 
 from vocus.cli.options import Force
-from vocus.cli.output import say, show, show_table
+from vocus.cli.output import progress_bar, say, show, show_table
 from vocus.cli.parameter import Parameter
 from vocus.core.files import FOLDER, check_outputs
 
@@ -31,6 +31,7 @@ def demo(
         Another seed gives other scenes.
     """
     import vocus
+    from vocus.demo.network import LEFT_OUT, has_network
     from vocus.demo.scenes import scenes
     from vocus.demo.tour import overview, save_examples
     from vocus.io.images import write_image
@@ -42,7 +43,11 @@ def demo(
     tests = vocus.read_examples(save_examples(drawn[_TAUGHT:], folder / "test"))
 
     say(f"Learning the ball from {_TAUGHT} of them, and searching the other {_SEARCHED}.")
-    target = vocus.learn(taught)
+    with progress_bar() as progress:
+        method = None if has_network(progress) else "appearance"
+    if method:
+        say(f'{LEFT_OUT} The demo uses method="{method}".')
+    target = vocus.learn(taught, method=method)
     target.save(folder / "ball.json")
     for _ in vocus.search_all(folder / "test", target, foci=1, draw=folder / "found", force=True):
         pass
@@ -55,7 +60,7 @@ def demo(
     ]
     show()
     show_table(["Is the ball found?", "First focus", "Within ten", "Time per photo"], rows)
-    _show_next_steps(folder)
+    _show_next_steps(folder, f" --method {method}" if method else "")
 
 
 def _free_folder(asked: Path | None, force: bool) -> Path:
@@ -65,18 +70,18 @@ def _free_folder(asked: Path | None, force: bool) -> Path:
     return folder
 
 
-def _show_next_steps(folder: Path) -> None:
+def _show_next_steps(folder: Path, flags: str) -> None:
     teach, test, labels = (shlex.quote(str(folder / name)) for name in ("teach.json", "test", "test.json"))
     show(f"""
 Look at {folder / "overview.jpg"}, and at the pictures in {folder / "found"}.
 
 The same, step by step:
-  vocus learn {teach} -o ball.json
+  vocus learn {teach} -o ball.json{flags}
   vocus search {test} --target ball.json --foci 1 --draw found
   vocus evaluate {labels} --target ball.json
 
 With photos of your own, give a label file or the object's corners:
-  vocus learn photo.jpg --box X1,Y1,X2,Y2 -o thing.json
+  vocus learn photo.jpg --box X1,Y1,X2,Y2 -o thing.json{flags}
   vocus search photos/ --target thing.json --draw found-things
 Or draw the boxes in a browser:
   vocus ui photos/""")

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 import vocus
+from vocus.cli.output import say
+from vocus.demo.network import LEFT_OUT, has_network
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.draw import draw_heat, draw_regions
@@ -51,6 +53,9 @@ def _images() -> None:
 
 
 def _learn_and_search(method: str) -> None:
+    if METHODS[method].takes_model and not has_network():
+        say(f"{LEFT_OUT} Its kernels are compiled on first use.")
+        return
     for rotate in (False, True)[: 1 if method == "paper" else 2]:
         target = vocus.learn(scenes(2, **_SMALL), method=method, rotate=rotate)
         for image in _inputs():
