@@ -41,7 +41,7 @@ def learn(
     bands: Bands = None,
     background: Annotated[tuple[str, ...], Parameter(metavar="IMAGES")] = (),
     force: Force = False,
-    method: Annotated[Literal["appearance", "paper"] | None, _METHOD] = None,
+    method: Annotated[Literal["neural", "appearance", "paper"] | None, _METHOD] = None,
     partial: Annotated[bool, _METHOD] = False,
     model: Annotated[str | None, _METHOD, Parameter(metavar="FOLDER")] = None,
     rotate: Annotated[bool, _METHOD] = False,
@@ -86,7 +86,8 @@ def learn(
     background
         Images, or a folder of them, without the object. They teach what to pass over.
     method
-        'appearance', the default, learns shape and color and fits boxes. 'paper' learns 13 weights.
+        'neural', the default for photos, learns on a small pretrained network that is downloaded once.
+        'appearance', the default for scans, is faster and needs no download. 'paper' learns 13 weights.
     partial
         Only some of the objects have a box, as in a crowd.
     model
@@ -116,7 +117,6 @@ def learn(
         cpu, cuda or mps. By default a GPU, if there is one.
     """
     import vocus
-    from vocus.top_down.learn import DEFAULT_METHOD
 
     if all_labels and (label or box or crops):
         raise InputError(
@@ -130,8 +130,8 @@ def learn(
         raise InputError("--frame says where a --box lies. Give one --frame for all boxes, or one for each.")
     if verifier is not None and verifier_model is None:
         model, verifier_model = None, model
-    if as_published and method == "appearance":
-        raise InputError("--as-published is the paper method. Leave out --method appearance.")
+    if as_published and method not in (None, "paper"):
+        raise InputError(f"--as-published is the paper method. Leave out --method {method}.")
     if setting and not (as_published or method == "paper"):
         raise InputError("--setting changes the maps of the paper method. Add --method paper.")
     if verifier is not None and os.path.realpath(verifier) == os.path.realpath(output):
@@ -154,7 +154,7 @@ def learn(
     with progress_bar() as progress:
         target = vocus.learn(
             given,
-            method="paper" if as_published else method or DEFAULT_METHOD,
+            method="paper" if as_published else method,
             select=select,
             start=int(start) if start and by_number else start,
             seed=seed,

@@ -25,6 +25,7 @@ _OVERLAP = 1 / 6  # of a stripe's width
 _RESIZED = 1.25  # by which a track's size may change
 _CROWDED = 0.5  # the share of the frame from which windows save nothing
 _SHARE_OF_BEST = 0.7
+_NOTHING = Regions()
 
 
 class Expected(NamedTuple):
@@ -40,6 +41,13 @@ class Lookout:
     def __init__(self, finder: Finder, sweep: int | None) -> None:
         self._finder, self._sweep, self._turn = finder, sweep, 0
         self._best = [0.0] * len(finder.targets)
+
+    def sweeps(self, scene: Scene) -> bool:
+        """Whether frames like this one are searched only in part."""
+        return not self._finder.has_classifier and self._period(scene) > 1
+
+    def _period(self, scene: Scene) -> int:
+        return self._sweep or (1 if scene.shape[0] * scene.shape[1] < _SMALL_FRAME else _SWEEP)
 
     def find(self, scene: Scene, expected: Expected, *, everywhere: bool) -> tuple[Regions, Array]:
         """Detections, and the strength of each: 0 at the threshold, and 1 at twice that score."""
@@ -69,8 +77,7 @@ class Lookout:
         return parts[0] if len(parts) == 1 else Regions.concatenate(parts), np.concatenate(strengths)
 
     def _search(self, scene: Scene, target: Target, options: SearchOptions, expected: Expected) -> Regions:
-        sweep = self._sweep or (1 if scene.shape[0] * scene.shape[1] < _SMALL_FRAME else _SWEEP)
-        sizes = target.method.size_range(scene.shape)
+        sweep, sizes = self._period(scene), target.method.size_range(scene.shape)
         if not self._turn or sweep == 1 or sizes is None or options.foci is not None:
             return search(scene, target, **vars(options))
 
@@ -101,7 +108,9 @@ class Lookout:
             elif len(windows):
                 mosaic = Mosaic(scene, windows)
                 parts.append(mosaic.placed_back(look(mosaic.scene, options.size or size)))
-        found = Regions.concatenate(parts or [Regions()])
+        if not parts:
+            return _NOTHING
+        found = Regions.concatenate(parts)
         return found[suppress(found.xyxy, found.score)]
 
 

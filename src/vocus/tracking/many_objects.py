@@ -17,6 +17,7 @@ from vocus.tracking.attention import Expected, Lookout
 from vocus.tracking.camera_motion import CameraMotion
 from vocus.tracking.clock import Clock
 from vocus.tracking.looks import LENGTH, differences, looks_of
+from vocus.tracking.matching import SHAPE, find_patches, patches_of
 from vocus.tracking.space import Remap
 
 _TRACK = np.dtype(
@@ -31,7 +32,10 @@ _TRACK = np.dtype(
         ("agility", np.float64),  # its usual change of velocity in one frame, in its sizes
         ("look", np.float32, LENGTH),
         ("variation", np.float64),  # the usual difference from that look
+        ("patch", np.float32, SHAPE),  # of its last detection
+        ("framed", np.float64, 2),  # the sides of that
         ("score", np.float64),
+        ("angle", np.float64),
         ("strength", np.float64),  # a running mean
         ("hits", np.int64),
         ("missed", np.int64),  # frames since it was seen
@@ -50,9 +54,8 @@ _WORTH = 6.0  # what a pair gains before its costs
 _WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 3.0
 _LOOK_RATE, _FIRST_VARIATION, _LOOK_NOISE = 0.1, 0.03, 0.015
 _CERTAIN = 0.2  # the strength that needs no second detection
-_BRIDGED = 3  # frames in a row in which a track may be seen by its colors alone
-_LEAST_PATIENCE = 10  # frames
-_OFFSETS = np.array([(x, y) for x in (0, -1, 1) for y in (0, -1, 1)]) * 0.15
+_BRIDGED, _PATCH_ERROR = 4, 0.4  # the frames in a row in which a patch may stand in for a detection
+_LOST, _LEAST_PATIENCE = 3, 10  # frames
 
 
 class ManyObjects:
@@ -62,15 +65,18 @@ class ManyObjects:
         self._lookout, self._patience, self._camera = Lookout(finder, sweep), patience, CameraMotion()
         self._tracks = np.zeros(0, _TRACK)
         self._labels: dict[str, int] = {}
-        self._last_id = 0
+        self._last_id, self._has_angles = 0, "angle" in finder.columns
 
     def update(self, scene: Scene, clock: Clock, remap: Remap | None) -> Regions:
         """The objects that the next frame shows, by id. `remap` says how the picture moved, if known."""
         self._predict(scene, clock, remap)
         tracks, afresh = self._tracks, clock.frames == 1 or clock.step > _LEAST_PATIENCE * clock.interval
-        errors = 2 * np.sqrt(tracks["covariance"][:, 0])
-        findable = errors < 2 * _sizes(tracks["sides"])
-        expected = Expected(self._boxes()[findable], errors[findable])
+        sweeps = self._lookout.sweeps(scene)
+        held, places = self._matched(scene, np.full(len(tracks), sweeps))
+        errors = 2 * np.minimum(np.sqrt(tracks["covariance"][:, 0]), _sizes(tracks["sides"]))
+        # A track whose patch has just failed gets a window. One that stays missing is left to the sweep.
+        sought = ~held & (tracks["missed"] == 1) & in_view(tracks["center"], scene.shape, scene.mask)
+        expected = Expected(self._boxes()[sought], errors[sought])
         found, strengths = self._lookout.find(scene, expected, everywhere=afresh)
         found = found.replace(xyxy=around(centers(found.xyxy), np.maximum(sides(found.xyxy), 1)))
         looks = looks_of(scene.image, found.xyxy)
@@ -78,12 +84,15 @@ class ManyObjects:
             [self._labels.setdefault(one, len(self._labels)) for one in found.label.tolist()], int
         )
         rows, columns = self._associate(scene, found.xyxy, strengths, looks, labels)
-        self._correct(rows, found.xyxy[columns], looks[columns], labels[columns], clock)
+        self._take(rows, scene, found.xyxy[columns], looks[columns], labels[columns])
         tracks["score"][rows] = found.score[columns]
         tracks["strength"][rows] += 0.3 * (strengths[columns] - tracks["strength"][rows])
-        self._bridge(scene)
+        if not sweeps:
+            held, places = self._matched(scene, tracks["missed"] > 0)
+        held[rows] = False
+        self._move(np.flatnonzero(held), places[held], 0.0)
         new = self._newcomers(found.xyxy, strengths, columns, labels)
-        self._start(found[new], strengths[new], looks[new], labels[new], clock)
+        self._start(scene, found[new], strengths[new], looks[new], labels[new], clock)
         detections = np.full(len(self._tracks), -1)
         detections[rows], detections[len(tracks) :] = columns, new
         self._confirm(afresh)
@@ -118,6 +127,8 @@ class ManyObjects:
         self, scene: Scene, boxes: Boxes, strengths: Array, looks: Floats, labels: Array
     ) -> tuple[Array, Array]:
         """The rows of the tracks that were detected, and those of their detections."""
+        if not len(boxes):
+            return np.empty(0, np.intp), np.empty(0, np.intp)
         tracks, middles = self._tracks, centers(boxes)
         sizes = _sizes(tracks["sides"])
         spreads = tracks["covariance"][:, 0] / sizes**2 + _BOX_ERROR**2
@@ -128,27 +139,37 @@ class ManyObjects:
         costs += 2.5 * np.log1p(resized**2 / 4)
         unlike = differences(tracks["look"][rows], looks[columns]) + _LOOK_NOISE
         costs += _LOOK_COST * np.maximum(np.log(unlike / (tracks["variation"][rows] + _LOOK_NOISE)), -0.3)
-        weak, lost = np.maximum(-strengths[columns], 0), tracks["missed"][rows] > _BRIDGED
+        weak, lost = np.maximum(-strengths[columns], 0), tracks["missed"][rows] > _LOST
         costs += _WEAK_COST * weak * (1 + 2 * lost) + _LABEL_COST * (labels[columns] != tracks["label"][rows])
         entering = ((boxes[:, :2] < 1) | (boxes[:, 2:] > np.array(scene.shape[::-1]) - 1)).any(1)
         costs += _ENTRY_COST * (lost & entering[columns]) + _UNCONFIRMED_COST * (tracks["id"][rows] == 0)
         chosen = best_pairs(rows, columns, _WORTH - costs)
         return rows[chosen], columns[chosen]
 
-    def _correct(self, rows: Array, boxes: Boxes, looks: Floats, labels: Array, clock: Clock) -> None:
-        """Move tracks to their detections. One that overlaps another track says less about either."""
-        crowded, seen = self._crowded()[rows], self._tracks[rows]
-        sizes, misses = _sizes(seen["sides"]), centers(boxes) - seen["center"]
-        resized = np.log(sides(boxes) / seen["sides"])
-        place, both, speed = seen["covariance"].T
-        total = place + sizes**2 * (_BOX_ERROR**2 * (1 + 3 * crowded) + (resized**2).mean(1) / 4)
-        seen["center"] += misses * (place / total)[:, None]
-        seen["velocity"] += misses * (both / total)[:, None]
-        speed -= both**2 / total
-        both *= 1 - place / total
-        place *= 1 - place / total
-        surprise = np.minimum((misses**2).mean(1) / total, 8)
-        seen["agility"] = (seen["agility"] * np.exp(0.1 * (surprise - 1))).clip(_LEAST_AGILITY, _MOST_AGILITY)
+    def _move(self, rows: Array, boxes: Boxes, doubts: Array | float) -> None:
+        """The Kalman update by a box for each of these tracks. `doubts` add to its variance, in sizes."""
+        if not len(rows):
+            return
+        tracks = self._tracks
+        misses, (place, both, speed) = centers(boxes) - tracks["center"][rows], tracks["covariance"][rows].T
+        total = place + tracks["sides"][rows].prod(1) * (_BOX_ERROR**2 + doubts)
+        tracks["center"][rows] += misses * (place / total)[:, None]
+        tracks["velocity"][rows] += misses * (both / total)[:, None]
+        kept = 1 - place / total
+        tracks["covariance"][rows] = np.transpose([place * kept, both * kept, speed - both**2 / total])
+        surprise = np.minimum((misses**2).sum(1) / (2 * total), 8)
+        agility = tracks["agility"][rows] * np.exp(0.1 * (surprise - 1))
+        tracks["agility"][rows] = np.minimum(np.maximum(agility, _LEAST_AGILITY), _MOST_AGILITY)
+        tracks["missed"][rows] = 0
+
+    def _take(self, rows: Array, scene: Scene, boxes: Boxes, looks: Floats, labels: Array) -> None:
+        """Give tracks their detections. One that overlaps another track says less about either."""
+        if not len(rows):
+            return
+        crowded, resized = self._crowded()[rows], np.log(sides(boxes) / self._tracks["sides"][rows])
+        self._move(rows, boxes, 3 * _BOX_ERROR**2 * crowded + (resized**2).mean(1) / 4)
+        seen = self._tracks[rows]
+        seen["patch"], seen["framed"] = patches_of(scene.image, boxes), sides(boxes)
         seen["hits"] += 1
         early, trust = 1 / seen["hits"], np.where(crowded, 0.2, 1)
         seen["sides"] *= np.exp(resized * (np.maximum(early, _SIZE_RATE) * trust)[:, None])
@@ -158,7 +179,7 @@ class ManyObjects:
         seen["look"] = mixed / np.sqrt((mixed**2).sum(1, keepdims=True))
         seen["votes"] = np.minimum(seen["votes"] + np.where(labels == seen["label"], 1, -1), 30)
         seen["label"], seen["votes"] = np.where(seen["votes"] < 0, labels, seen["label"]), abs(seen["votes"])
-        seen["missed"] = seen["undetected"] = seen["away"] = 0
+        seen["undetected"] = seen["away"] = 0
         self._tracks[rows] = seen
 
     def _crowded(self) -> Mask:
@@ -170,22 +191,15 @@ class ManyObjects:
         touching &= (rows != others) & (tracks["id"][others] > 0) & (tracks["missed"][others] < 10)
         return np.asarray(np.bincount(rows[touching], minlength=len(tracks)) > 0)
 
-    def _bridge(self, scene: Scene) -> None:
-        """A track that the finder has just missed is still seen if its colors are where they should be."""
+    def _matched(self, scene: Scene, among: Mask) -> tuple[Mask, Boxes]:
+        """Which tracks still show the patch of a recent detection, and where. That needs no finder."""
         tracks = self._tracks
-        rows = np.flatnonzero(
-            (tracks["missed"] == 1) & (tracks["undetected"] <= _BRIDGED) & (tracks["hits"] > 3)
-        )
-        if not len(rows):
-            return
-        places = tracks["center"][rows, None] + _OFFSETS * tracks["sides"][rows, None]
-        boxes = around(places.reshape(-1, 2), tracks["sides"][rows].repeat(len(_OFFSETS), 0))
-        looks = looks_of(scene.image, boxes).reshape(len(rows), len(_OFFSETS), -1)
-        unlike = differences(tracks["look"][rows, None], looks)
-        there = unlike.min(1) < 2 * tracks["variation"][rows] + _LOOK_NOISE
-        best = places[np.arange(len(rows)), unlike.argmin(1)]
-        tracks["center"][rows[there]] += 0.3 * (best - tracks["center"][rows])[there]
-        tracks["missed"][rows[there]] = 0
+        held = among & (tracks["missed"] == 1) & (tracks["undetected"] <= _BRIDGED) & (tracks["id"] > 0)
+        places = around(tracks["center"], tracks["framed"])
+        if held.any():
+            places[held], errors = find_patches(scene.image, tracks["patch"][held], places[held])
+            held[held] = errors < _PATCH_ERROR
+        return held, places
 
     def _newcomers(self, boxes: Boxes, strengths: Array, taken: Array, labels: Array) -> Array:
         """The rows of the detections that are strong enough, and neither a track's nor a part of one."""
@@ -200,7 +214,9 @@ class ManyObjects:
         owners = suppressors(np.concatenate([known, boxes[new]]), 0.4, 0.6, groups)[len(known) :]
         return np.asarray(new[(owners >= len(known)) | (kinds[owners] != labels[new])])
 
-    def _start(self, found: Regions, strengths: Array, looks: Floats, labels: Array, clock: Clock) -> None:
+    def _start(
+        self, scene: Scene, found: Regions, strengths: Array, looks: Floats, labels: Array, clock: Clock
+    ) -> None:
         if not len(found):
             return
         new = np.zeros(len(found), _TRACK)
@@ -209,6 +225,7 @@ class ManyObjects:
             np.outer(_sizes(new["sides"]), (_BOX_ERROR, 0, _FIRST_SPEED / clock.interval)) ** 2
         )
         new["strength"], new["look"], new["label"], new["hits"] = strengths, looks, labels, 1
+        new["patch"], new["framed"] = patches_of(scene.image, found.xyxy), new["sides"]
         new["agility"], new["variation"] = _FIRST_AGILITY, _FIRST_VARIATION
         self._tracks = np.concatenate([self._tracks, new], dtype=_TRACK)
 
@@ -229,7 +246,9 @@ class ManyObjects:
         detections, boxes = detections[rows], self._boxes()[rows].clip(0, scene.shape[::-1] * 2)
         peaks, detected = centers(boxes), detections >= 0
         peaks[detected] = found.peak[detections[detected]]
-        angles = None if found.angle is None else np.append(found.angle, np.nan)[detections]
+        if found.angle is not None:
+            tracks["angle"][rows[detected]] = found.angle[detections[detected]]
+        angles = tracks["angle"][rows] if self._has_angles else None
         labels = np.array(list(self._labels), np.str_)[tracks["label"][rows]]
         return Regions(boxes, peaks, tracks["score"][rows], labels, id=tracks["id"][rows], angle=angles)
 
