@@ -76,8 +76,10 @@ def test_a_score_under_the_threshold_keeps_a_track_and_starts_none(ball, film):
     assert [tracker.update(image).id.tolist() for image in [clear, *[dim] * 8]] == [[1]] * 9
 
 
-@pytest.mark.parametrize("x", [30, 385, 770, 1150, 1890])
-def test_a_sweep_finds_a_newcomer_within_five_frames_and_then_holds_it(ball, film, x):
+@pytest.mark.parametrize(("x", "striped"), [(700, False), *((x, True) for x in (30, 385, 770, 1150, 1890))])
+def test_a_sweep_finds_a_newcomer_within_five_frames_and_then_holds_it(ball, film, x, striped, monkeypatch):
+    if striped:  # as in a far larger frame
+        monkeypatch.setattr("vocus.tracking.attention._STRIPED", 0)
     tracker, shape = vocus.Tracker(ball), (540, 1920)
     empty, taken = (film(*places, shape=shape) for places in ([(900, 60)], [(900, 60), (x, 300)]))
     tracker.update(empty)
@@ -85,6 +87,13 @@ def test_a_sweep_finds_a_newcomer_within_five_frames_and_then_holds_it(ball, fil
     assert [id_at(tracks, (900, 60)) for tracks in results] == [1] * 8
     assert [id_at(tracks, (x, 300)) for tracks in results[4:]] == [2] * 4
     assert len(results[-1]) == 2
+
+
+def test_between_sweeps_an_object_is_followed_as_it_spins_and_dropped_when_it_goes(ball, film):
+    tracker = vocus.Tracker(ball, sweep=50)
+    for step, x in enumerate(range(40, 200, 7)):
+        assert id_at(tracker.update(film((x, 80), turn=36 * step * (step > 10))), (x, 80), 4) == 1
+    assert len(tracker.update(film())) == 0
 
 
 def test_classes_are_kept_apart(film):

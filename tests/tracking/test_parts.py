@@ -11,6 +11,7 @@ from vocus.tracking.assignment import best_pairs, pairs_within
 from vocus.tracking.camera_motion import CameraMotion
 from vocus.tracking.discriminant import Whitening
 from vocus.tracking.looks import differences, looks_of
+from vocus.tracking.matching import find_patches, patches_of
 from vocus.tracking.space import Space
 from vocus.tracking.windows import Mosaic
 
@@ -72,6 +73,16 @@ def test_looks_tell_halves_and_colors_apart():
     boxes = np.array([[0, 0, 40, 40], [4, 2, 36, 38], [40, 0, 80, 40]], float)
     looks = looks_of(image, boxes)
     np.testing.assert_allclose(differences(looks[0], looks), [0, 0, 1], atol=0.02)
+
+
+@pytest.mark.parametrize("gray", [False, True])
+def test_a_patch_is_found_to_a_pixel_and_not_where_it_is_covered(film, gray):
+    first, moved, covered = film((100, 80)), film((107, 75)), film((100, 80), post=(98, 130))
+    first, moved, covered = (image[..., 1].copy() if gray else image for image in (first, moved, covered))
+    box = np.array([[83.0, 63, 117, 97]])
+    found, error = find_patches(moved, patches_of(first, box), box)
+    np.testing.assert_allclose(found - box, [(7, -5, 7, -5)], atol=1)
+    assert error < 0.2 < 0.4 < find_patches(covered, patches_of(first, box), box)[1]
 
 
 def test_a_mosaic_gives_regions_back_in_the_scene_s_pixels():

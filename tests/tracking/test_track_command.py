@@ -112,6 +112,13 @@ def test_a_box_is_followed_from_its_frame_and_saved_as_a_target(source, capsys):
     assert vocus.Target.load("t.json").labels == ("toy",)
 
 
+def test_a_box_whose_frame_fails_is_not_tried_on_a_later_one():
+    errors = []
+    write_image("frames/1.jpg", np.zeros((20, 20, 3), np.uint8))
+    assert list(vocus.track_all("frames", box=(43, 28, 77, 62), on_error=errors.append)) == []
+    assert "outside" in str(errors[0])
+
+
 def test_the_drawing_has_a_trail():
     assert command("track frames -t ball.json --draw drawn") == 0
     plain, drawn = (vocus.read_image(path) for path in ("frames/24.jpg", next(Path("drawn").rglob("24*"))))

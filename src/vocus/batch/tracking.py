@@ -62,6 +62,7 @@ class TrackingStage(Stage):
     def __init__(self, tracking: Tracking) -> None:
         self._tracking, self._trails, self._seen = tracking, Trails(), 0
         self._time: float | None = None
+        self._tried = False
         self.tracker = tracking.tracker() if tracking.box is None else None
 
     def update(self, frame: Frame, scene: Scene, found: Regions) -> Regions:
@@ -73,6 +74,11 @@ class TrackingStage(Stage):
         if self.tracker is None:
             if tracking.box is None or index < tracking.frame:
                 return Regions(id=())
+            if self._tried or index > tracking.frame > 0:  # in any later frame the box holds something else
+                raise InputError(
+                    f"there is nothing to follow, since the box's frame {tracking.frame} failed."
+                )
+            self._tried = True
             box, mask = tracking.box, tracking.finder.mask
             self.tracker = Tracker.from_box(frame.image, box, label=tracking.label, mask=mask)
         return self.tracker.update_in(scene, frame.image, frame.time)

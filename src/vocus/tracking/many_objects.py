@@ -47,11 +47,11 @@ _TRACK = np.dtype(
 
 # In sizes of the object, and frames.
 _BOX_ERROR, _FIRST_SPEED = 0.06, 0.5
-_LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.012, 0.04, 0.5
+_LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.01, 0.04, 0.5
 _SIZE_ERROR, _SIZE_RATE = 0.2, 0.3
 
 _WORTH = 6.0  # what a pair gains before its costs
-_WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 3.0
+_WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 2.0
 _LOOK_RATE, _FIRST_VARIATION, _LOOK_NOISE = 0.1, 0.03, 0.015
 _CERTAIN = 0.2  # the strength that needs no second detection
 _BRIDGED, _PATCH_ERROR = 4, 0.4  # the frames in a row in which a patch may stand in for a detection

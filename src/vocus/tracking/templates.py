@@ -27,9 +27,7 @@ from vocus.top_down.training import LearnOptions
 from vocus.tracking.discriminant import RunningTemplate
 from vocus.tracking.exemplars import Exemplars
 
-_OPTIONS = LearnOptions(
-    ("",), select=False, seed=0, rotate=False, mirror=False, partial=False, model=None, progress=silent
-)
+_OPTIONS = LearnOptions(("",), select=False, seed=0, rotate=False, mirror=False, model=None, progress=silent)
 _FINE_SHRINKAGE, _COARSE_SHRINKAGE = 1.5, 0.5
 _CONTEXT = 1.25  # the fine template sees this much more than the box, or it could shrink onto a part
 _COLOR_SHARE, _CLEAR_CONTRAST = 0.35, 0.3  # of a score, where the object's colors stand out that much
