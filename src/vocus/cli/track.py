@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group
 
@@ -67,7 +67,8 @@ class TrackOutputFlags:
                 f"{self.output}: tracks are written to .jsonl, .csv, or .txt for MOT's format. "
                 "For another ending add --format, and for pictures use --draw DIR."
             )
-        return OutputFlags(**vars(self) | ({} if suffix is None else {"format": _FORMAT_OF_SUFFIX[suffix]}))
+        flags: dict[str, Any] = vars(self) | ({"format": _FORMAT_OF_SUFFIX[suffix]} if suffix else {})
+        return OutputFlags(**flags)
 
 
 def track(
@@ -130,14 +131,15 @@ def track(
     from vocus.tracking.tracker import tracking_finder
 
     attention, settings = attention or AttentionFlags(), settings or ClassifierFlags()
-    output, models = (writing or TrackOutputFlags()).for_batch(), [*classifier, *target]
+    output = (writing or TrackOutputFlags()).for_batch()
+    models: list[str | Path] = [*classifier, *target]
     if bool(models) == (box is not None):
         raise InputError("say what to follow: either --target FILE, or one object with --box X1,Y1,X2,Y2.")
     if box is None and (frame or label or save_target):
         raise InputError("--frame, --label and --save-target go with --box. Leave them out.")
     if box is not None and (foci or sweep or attention != AttentionFlags(mask=attention.mask)):
         raise InputError("of the options for a search, --box takes only --mask. Leave the others out.")
-    options = attention.finder_options() | ({"foci": foci} if foci else {})
+    options: dict[str, Any] = attention.finder_options() | ({"foci": foci} if foci else {})
     if classifier:
         finder = tracking_finder(None, paired(classifier, target, settings), **options)
     else:

@@ -75,7 +75,7 @@ class ToyVideo:
         shown = [
             number
             for number, (toy, box) in enumerate(zip(self._toys, boxes.tolist(), strict=True), 1)
-            if 2 * np.count_nonzero(np.asarray(owners.crop(box)) == number) >= np.count_nonzero(_outline(toy))
+            if 2 * np.count_nonzero(np.asarray(owners.crop(box)) == number) >= np.asarray(_outline(toy)).sum()
         ]
         pixels = np.minimum(np.asarray(picture), 251) + self._noises[index % _NOISES]
         regions = Regions(boxes[np.array(shown, int) - 1], label=self._label, id=shown)

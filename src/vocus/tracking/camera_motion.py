@@ -26,7 +26,9 @@ class CameraMotion:
         last, self._last = self._last, (fine, coarse)
         if last is None or last[0].shape != fine.shape or min(coarse.shape) < 4:
             return np.zeros(2)
-        return np.array(_match(*last, fine, coarse, np.ascontiguousarray(objects / step))) * step
+        return np.asarray(
+            np.multiply(_match(*last, fine, coarse, np.ascontiguousarray(objects / step)), step)
+        )
 
 
 @kernel(allocates=False)
@@ -72,7 +74,7 @@ def _match(
 @kernel
 def _limits(thumbnail: Pixels, objects: Boxes, scale: float) -> Pixels:
     """The most that each pixel's difference counts: nothing on the objects."""
-    limits = np.full(thumbnail.shape, _LARGEST, np.uint8)
+    limits: Pixels = np.full(thumbnail.shape, _LARGEST, np.uint8)
     for box in objects:
         for y in range(max(int(box[1] * scale) - 1, 0), min(int(box[3] * scale) + 2, limits.shape[0])):
             for x in range(max(int(box[0] * scale) - 1, 0), min(int(box[2] * scale) + 2, limits.shape[1])):
@@ -105,7 +107,7 @@ def _difference(old: Pixels, new: Pixels, limits: Pixels, dx: int, dy: int, rows
         for x in range(len(before)):
             change = np.uint8(max(before[x], after[x]) - min(before[x], after[x]))
             line, counted = np.uint16(line + min(change, most[x])), np.uint16(counted + most[x])
-        total, count = total + line, count + counted
+        total, count = total + int(line), count + int(counted)
     return (total + _LARGEST) / (count / _LARGEST + 1)
 
 

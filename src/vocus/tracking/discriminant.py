@@ -31,7 +31,7 @@ class RunningTemplate:
         """What sets the object apart from the background, and the slopes."""
         means = _FIRST * self._first + _LASTING * self._lasting + (1 - _FIRST - _LASTING) * self._recent
         means[0] -= self.zero
-        return means
+        return np.asarray(means)
 
     def add_object(self, means: Floats) -> None:
         """Take in a view of the object."""

@@ -1,9 +1,9 @@
-"""Template matching: finds again, near a predicted place, the patch that an object's last detection showed."""
+"""Template matching: finds the patch of an object's last detection again, near its predicted place."""
 
 import numpy as np
 
 from vocus.kernels import simd
-from vocus.kernels.arrays import Array, Boxes, Floats, Pixels
+from vocus.kernels.arrays import Array, Boxes, Floats, Pixels, as_int64
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 
@@ -25,10 +25,12 @@ def patches_of(image: Pixels, boxes: Boxes) -> Floats:
 
 def find_patches(image: Pixels, patches: Floats, boxes: Boxes) -> tuple[Boxes, Array]:
     """Each box moved to where its patch fits best, and the squared error there over the patch's variance."""
-    found = np.empty((len(boxes), 3))
-    _search(np.ascontiguousarray(patches), _sampled(image, boxes, _REACH), _WEIGHTS, found)
-    shifts = found[:, :2] * (boxes[:, 2:] - boxes[:, :2]) / SIDE
-    return boxes + np.hstack([shifts, shifts]), found[:, 2]
+    patches, shifts, errors = np.ascontiguousarray(patches), np.empty((len(boxes), 2)), np.empty(len(boxes))
+    _search(patches, _sampled(image, boxes, _REACH), _WEIGHTS, shifts)
+    shifts *= (boxes[:, 2:] - boxes[:, :2]) / SIDE
+    moved = boxes + np.hstack([shifts, shifts])
+    _compare(patches, patches_of(image, moved), _WEIGHTS, errors)  # half a cell off would look like a change
+    return moved, errors
 
 
 def _sampled(image: Pixels, boxes: Boxes, rim: int) -> Floats:
@@ -59,7 +61,7 @@ def _sample(image: Pixels, boxes: Boxes, rim: int, out: Floats) -> None:
 
 @kernel(brief=True)
 def _search(patches: Floats, surroundings: Floats, weights: Floats, out: Array) -> None:
-    """Rows of x y in cells, and the relative error."""
+    """Rows of x y in cells."""
     errors = np.empty((_SPAN, _SPAN))
     for index in range(len(patches)):
         patch, best = patches[index], (_REACH, _REACH)
@@ -72,7 +74,13 @@ def _search(patches: Floats, surroundings: Floats, weights: Floats, out: Array) 
         y, x = best
         out[index, 0] = x - _REACH + _vertex(errors[y], x)
         out[index, 1] = y - _REACH + _vertex(errors[:, x], y)
-        out[index, 2] = errors[y, x] / (_variance(patch, weights) + _NOISE)
+
+
+@kernel(brief=True, allocates=False)
+def _compare(patches: Floats, others: Floats, weights: Floats, out: Array) -> None:
+    for index in range(len(patches)):
+        error = _error(patches[index], others[index], weights, as_int64(0), as_int64(0))
+        out[index] = error / (_variance(patches[index], weights) + _NOISE)
 
 
 @kernel(inline=True, allocates=False)
