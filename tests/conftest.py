@@ -40,4 +40,5 @@ def offline(monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", download)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)

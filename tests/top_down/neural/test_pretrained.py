@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -25,6 +26,7 @@ OTHER_WAYS = r'model=FOLDER \(--model\).*method="appearance"'
 def uncached(monkeypatch):
     """The hub's cache is empty. Takes a function that stands in for the download."""
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda *_, **__: None)
     return lambda download: monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
 
 
@@ -88,15 +90,20 @@ def test_a_model_for_another_method_is_refused(tmp_path):
         vocus.learn(EXAMPLE, method="appearance", model=tmp_path)
 
 
-def test_offline_the_error_names_the_other_ways(tmp_path):
+@pytest.mark.parametrize("told", ["1", "0"], ids=["told to stay offline", "a hub that refuses"])
+def test_offline_the_error_comes_without_retries_and_names_the_other_ways(tmp_path, told):
     program = (
         "import numpy, vocus; vocus.learn(vocus.Example(numpy.eye(99, dtype='uint8'), [40, 40, 60, 60]))"
     )
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    ran = subprocess.run(
-        [sys.executable, "-c", program], env=os.environ | offline, capture_output=True, text=True
-    )
+    with socket.socket() as hub:
+        hub.bind(("127.0.0.1", 0))  # and does not listen
+        offline = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}", "NO_PROXY": "127.0.0.1"}
+        offline |= {"HF_HUB_OFFLINE": told, "HF_HUB_CACHE": str(tmp_path)}
+        ran = subprocess.run(
+            [sys.executable, "-c", program], env=os.environ | offline, capture_output=True, text=True
+        )
     error = ran.stderr.splitlines()[-1]
     assert all(
         part in error for part in ("FileError: cannot download", "model=FOLDER", 'method="appearance"')
     )
+    assert "Retrying" not in ran.stderr

@@ -112,7 +112,7 @@ def test_a_classifier_gets_tiles_at_the_objects(ball):
         seen.extend(tile.shape for tile in tiles)
         return [vocus.search(tile, ball, min_score=1.1, size=(28, 48)) for tile in tiles]
 
-    assert are_on(vocus.detect(THREE.image, classifier, ball, foci=3, tile=128), THREE.boxes)
+    assert are_on(vocus.detect(THREE.image, classifier, ball, tile=128, tiles=3), THREE.boxes)
     assert set(seen) == {(128, 128, 3)}
 
 
