@@ -35,7 +35,7 @@ from vocus.top_down.options import SearchOptions
 MOST_FINGERPRINTS = 12
 COPY_SCORE = 2.0  # above what the network gives
 
-_LOOKS = {64: 32, 96: 16}  # by the side of a crop, for an image of the usual size without a crowd
+_LOOKS = {64: 24, 96: 12}  # by the side of a crop, for an image of the usual size without a crowd
 _USUAL_PIXELS = 1 << 20
 _EASY_LOOKS = 4
 _CLEAR = 0.55  # of the best template score: in an easy image, nothing weaker is worth a look

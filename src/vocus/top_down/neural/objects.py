@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.core.boxes import areas, paired_iou
+from vocus.core.boxes import paired_iou
 from vocus.core.suppression import NEVER, suppressors
 from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.top_down.neural.proposals import Proposals
 from vocus.top_down.neural.regression import CHANGES, changed, within
 
 _AGREEING = 0.7  # a proposal's own score counts in full if its corrected box overlaps it by this IoU
-_SAME_OBJECT = 0.3  # IoU
-_PART = 0.85  # the share of a box that lies in a better and larger one
-_PART_SCORE = 0.5  # the share of its score that it keeps, since it may be a small object before a large one
-_VOTING = 0.5  # IoU
+_SAME_OBJECT, _NEIGHBOR = 0.5, 0.3  # IoU
+_PART = 0.85  # the share of the smaller of two boxes that lies in the other
+_DOUBT = 0.5  # the share of its score that a doubtful box keeps
 _PROMISING = 0.8  # of the threshold
 _CROWDED = 8  # looks, of which more than one bring a new object
 
@@ -47,19 +46,21 @@ class Objects(NamedTuple):
         return Objects(self.boxes[rows], self.scores[rows], self.classes[rows])
 
     def merged(self) -> Objects:
-        """One for each object, best first. Its box is the mean of those that agree with the best one."""
+        """One for each object, best first. Its box is the mean of those that agree with the best one.
+
+        A box that overlaps a better one less, or lies within it, is probably a part of that object. It
+        may be a neighbor that touches it, though, so it stays with a lower score (soft suppression).
+        """
         boxes, scores, classes = self.best_first()
         owners = suppressors(boxes, _SAME_OBJECT, NEVER)
-        votes = (paired_iou(boxes, boxes[owners]) > _VOTING) * np.maximum(scores, 1e-3) ** 2
-        sums = np.zeros((len(boxes), 5))
+        votes, sums = np.maximum(scores, 1e-3) ** 2, np.zeros((len(boxes), 5))
         np.add.at(sums, owners, np.column_stack([boxes * votes[:, None], votes]))
         kept = owners == np.arange(len(owners))
-        boxes, scores = sums[kept, :4] / sums[kept, 4:], scores[kept]
-        wholes = suppressors(boxes, NEVER, _PART)
-        parts = (
-            (areas(boxes[wholes]) > areas(boxes)) & (scores > 0) & (classes[kept][wholes] == classes[kept])
-        )
-        return Objects(boxes, np.where(parts, _PART_SCORE * scores, scores), classes[kept]).best_first()
+        boxes, scores, classes = sums[kept, :4] / sums[kept, 4:], scores[kept], classes[kept]
+        better = suppressors(boxes, _NEIGHBOR, _PART)
+        doubtful = (better < np.arange(len(better))) & (scores > 0)
+        doubtful &= (classes[better] == classes) | (paired_iou(boxes, boxes[better]) > _NEIGHBOR)
+        return Objects(boxes, np.where(doubtful, _DOUBT * scores, scores), classes).best_first()
 
     def best_first(self) -> Objects:
         """Sorted by falling score."""

@@ -21,7 +21,7 @@ from vocus.top_down.appearance.sizes import Expectation
 from vocus.top_down.neural.dense import DenseHead, Window
 from vocus.top_down.neural.regression import changed, within
 
-_DISTINCT, _REPEATED = 0.5, 0.8  # the IoU of two proposals from one source, and from different ones
+_DISTINCT, _REPEATED = 0.6, 0.8  # the IoU of two proposals from one source, and from different ones
 _DENSE_TURNS = 2  # the dense head's proposals for each of the templates'
 
 # The share of its source's score that a proposal adds to that of its crop.
