@@ -87,8 +87,7 @@ class Likeness:
     """The Gaussian kernel between any features and these int8 `samples`."""
 
     def __init__(self, samples: Array) -> None:
-        lengths = np.sqrt(np.einsum("nd,nd->n", samples, samples, dtype=np.int32), dtype=np.float32)
-        factors = np.column_stack([1 / np.maximum(lengths, 1), 0 * lengths])
+        factors = np.outer(1 / _lengths(samples), np.array([1, 0], np.float32))
         self._cosines = Matrix(Quantized(samples, factors))
 
     def __call__(self, features: Array) -> Floats:
@@ -103,8 +102,12 @@ def as_samples(features: Array) -> Array:
 
 
 def as_features(samples: Array) -> Array:
-    """The inverse of `as_samples`, but for its rounding."""
-    return np.asarray(samples * np.int16(UNIT // _BYTE_UNIT))
+    """The inverse of `as_samples`. Their length is restored, so that likeness stays a proper kernel."""
+    return np.asarray(np.round(samples * (UNIT / _lengths(samples))[:, None]), np.int16)
+
+
+def _lengths(samples: Array) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("nd,nd->n", samples, samples, dtype=np.int32) + 1), np.float32)
 
 
 @lru_cache(maxsize=32)
