@@ -95,10 +95,11 @@ def learn(
         steps.extend(tried if own.labels == labels else (replace(x, label=own.labels[0]) for x in tried))
         return learned
 
-    def learn_all(some: Sequence[Example]) -> Learned:
+    def learn_all(some: Sequence[Example], draft: bool) -> Learned:
         steps.clear()
+        own = options._replace(draft=draft)
         together = len(labels) == 1 or recipe.several_classes
-        return learn_one(some, options) if together else learn_per_class(some, options, learn_one)
+        return learn_one(some, own) if together else learn_per_class(some, own, learn_one)
 
     given = [
         example.replace(partial=True) if partial and len(example.boxes) else example for example in given

@@ -26,13 +26,13 @@ _UNSCORED_SUSPECTS = 10  # for a method that has no threshold
 
 
 def learn_partly_boxed(
-    examples: Sequence[Example], labels: Sequence[str], learn: Callable[[Sequence[Example]], Learned]
+    examples: Sequence[Example], labels: Sequence[str], learn: Callable[[Sequence[Example], bool], Learned]
 ) -> Learned:
-    """Call `learn` with complete examples: once if none is partial, and else for each round."""
-    learned = learn(list(map(as_complete, examples)))
+    """Call `learn` with complete examples, and with whether a draft will do: once, or for each round."""
+    complete = list(map(as_complete, examples))
     for shares in _ROUNDS if any(one.partial and len(one.boxes) for one in examples) else ():
-        learned = learn(_completed(examples, learned, labels, *shares))
-    return learned
+        complete = _completed(examples, learn(complete, True), labels, *shares)
+    return learn(complete, False)
 
 
 def _completed(

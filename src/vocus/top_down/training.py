@@ -28,6 +28,7 @@ class LearnOptions(NamedTuple):
     model: PathLike | None
     progress: Progress
     rivals: Sequence[Boxes] = ()
+    draft: bool = False  # the result only serves a further round, so it may be rough
 
 
 class ExpectedQuality(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

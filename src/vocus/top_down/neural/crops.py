@@ -29,7 +29,6 @@ EVENING = 0.7  # of a crop's contrast
 
 _WARPING = 0.6  # how far a box of unusual proportions is stretched to the usual ones
 _CONTEXT, _MARGIN = 1.05, 0.15  # a crop's side is this factor of the box's, plus this share of its size
-_SHARPNESS = 4.0  # of the Gaussian
 _BYTE_UNIT = 512  # the length of a stored feature vector
 
 
@@ -65,6 +64,7 @@ class CropHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     cropping: Cropping
     classes: Annotated[int, msgspec.Meta(ge=1)]
+    sharpness: Annotated[float, msgspec.Meta(gt=0, le=50)]  # of the Gaussian
     samples: bytes
     weights: bytes
 
@@ -86,13 +86,14 @@ class CropHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Likeness:
     """The Gaussian kernel between any features and these int8 `samples`."""
 
-    def __init__(self, samples: Array) -> None:
+    def __init__(self, samples: Array, sharpness: float) -> None:
+        self._sharpness = np.float32(sharpness)
         factors = np.outer(1 / _lengths(samples), np.array([1, 0], np.float32))
         self._cosines = Matrix(Quantized(samples, factors))
 
     def __call__(self, features: Array) -> Floats:
-        exponents = self._cosines(features) * np.float32(_SHARPNESS / UNIT)
-        exponents -= np.float32(_SHARPNESS)
+        exponents = self._cosines(features) * (self._sharpness / np.float32(UNIT))
+        exponents -= self._sharpness
         return np.asarray(np.exp(exponents, out=exponents))
 
 
@@ -113,4 +114,4 @@ def _lengths(samples: Array) -> Floats:
 @lru_cache(maxsize=32)
 def _prepared(head: CropHead) -> tuple[Likeness, Floats]:
     samples, weights = head.arrays()
-    return Likeness(samples), weights
+    return Likeness(samples, head.sharpness), weights

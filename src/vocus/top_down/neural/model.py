@@ -97,7 +97,7 @@ class Neural(Method, frozen=True, tag="neural"):
             rows[:, 4] = self._angles(pyramids, objects)
             return rows, objects.scores
 
-        rows, scores = find_in_parts(scene, self.sizes.expected(scene, self._aspect, options.size), find)
+        rows, scores = find_in_parts(scene, self.sizes.expected(scene, self.aspect, options.size), find)
         found = Regions(boxes_of(rows), None, scores, np.array(labels)[rows[:, 5].astype(int)])
         return found.replace(angle=rows[:, 4]) if self.rotates else found
 
@@ -109,7 +109,7 @@ class Neural(Method, frozen=True, tag="neural"):
 
     def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
         """The least and most longer side that a search of an image of this (height, width) covers."""
-        return longer_sides(self.sizes, self._aspect, shape)
+        return longer_sides(self.sizes, self.aspect, shape)
 
     def reduction(self, shape: tuple[int, int]) -> int:
         """By what power of two an image of this shape may shrink before it is searched."""
@@ -126,7 +126,8 @@ class Neural(Method, frozen=True, tag="neural"):
         ]
 
     @property
-    def _aspect(self) -> float:
+    def aspect(self) -> float:
+        """The objects' usual width over height."""
         return self.crops.cropping.aspect
 
     def _pyramids(self, scene: Scene, least: float) -> Pyramids:
@@ -147,7 +148,7 @@ class Neural(Method, frozen=True, tag="neural"):
             return (
                 compute()
                 if scene.shape[0] * scene.shape[1] > 4 * _USUAL_PIXELS
-                else scene.cached((network, window), compute)
+                else scene.cached((network, self.mode, window), compute)
             )
 
         def judge(proposals: Proposals) -> Objects:

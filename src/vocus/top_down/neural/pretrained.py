@@ -18,6 +18,7 @@ from vocus.top_down.neural.trunk import ONE, STAGES, Trunk
 
 REPOSITORY, FILE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "model.safetensors"
 
+_REVISION = "331fb803779522b685cf942e15f914fb6741c1eb"
 _SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"
 _MEGABYTES = 15
 _OTHER_WAYS = (
@@ -45,19 +46,19 @@ def world() -> World:
 
 def pretrained_trunk(model: PathLike | None, progress: Progress) -> Trunk:
     """The trunk from a folder or file, or else from the hub's cache, to which it is downloaded once."""
-    return _trunk_in(weights_file(progress) if model is None else Path(model).expanduser().resolve())
+    return _trunk_in((weights_file(progress) if model is None else Path(model).expanduser()).resolve())
 
 
 def weights_file(progress: Progress) -> Path:
     """The published file. Only the first call on a machine uses the network."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(kept := try_to_load_from_cache(REPOSITORY, FILE), str):
+    if isinstance(kept := try_to_load_from_cache(REPOSITORY, FILE, revision=_REVISION), str):
         return Path(kept)
     what = f"downloading the pretrained network ({_MEGABYTES} MB, once)"
     progress(what, 0, 1)
     try:
-        path = hf_hub_download(REPOSITORY, FILE)
+        path = hf_hub_download(REPOSITORY, FILE, revision=_REVISION)
     except Exception as error:  # the kinds differ with the HTTP library that the hub's version uses
         cause = type(error).__name__
         raise FileError(f"cannot download the pretrained network ({cause}). {_OTHER_WAYS}") from error

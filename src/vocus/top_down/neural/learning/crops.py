@@ -15,16 +15,18 @@ from vocus.top_down.neural.crops import EVENING, CropHead, Cropping, Likeness, a
 from vocus.top_down.neural.features import CROP_LENGTH, crop_features
 from vocus.top_down.neural.inputs import as_input, patches_of
 from vocus.top_down.neural.learning.augmentation import jittered, random_tones, turned
-from vocus.top_down.neural.learning.lesson import Lesson, Photo
-from vocus.top_down.neural.learning.ridge import kernel_ridge
+from vocus.top_down.neural.learning.ridge import kernel_ridge, with_fewer_samples
+from vocus.top_down.neural.learning.sampling import Photo, Sampler
 from vocus.top_down.neural.pretrained import world
 from vocus.top_down.neural.regression import CHANGES, changes_to, within
 
-_JITTERED, _CUT, _MIRRORED = 600, 60, 60  # crops in all
-_REJECTED = 4  # crops of each rejected box
-_SPREADS = (0.04, 0.12, 0.28)
+_JITTERED, _CUT, _MIRRORED = 900, 60, 60  # crops in all
+_REJECTED, _EACH_REJECTED = 400, 4  # crops of rejected boxes: the most in all, and of one
+_SPREADS = (0.03, 0.06, 0.12, 0.25)
 _MISSED, _MATCHED = 0.3, 0.75  # the IoUs at which a crop should score 0 and 1
-_RIDGE, _BOX_RIDGE = 0.2, 0.1
+_SHARPNESS, _RIDGE = 4.0, 0.2
+_LEAST_RIDGE = 0.04  # well above what rounding adds to the kernel's eigenvalues
+_KEPT = 896  # samples in a head, since each costs time in every search
 _MOST_HIDDEN = 0.55  # of an object that the image's border cuts
 _FOLDS = 8
 _OPEN = np.array([-np.inf, -np.inf, np.inf, np.inf])
@@ -49,23 +51,22 @@ def is_known(photo: Photo, boxes: Boxes) -> Mask:
     return np.asarray(on_object | ~contains(photo.unknown, centers(boxes)).any(1))
 
 
-def crops_of(lesson: Lesson, cropping: Cropping, photo: Photo, proposed: Boxes, random: Generator) -> Crops:
+def crops_of(sampler: Sampler, cropping: Cropping, photo: Photo, proposed: Boxes, random: Generator) -> Crops:
     """The `proposed` boxes as a search sees them, followed by augmented crops of the photo's own boxes."""
 
     def cut(boxes: Boxes, mirrors: Array, angles: Array, frames: Boxes | Array = _OPEN) -> Crops:
         tones = random_tones(len(boxes), random) if boxes is not proposed else np.eye(3, 4)
-        return _crops(lesson, cropping, photo, boxes, mirrors, angles, tones, frames)
+        return _crops(sampler, cropping, photo, boxes, mirrors, angles, tones, frames)
 
     def near(boxes: Boxes, spreads: Sequence[float]) -> Boxes:
         return within(jittered(boxes, random.choice(spreads, (len(boxes), 1)), random), photo.pyramids.shape)
 
     def objects(budget: int) -> Boxes:
-        return photo.boxes[lesson.draw_objects(photo, budget, random)]
+        return photo.boxes[sampler.draw_objects(photo, budget, random)]
 
     varied = near(objects(_JITTERED), _SPREADS)
-    varied = np.vstack(
-        [varied[is_known(photo, varied)], near(photo.rejected.repeat(_REJECTED, 0), _SPREADS[:1])]
-    )
+    rejected = random.permutation(photo.rejected.repeat(_EACH_REJECTED, 0))[: sampler.share(_REJECTED)]
+    varied = np.vstack([varied[is_known(photo, varied)], near(rejected, _SPREADS[:1])])
     whole = objects(_CUT)
     side = random.integers(4, size=(len(whole), 1)) == np.arange(4)
     hidden = random.uniform(0.1, _MOST_HIDDEN, (len(whole), 1)) * np.hstack([sides(whole), -sides(whole)])
@@ -73,41 +74,47 @@ def crops_of(lesson: Lesson, cropping: Cropping, photo: Photo, proposed: Boxes, 
     halves = _framed(near(_framed(whole, frames), _SPREADS[:2]), frames)
     parts = [
         cut(proposed, np.ones(len(proposed)), np.zeros(len(proposed))),
-        cut(varied, lesson.random_mirrors(len(varied), random), lesson.random_angles(len(varied), random)),
+        cut(varied, sampler.random_mirrors(len(varied), random), sampler.random_angles(len(varied), random)),
         cut(halves, np.ones(len(halves)), np.zeros(len(halves)), frames),
     ]
-    if not lesson.mirror:  # a mirror image is then something else
+    if not sampler.mirror:  # a mirror image is then something else
         others = near(objects(_MIRRORED), _SPREADS[:1])
         samples, goals, overlaps = cut(others, -np.ones(len(others)), np.zeros(len(others)))
-        unlike = _differs_mirrored(lesson, cropping, photo, others)
+        unlike = _differs_mirrored(sampler, cropping, photo, others)
         parts.append(Crops(samples[unlike], 0 * goals[unlike], 0 * overlaps[unlike]))
     return Crops.joined(parts)
 
 
-def fit_crops(cropping: Cropping, parts: Sequence[Crops]) -> tuple[CropHead, list[Floats]]:
-    """The head, and its outputs for each part's crops when that part is left out of learning."""
-    things = world().samples
-    general = Crops(
-        things, np.zeros((len(things), parts[0].goals.shape[1]), np.float32), np.zeros(len(things))
-    )
+def fit_crops(cropping: Cropping, parts: Sequence[Crops], effort: float) -> tuple[CropHead, list[Floats]]:
+    """The head, and its outputs for each part's crops when that part is left out of learning.
+
+    With more `effort` there are more samples, which can carry a narrower and less smoothed kernel.
+    """
+    things, outputs = world().samples, parts[0].goals.shape[1]
+    general = Crops(things, np.zeros((len(things), outputs), np.float32), np.zeros(len(things)))
     samples, goals, overlaps = Crops.joined([*parts, general])
     counts = [len(part.samples) for part in parts]
     groups = np.append(np.arange(len(parts)) % _FOLDS, -1).repeat([*counts, len(things)])
     folds = [groups == fold for fold in range(min(len(parts), _FOLDS))]
-    likeness = Likeness(samples)(as_features(samples))
+    sharpness, ridge = round(_SHARPNESS * max(effort, 1) ** 0.3, 2), _RIDGE / max(effort, 1)
+    likeness = Likeness(samples, sharpness)(as_features(samples))
     likeness = (likeness + likeness.T) / 2  # rounding leaves it not quite symmetric
-    near, classes = overlaps > _MISSED, goals.shape[1] - CHANGES
+    near, classes = overlaps > _MISSED, outputs - CHANGES
     weights, left_out = np.zeros((2, *goals.shape), np.float32)
     weights[near, classes:], left_out[near, classes:] = kernel_ridge(
-        likeness[near][:, near], goals[near, classes:], _BOX_RIDGE, [fold[near] for fold in folds]
+        likeness[near][:, near],
+        goals[near, classes:],
+        max(ridge / 2, _LEAST_RIDGE),
+        [fold[near] for fold in folds],
     )
-    weights[:, :classes], left_out[:, :classes] = kernel_ridge(likeness, goals[:, :classes], _RIDGE, folds)
-    head = CropHead(cropping, classes, samples.tobytes(), weights.astype("<f4").tobytes())
+    weights[:, :classes], left_out[:, :classes] = kernel_ridge(likeness, goals[:, :classes], ridge, folds)
+    kept, weights = with_fewer_samples(likeness, weights, int(_KEPT * max(effort, 1) ** 0.5))
+    head = CropHead(cropping, classes, sharpness, samples[kept].tobytes(), weights.astype("<f4").tobytes())
     return head, np.split(left_out, np.cumsum(counts))[:-1]
 
 
 def _crops(
-    lesson: Lesson,
+    sampler: Sampler,
     cropping: Cropping,
     photo: Photo,
     boxes: Boxes,
@@ -119,7 +126,7 @@ def _crops(
     """Crops of these boxes. Each sees the image as if it ended at its frame."""
     count, pivots = len(boxes), centers(boxes)
     seen = turned(boxes, pivots, angles)
-    goals, overlaps = np.zeros((count, lesson.classes + CHANGES), np.float32), np.zeros(count)
+    goals, overlaps = np.zeros((count, sampler.classes + CHANGES), np.float32), np.zeros(count)
     if len(photo.boxes):
         nearest = iou(boxes, photo.boxes).argmax(1)
         truth = _framed(photo.boxes[nearest], frames)
@@ -143,11 +150,11 @@ def _crops(
             for crop, (left, top, right, bottom) in zip(batch, limits[some].round().astype(int), strict=True):
                 places = np.arange(cropping.side)  # beyond a real border, too, its last pixels repeat
                 crop[...] = crop[places.clip(top, bottom)][:, places.clip(left, right)]
-        parts.append(crop_features(lesson.network(batch)))
+        parts.append(crop_features(sampler.network(batch)))
     return Crops(as_samples(np.concatenate(parts)), goals, overlaps)
 
 
-def _differs_mirrored(lesson: Lesson, cropping: Cropping, photo: Photo, boxes: Boxes) -> Mask:
+def _differs_mirrored(sampler: Sampler, cropping: Cropping, photo: Photo, boxes: Boxes) -> Mask:
     """Which boxes look different in a mirror. A symmetric object would be taught as its own opposite."""
     poses = cropping.poses(boxes) * (1, 1, 0.8, 0.8, 1)
     patches = patches_of(photo.pyramids.octaves[0], poses, (8, 8))

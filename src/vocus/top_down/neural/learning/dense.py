@@ -14,11 +14,11 @@ from vocus.top_down.neural.dense import TAPS, Anchor, DenseHead
 from vocus.top_down.neural.features import CELL, CELL_LENGTH, UNIT, cell_features
 from vocus.top_down.neural.inputs import as_input, patches_of
 from vocus.top_down.neural.learning.augmentation import random_tones, turned
-from vocus.top_down.neural.learning.lesson import Lesson, Photo
 from vocus.top_down.neural.learning.ridge import linear_ridge
+from vocus.top_down.neural.learning.sampling import Photo, Sampler
 from vocus.top_down.neural.regression import CHANGES, changes_to, within
 
-_VIEWS, _RANDOM_CELLS, _HARD_CELLS = 80, 700, 800  # in all
+_VIEWS, _RANDOM_CELLS, _HARD_CELLS = 160, 700, 800  # in all
 _NEAR_CELLS, _FAR_CELLS = 24, 10  # of a view
 _FIRST_CELLS = 1200  # teach the head that mines hard negatives
 _MOST_WINDOWS = 8  # of a photo
@@ -53,14 +53,14 @@ class _Grid:
     """One level's or view's features, and the goals of its cells, given its boxes in its own pixels."""
 
     def __init__(
-        self, lesson: Lesson, anchor: Anchor, features: Array, boxes: Boxes, classes: Array, unknown: Boxes
+        self, sampler: Sampler, anchor: Anchor, features: Array, boxes: Boxes, classes: Array, unknown: Boxes
     ) -> None:
         self._anchor, self._features, (rows, columns) = anchor, features, features.shape[:2]
         self._boxes = shown = within(boxes, (rows * CELL, columns * CELL))
         fits = _bell(np.log(sizes(boxes) / anchor.size) / _OFF_SIZE)
         middles, spreads = centers(shown), _OFF_CENTER * np.maximum(sides(shown), 3 * CELL)
         scores, self._owners = (
-            np.zeros((rows * columns, lesson.classes), np.float32),
+            np.zeros((rows * columns, sampler.classes), np.float32),
             np.zeros(rows * columns, int),
         )
         self.best = np.zeros(rows * columns)
@@ -90,16 +90,16 @@ class _Grid:
         return _Cells(features.reshape(len(chosen), TAPS * CELL_LENGTH), self.scores[chosen], changes)
 
 
-def learn_dense(lesson: Lesson, anchor: Anchor) -> DenseHead | None:
+def learn_dense(sampler: Sampler, anchor: Anchor) -> DenseHead | None:
     """The head for this anchor, or None if too few cells show an object."""
 
     def backgrounds(head: DenseHead | None, budget: int) -> list[_Cells]:
         def look(photo: Photo, random: Generator) -> _Cells:
-            return _background(lesson, anchor, photo, head, lesson.share(budget), random)
+            return _background(sampler, anchor, photo, head, sampler.share(budget), random)
 
-        return lesson.visit("learning what else there is", lesson.backgrounds, look)
+        return sampler.visit("learning what else there is", sampler.backgrounds, look)
 
-    views = lesson.visit("learning the objects", lesson.boxed, lambda *one: _views(lesson, anchor, *one))
+    views = sampler.visit("learning the objects", sampler.boxed, lambda *one: _views(sampler, anchor, *one))
     cells = _Cells.joined([*(one for some in views for one in some), *backgrounds(None, _RANDOM_CELLS)])
     on_objects = cells.part(cells.scores.max(1) > _ON_OBJECT)
     if len(on_objects.scores) < 8:
@@ -108,31 +108,31 @@ def learn_dense(lesson: Lesson, anchor: Anchor) -> DenseHead | None:
 
     def head_of(some: _Cells) -> DenseHead:
         rows = np.vstack([some.fitted(some.scores, _RIDGE), box_rows])
-        return DenseHead(anchor, lesson.classes, rows.astype("<f4").tobytes())
+        return DenseHead(anchor, sampler.classes, rows.astype("<f4").tobytes())
 
     first = head_of(cells.part(slice(None, None, -(-len(cells.scores) // _FIRST_CELLS))))
     return head_of(_Cells.joined([cells, *backgrounds(first, _HARD_CELLS)]))
 
 
-def _views(lesson: Lesson, anchor: Anchor, photo: Photo, random: Generator) -> list[_Cells]:
+def _views(sampler: Sampler, anchor: Anchor, photo: Photo, random: Generator) -> list[_Cells]:
     """Cells of small pictures around objects, at about the anchor's size, in other light and poses."""
-    boxes = photo.boxes[lesson.draw_objects(photo, _VIEWS, random)]
+    boxes = photo.boxes[sampler.draw_objects(photo, _VIEWS, random)]
     if not (count := len(boxes)):
         return []
     size = np.ceil(np.maximum(2.2 * anchor.sides, 96) / 32).astype(int) * 32
     steps = sizes(boxes)[:, None] / anchor.size * anchor.stretch * random.lognormal(0, _RESIZING, (count, 1))
     steps *= random.lognormal(0, _STRETCHING, (count, 1)) ** np.array([1, -1])
-    steps[:, 0] *= lesson.random_mirrors(count, random)
+    steps[:, 0] *= sampler.random_mirrors(count, random)
     to_border = random.choice([-1, 1], (count, 1)) * (
         size / 2 - anchor.sides * random.uniform(0, 0.4, (count, 1))
     )
     cut = (random.random((count, 1)) < _CUT_VIEWS) & (random.integers(2, size=(count, 1)) == [0, 1])
     shifts = np.where(cut, to_border, random.uniform(-CELL, CELL, (count, 2))) * steps
-    angles = lesson.random_angles(count, random)
+    angles = sampler.random_angles(count, random)
     pivots = centers(boxes) + centers(turned(np.tile(shifts, 2), np.zeros(2), -angles))
     poses = np.column_stack([pivots, steps * size, angles])
     patches = patches_of(photo.pyramids.octaves[0], poses, (size[1], size[0]))
-    features = cell_features(lesson.network(as_input(patches, count, random_tones(count, random))))
+    features = cell_features(sampler.network(as_input(patches, count, random_tones(count, random))))
 
     def cells_of(view: int) -> _Cells:
         def seen(some: Boxes) -> Boxes:
@@ -140,7 +140,7 @@ def _views(lesson: Lesson, anchor: Anchor, photo: Photo, random: Generator) -> l
             return np.sort(corners, 1).reshape(-1, 4)
 
         unknown = seen(photo.unknown)
-        grid = _Grid(lesson, anchor, features[view], seen(photo.boxes), photo.classes, unknown)
+        grid = _Grid(sampler, anchor, features[view], seen(photo.boxes), photo.classes, unknown)
         near, far = (random.permutation(np.flatnonzero(some)) for some in (grid.near, grid.far))
         return grid.cells(np.append(near[:_NEAR_CELLS], far[:_FAR_CELLS]))
 
@@ -148,19 +148,19 @@ def _views(lesson: Lesson, anchor: Anchor, photo: Photo, random: Generator) -> l
 
 
 def _background(
-    lesson: Lesson, anchor: Anchor, photo: Photo, head: DenseHead | None, count: int, random: Generator
+    sampler: Sampler, anchor: Anchor, photo: Photo, head: DenseHead | None, count: int, random: Generator
 ) -> _Cells:
     """The cells of a photo's pyramid that `head` overrates most, or without one any."""
-    windows, parts, ranks = anchor.windows(photo.pyramids.shape, lesson.expected(photo)), [], []
+    windows, parts, ranks = anchor.windows(photo.pyramids.shape, sampler.expected(photo)), [], []
     for window in [windows[place] for place in random.permutation(len(windows))[:_MOST_WINDOWS]]:
         features, boxes, unknown = (
-            lesson.features(photo, window),
+            sampler.features(photo, window),
             *map(window.from_image, (photo.boxes, photo.unknown)),
         )
-        grid = _Grid(lesson, anchor, features, boxes, photo.classes, unknown)
+        grid = _Grid(sampler, anchor, features, boxes, photo.classes, unknown)
         rank = random.random(len(grid.scores))
         if head is not None:
-            rank = (head.outputs(features)[:, : lesson.classes] - 3 * grid.scores).max(1)
+            rank = (head.outputs(features)[:, : sampler.classes] - 3 * grid.scores).max(1)
         chosen = np.flatnonzero(grid.near | grid.far)
         chosen = chosen[np.argsort(-rank[chosen])[:count]]
         parts.append(grid.cells(chosen))

@@ -23,8 +23,8 @@ from vocus.top_down.neural.learning.calibration import USUAL_THRESHOLDS, Trial, 
 from vocus.top_down.neural.learning.copies import fingerprints_of, is_drawn
 from vocus.top_down.neural.learning.crops import Crops, crops_of, fit_crops, is_known
 from vocus.top_down.neural.learning.dense import learn_dense
-from vocus.top_down.neural.learning.lesson import Lesson, Photo
 from vocus.top_down.neural.learning.look_alikes import look_alikes
+from vocus.top_down.neural.learning.sampling import Photo, Sampler
 from vocus.top_down.neural.model import Neural
 from vocus.top_down.neural.objects import Objects
 from vocus.top_down.neural.pretrained import pretrained_trunk
@@ -68,20 +68,27 @@ class NeuralLearner:
         """What these examples teach, a threshold, and how well they were found when left out."""
         fingerprints, examples, copies = fingerprints_of(self._examples, chosen, self._options.labels)
         templates, margin = self._templates(examples, chosen)
-        lesson = Lesson(examples, chosen, self._options, network_of(self._trunk))
-        anchor = _anchor_for(lesson)
-        dense = None if anchor is None else learn_dense(lesson, anchor)
-        sparse = len(lesson.boxes) <= _EASY_CROWD * len(lesson.boxed)
+        sampler = Sampler(examples, chosen, self._options, network_of(self._trunk))
+        anchor = _anchor_for(sampler)
+        dense = None if anchor is None else learn_dense(sampler, anchor)
+        sparse = len(sampler.boxes) <= _EASY_CROWD * len(sampler.boxed)
         easy = dense is None or (margin >= _EASY_MARGIN and sparse)
         if dense is not None and dense.anchor.size >= _NO_TEMPLATES and not (easy or self._options.rotate):
             templates = ()
-        cropping = Cropping(96 if np.median(sizes(lesson.boxes)) > _LARGE else 64, lesson.aspect)
-        crops, trials, alike = _learn_crops(lesson, cropping, templates, dense, easy, examples)
+        cropping = Cropping(96 if np.median(sizes(sampler.boxes)) > _LARGE else 64, sampler.aspect)
+        crops, trials, alike = _learn_crops(sampler, cropping, templates, dense, easy, examples)
         usual = USUAL_THRESHOLDS["tiny" if dense is None else "easy" if easy else "dense"]
-        min_score, sure, quality, advice = calibrate(trials, usual, is_drawn(examples[lesson.boxed[0]]))
+        min_score, sure, quality, advice = calibrate(trials, usual, is_drawn(examples[sampler.boxed[0]]))
         if alike + copies and not any(example.partial for example in examples):
             advice = (_UNBOXED.format(alike + copies), *advice)
-        settings = (lesson.mode, lesson.sizes, lesson.mirror, sure if easy else None, min_score, fingerprints)
+        settings = (
+            sampler.mode,
+            sampler.sizes,
+            sampler.mirror,
+            sure if easy else None,
+            min_score,
+            fingerprints,
+        )
         method = Neural(*settings, templates, dense, crops, self._trunk, features=Neural.FEATURES)
         return Learned(method, min_score, quality, advice)
 
@@ -99,17 +106,17 @@ class NeuralLearner:
         return tuple(one.method for one in learned), min(one.margin for one in learned)  # type: ignore[misc]
 
 
-def _anchor_for(lesson: Lesson) -> Anchor | None:
+def _anchor_for(sampler: Sampler) -> Anchor | None:
     """An anchor a little below the size that the smaller objects have in the finest level."""
-    at_usual_cost = np.quantile(lesson.shares, 0.2) * usual_scale((1, 1)) / 1.2
-    size = max(at_usual_cost, min(0.55 * np.quantile(sizes(lesson.boxes), 0.2), _DETAILED))
+    at_usual_cost = np.quantile(sampler.shares, 0.2) * usual_scale((1, 1)) / 1.2
+    size = max(at_usual_cost, min(0.55 * np.quantile(sizes(sampler.boxes), 0.2), _DETAILED))
     if size < _TOO_SMALL:
         return None
-    return Anchor(round(float(np.clip(size, LEAST_ANCHOR, MOST_ANCHOR)), 1), lesson.aspect)
+    return Anchor(round(float(np.clip(size, LEAST_ANCHOR, MOST_ANCHOR)), 1), sampler.aspect)
 
 
 def _learn_crops(
-    lesson: Lesson,
+    sampler: Sampler,
     cropping: Cropping,
     templates: Sequence[Appearance],
     dense: DenseHead | None,
@@ -117,33 +124,33 @@ def _learn_crops(
     examples: Sequence[Example],
 ) -> tuple[CropHead, list[Trial], int]:
     """The crop head, what it finds in each photo when that is left out, and the count of look-alikes."""
-    order = np.random.default_rng(0).permutation(lesson.backgrounds[:-1]).tolist()
+    order = np.random.default_rng(0).permutation(sampler.backgrounds[:-1]).tolist()
     needed = [
-        max(lesson.share(_PROPOSALS), _FEWEST_PROPOSALS, min(3 * len(examples[i].boxes), 300)) for i in order
+        max(sampler.share(_PROPOSALS), _FEWEST_PROPOSALS, min(3 * len(examples[i].boxes), 300)) for i in order
     ]
-    affordable = np.cumsum([0, *needed[:-1]]) < 1.5 * _PROPOSALS * lesson.effort
+    affordable = np.cumsum([0, *needed[:-1]]) < 1.5 * _PROPOSALS * sampler.effort
     counts = dict(zip(order, (needed * affordable).tolist(), strict=True))
 
     def search(photo: Photo, random: Generator) -> _Searched:
-        count = counts.get(photo.number, max(lesson.share(_PROPOSALS), 64))
+        count = counts.get(photo.number, max(sampler.share(_PROPOSALS), 64))
         proposals = Proposals(np.empty((0, 4)), np.empty(0))
         if count:
-            pyramids, expected = photo.pyramids, lesson.expected(photo)
+            pyramids, expected = photo.pyramids, sampler.expected(photo)
             cued = [from_template(one, pyramids, expected, count) for one in templates]
             own = (
                 None
                 if dense is None
-                else from_dense(dense, pyramids, expected, partial(lesson.features, photo))
+                else from_dense(dense, pyramids, expected, partial(sampler.features, photo))
             )
             proposals = in_turns(cued, own, easy).part(slice(4 * count))
             proposals = proposals.part(np.flatnonzero(is_known(photo, proposals.boxes))[:count])
-        crops = crops_of(lesson, cropping, photo, proposals.boxes, random)
+        crops = crops_of(sampler, cropping, photo, proposals.boxes, random)
         return _Searched(proposals, crops, photo.pyramids.shape, (photo.boxes, photo.classes, photo.unknown))
 
-    searched = lesson.visit("looking closely", lesson.backgrounds, search)
-    head, left_out = fit_crops(cropping, [one.crops for one in searched])
+    searched = sampler.visit("looking closely", sampler.backgrounds, search)
+    head, left_out = fit_crops(cropping, [one.crops for one in searched], sampler.effort)
     trials, proposed = [], []
-    for index, one, outputs in zip(lesson.backgrounds, searched, left_out, strict=True):
+    for index, one, outputs in zip(sampler.backgrounds, searched, left_out, strict=True):
         if (count := len(one.proposals.boxes)) or index < 0:
             found = Objects.judged(one.proposals, outputs[:count], one.shape).merged()
             name = examples[max(index, 0)].name or f"example {index}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vocus.kernels.arrays import Floats, Mask
+from vocus.kernels.arrays import Array, Floats, Mask
 
 _DIRECT = 96  # rows of a matrix that LAPACK inverts
 
@@ -46,11 +46,10 @@ def kernel_ridge(
 ) -> tuple[Floats, Floats]:
     """Each sample's weights, and what is predicted for it when its whole group is left out.
 
-    `likeness` is the kernel between all samples, and is changed. No group needs a fit of its own: the
+    `likeness` is the kernel between all samples. No group needs a fit of its own: the
     errors of a left-out group follow from its block of the inverse.
     """
-    likeness.flat[:: len(likeness) + 1] += strength
-    factor = _inverse_factor(likeness)
+    factor = _inverse_factor(_raised(likeness, strength))
     weights = factor.T @ (factor @ goals)
     left_out = goals - np.float32(strength) * weights
     for group in groups:
@@ -58,3 +57,17 @@ def kernel_ridge(
             columns = factor[:, group]
             left_out[group] = goals[group] - solved(columns.T @ columns, weights[group])
     return weights, left_out
+
+
+def with_fewer_samples(likeness: Floats, weights: Floats, count: int) -> tuple[Array, Floats]:
+    """The `count` samples with the largest weights, and new weights with which they stand in for the rest."""
+    order = np.argsort(-np.linalg.norm(weights, axis=1), kind="stable")
+    kept, dropped = order[:count], order[count:]
+    lost = likeness[np.ix_(kept, dropped)] @ weights[dropped]
+    return kept, weights[kept] + solved(_raised(likeness[np.ix_(kept, kept)], 0.05), lost)
+
+
+def _raised(matrix: Floats, by: float) -> Floats:
+    raised = matrix.copy()
+    raised.flat[:: len(raised) + 1] += by
+    return raised

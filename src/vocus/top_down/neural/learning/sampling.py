@@ -24,7 +24,7 @@ from vocus.top_down.training import LearnOptions
 Result = TypeVar("Result")
 
 _DETAIL = 0.12  # the network sees an object at about five times the size that a template does
-_MOST_EFFORT = 2.5
+_DRAFT_EFFORT, _MOST_EFFORT = 0.3, 3.0
 _KEPT_BYTES = 100 << 20  # of the network's maps
 _TILT, _TURNING_TILT = 0.1, 0.3  # radians
 _THIN = 3.0  # the aspect from which a tilt changes a box too much, and is made smaller
@@ -41,7 +41,7 @@ class Photo(NamedTuple):
     rejected: Boxes
 
 
-class Lesson:
+class Sampler:
     """The `chosen` examples, and the sizes and usual width over height of their objects.
 
     `boxed` lists those that show objects, and `backgrounds` those that show what else there is. Every
@@ -61,7 +61,8 @@ class Lesson:
         )
         self.boxed = [index for index in chosen if len(examples[index].boxes)]
         self.backgrounds = sorted({*self._training.backgrounds, *self._training.objects}, reverse=True)
-        self.effort = min(math.sqrt(max(len(self.boxed) / 5, (1 + self.classes) / 2)), _MOST_EFFORT)
+        lessons = max(len(self.boxed) / 5, (1 + self.classes) / 2)
+        self.effort = _DRAFT_EFFORT if options.draft else min(lessons ** (2 / 3), _MOST_EFFORT)
 
         def measure(photo: Photo, random: Generator) -> tuple[Array, ...]:
             shares = sizes(photo.boxes) / math.sqrt(math.prod(photo.pyramids.shape))
