@@ -8,7 +8,7 @@ demo: $(VENV)/core.stamp
 	$(BIN)/vocus demo
 
 test: $(VENV)/test.stamp
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/test.stamp
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ from PIL import Image
 
 import vocus
 from benchmarks.batches import working_in
-from benchmarks.common import parser, print_table, race
+from benchmarks.common import methods_at_hand, parser, print_table, race
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scenes
 from vocus.demo.tour import save_examples
@@ -31,7 +31,7 @@ class Size(NamedTuple):
 SIZES = {"Small": Size((320, 240), 1.2), "Usual": Size((1280, 960), 0.38), "Large": Size((4000, 3000), 0.12)}
 
 
-def prepare(size):
+def prepare(size, method):
     """Write the inputs of one size to the working folder."""
     zoom = size.pixels[0] / 640
     signs = [
@@ -49,19 +49,29 @@ def prepare(size):
             video.write(np.roll(signs[5].image, 4 * shift, 1), None)
     points = room(9000, step=size.degrees).scan.points
     np.column_stack([points, np.full(len(points), 0.5)]).astype(np.float32).tofile("room.bin")
-    vocus.learn(vocus.read_examples("teach.json"), method="appearance").save("sign.json")
+    for name, own in (("sign.json", method), ("fast.json", "appearance")):
+        vocus.learn(vocus.read_examples("teach.json"), method=own).save(name)
     vocus.train_cascade(vocus.read_examples("teach.json"), stages=5).save("sign.xml")
 
 
-def features():
+def features(method):
     """Each feature as a function and as a command. The functions have their models loaded."""
     photo, labels = vocus.read_image, vocus.read_examples
     target, signs, faces = vocus.Target.load("sign.json"), *map(vocus.Cascade.load, ("sign.xml", FACES))
+    fast = vocus.Target.load("fast.json")
     return {
         "Bottom-up search": (lambda: vocus.search(photo("photo.jpg")), "search photo.jpg"),
         "Taught search": (lambda: vocus.search(photo("photo.jpg"), target), "search photo.jpg -t sign.json"),
         "The same, with maps and drawing saved": (None, "search photo.jpg -t sign.json --maps m --draw d -f"),
+        "Taught search, appearance method": (
+            lambda: vocus.search(photo("photo.jpg"), fast),
+            "search photo.jpg -t fast.json",
+        ),
         "Learn from 5": (
+            lambda: vocus.learn(labels("teach.json"), method=method),
+            f"learn teach.json --method {method} -fo out.json",
+        ),
+        "Learn from 5, appearance method": (
             lambda: vocus.learn(labels("teach.json"), method="appearance"),
             "learn teach.json --method appearance -fo out.json",
         ),
@@ -104,10 +114,11 @@ def milliseconds(function, command, rounds):
 def main():
     quick = parser(__doc__).parse_args().quick
     sizes, times = {"Small": SIZES["Small"]} if quick else SIZES, {}
+    method = methods_at_hand()[0]  # the default, unless it is left out
     for size in sizes.values():
         with tempfile.TemporaryDirectory() as folder, working_in(folder):
-            prepare(size)
-            for name, feature in list(features().items())[: 2 if quick else None]:
+            prepare(size, method)
+            for name, feature in list(features(method).items())[: 2 if quick else None]:
                 times.setdefault(name, []).append(milliseconds(*feature, rounds=1 if quick else 2))
     header = [f"{interface}, {name.lower()}" for interface in ("Python", "Command") for name in sizes]
     rows = [[name, *(pair[side] for side in (0, 1) for pair in pairs)] for name, pairs in times.items()]

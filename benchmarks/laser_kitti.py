@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 
 import vocus
-from benchmarks.common import parser, print_table
+from benchmarks.common import methods_at_hand, parser, print_table
+from benchmarks.finding_quality import Task
+from benchmarks.finding_quality import figures as finding_figures
 from vocus.core.boxes import contains
 from vocus.core.metrics import RIGHT, WRONG, hit_number, judge_boxes
 from vocus.demo.rooms import room
@@ -64,14 +66,30 @@ def random_peaks(random, scan):
     return random.choice(np.argwhere(scan.to_scene().mask), FOCI)[:, ::-1] + 0.5
 
 
-def attention_rows(train, test):
+def attention_rows(train, test, methods):
     yield attention_row("Random foci", test * 20, partial(random_peaks, np.random.default_rng(0)))
     for modes in ("range", "reflectance", "range,reflectance"):
         name, shown = "both" if "," in modes else modes, in_modes(test, modes)
         yield attention_row(f"Bottom-up, {name}", shown, searched)
-        for method in ("paper", "appearance"):
+        for method in methods:
             target = vocus.learn(in_modes(teaching(train), modes), method=method)
             yield attention_row(f"Taught ({method}), {name}", shown, partial(searched, target=target))
+
+
+def finding_rows(train, test, methods, lessons):
+    """The methods that fit boxes, as detectors: means over lessons of five scans. Times include rendering."""
+
+    def measure(lesson, method, modes):
+        target, shown = vocus.learn(in_modes(lesson, modes), method=method), in_modes(test, modes)
+        start = time.process_time()
+        found = {example: vocus.search(example.image, target, foci=30) for example in shown}
+        seconds = (time.process_time() - start) / len(shown)
+        return [*finding_figures(Task("", "", [], shown, []), found.get, target.min_score)[:2], 1e3 * seconds]
+
+    some = [having_objects(train)[start : start + 5] for start in range(0, 5 * lessons, 5)]
+    for modes in ("range", "reflectance", "range,reflectance"):
+        for method in (method for method in methods if method != "paper"):
+            yield [method, modes, *np.mean([measure(lesson, method, modes) for lesson in some], 0)]
 
 
 def judged(test, detect):
@@ -149,7 +167,9 @@ def main():
         chairs = [room(seed, crates=2, step=0.8).example() for seed in range(8)]
         train, test, seeds, training = chairs[:5], chairs[5:], 1, {"stages": 1, "features": 100}
     header = ["Foci", "First on a car", "The same, ignored cars as misses", f"Cars reached in {FOCI}"]
-    print_table(header, attention_rows(train, test))
+    methods = methods_at_hand()
+    print_table(header, attention_rows(train, test, methods))
+    print_table(["Taught", "Modes", "AP50", "F1", "ms a scan"], finding_rows(train, test, methods, seeds))
     header = [
         "Cascade",
         "Views",

@@ -1,4 +1,4 @@
-"""Taught search beside its peers: accuracy, speed, other sizes, and the cost of learning."""
+"""Rigid objects: all methods beside their peers, and the speed, limits and costs of method="appearance"."""
 
 import time
 import tracemalloc
@@ -12,7 +12,7 @@ from PIL import Image
 
 import vocus
 from benchmarks import search_peers
-from benchmarks.common import parser, print_table, race
+from benchmarks.common import methods_at_hand, parser, print_table, race
 from vocus.core.boxes import areas, iou
 from vocus.core.metrics import average_precision, hit_number, judge_peaks, precision_recall
 from vocus.demo.scenes import scenes
@@ -199,8 +199,7 @@ def main():
     vocus.set_threads(1)
     cv2.setNumThreads(1)
     methods = {
-        "appearance": ours(),
-        "paper": ours(method="paper"),
+        **{name: ours(method=name) for name in methods_at_hand()},
         "Back-projection": search_peers.back_projection,
         "matchTemplate": search_peers.match_template,
     }

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from hypothesis import settings
 from vocus.core.progress import silent
 from vocus.errors import FileError
 from vocus.top_down.neural.pretrained import weights_file
+
+UNREACHABLE = re.compile("cannot download the pretrained network|couldn't connect to")
 
 # Seeded, and without deadlines: a kernel's first call compiles it.
 settings.register_profile("vocus", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -23,13 +26,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def network():
-    """The file of the pretrained network. Offline, tests that need it are skipped, but never in CI."""
-    try:
-        return weights_file(silent)
-    except FileError:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip("needs the pretrained network, which is neither in the cache nor can be downloaded")
+    """The file of the pretrained network."""
+    return weights_file(silent)
 
 
 @pytest.fixture
@@ -42,3 +40,17 @@ def offline(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", download)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Offline, a test that needs a model which is not in the cache is skipped. In CI it fails."""
+    try:
+        return (yield)
+    except FileError as error:
+        if UNREACHABLE.search(str(error)) and not os.environ.get("CI"):
+            pytest.skip("needs a pretrained network, which is not in the cache and cannot be downloaded")
+        raise
+
+
+pytest_runtest_setup = pytest_runtest_call
