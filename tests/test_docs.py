@@ -13,6 +13,7 @@ import pytest
 
 import vocus
 from vocus.cli.main import COMMANDS, build_app, run
+from vocus.demo.network import has_network
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -20,7 +21,10 @@ API = ROOT / "docs/reference/api.md"
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NEEDS_MODELS = re.compile(r'learn_verifier|"facebook/')
+LEARNS_BY_DEFAULT = re.compile(r"vocus\.learn\((?!.*method=)")
 COMMAND_LINE = re.compile(r"^ *(?:\$ )?(?:\S*/)?(vocus .*)", re.MULTILINE)
+
+can_have_network = cache(has_network)
 
 
 def text_of(page):
@@ -54,6 +58,8 @@ def each(pages):
 @each([page for page in PAGES if blocks_of(page, "python")])
 def test_the_python_blocks_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if not (online := can_have_network()):
+        monkeypatch.setattr("vocus.top_down.learn.DEFAULT_METHOD", "appearance")
     blocks = blocks_of(page, "python")
     if any("vocus-demo" in block for block in blocks):
         assert run(["demo"]) == 0
@@ -64,6 +70,8 @@ def test_the_python_blocks_run_in_order(page, tmp_path, monkeypatch):
         exec(compile(block, page, "exec"), names)
     if runnable != blocks:
         pytest.skip("some blocks need the models extra; the others ran")
+    if not online and any(LEARNS_BY_DEFAULT.search(block) for block in blocks):
+        pytest.skip("the pretrained network cannot be had; the blocks ran with the appearance method")
 
 
 @each(PAGES)

@@ -28,7 +28,7 @@ def run(tmp_path, monkeypatch):
 
 
 def test_the_camera_loop_says_where_the_ball_is(run, capsys):
-    vocus.learn(scenes(5)).save("ball.json")
+    vocus.learn(scenes(5), method="appearance").save("ball.json")
     shown = scene(50)
     write_image("frames/1.png", shown.image)
     write_image("frames/2.png", scene(51, count=0).image)
