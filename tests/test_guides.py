@@ -18,6 +18,7 @@ GUIDES = ["counting.md", "data-sets.md"]
 def test_the_commands_of_a_guide_run(guide, tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs" / guide).read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("vocus.top_down.learn.DEFAULT_METHOD", "appearance")  # quick, and offline
     desks = scenes(6, shape=(240, 320), size=(30, 40), clutter=15)
     save_examples(desks[:3], Path("vocus-demo/teach"))
     save_examples(desks[3:], Path("vocus-demo/test"))
