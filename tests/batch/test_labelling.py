@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from vocus.cli.main import run
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scenes
 from vocus.errors import FileError
+from vocus.io.frames import Decoded, Frame
 from vocus.labels.writing import DataSet
 
 DESKS = scenes(8, shape=(240, 320), size=(30, 40), clutter=15)
@@ -151,6 +153,16 @@ def test_a_forced_run_that_fails_or_is_stopped_keeps_the_earlier_set(photos, tar
         next(results)
         assert earlier.items() < contents("set").items()  # so a killed run would lose nothing either
     assert contents("set") == earlier
+
+
+def test_stopping_a_camera_keeps_its_frames_since_they_cannot_be_read_again(photos, target, monkeypatch):
+    vocus.label_all(photos, target, "set")
+    frames = (Frame("camera:0", index, index, lambda: Decoded(DESKS[3].image)) for index in count())
+    monkeypatch.setattr("vocus.batch.job.read_frames", lambda *_, **__: frames)
+    labelling = Labelling(["camera:0"], vocus.Finder(target), Batch(force=True, threads=1), "set", "yolo", 0)
+    with closing(labelling.results()) as results:
+        next(results)
+    assert [one.name for one in vocus.read_examples("set")] == ["images/camera_frame000000.jpg"]
 
 
 def test_a_finished_run_leaves_no_trace_of_the_earlier_set_or_of_a_killed_run(photos, target):

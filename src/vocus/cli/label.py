@@ -26,8 +26,8 @@ def label(
 ) -> Status:
     """Write a data set of images with a target's boxes, to correct or to train on.
 
-    An object gets a box if it reaches the target's own threshold, or --min-score. The data set is marked
-    as model-labelled.
+    An object gets a box if it reaches the target's own threshold, or --min-score.
+    The data set is marked as model-labelled.
 
     Examples:
       vocus label photos/ -t ball.json -o ball-set
