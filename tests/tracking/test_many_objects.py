@@ -40,6 +40,13 @@ def test_a_camera_that_jumps_by_the_distance_between_equal_objects_swaps_no_ids(
     assert [id_at(after, place - (44, 0)) for place in places] == [id_at(before, place) for place in places]
 
 
+def test_an_object_keeps_its_id_when_the_camera_looks_away_and_back(ball, film):
+    tracker = vocus.Tracker(ball)
+    views = [*range(0, 100, 5), *[100] * 10, *range(100, -1, -5)]
+    seen = [tracker.update(film((45, 80), view=(x, 0))).id.tolist() for x in views]
+    assert (seen[0], seen[25], seen[-1]) == ([1], [], [1])
+
+
 def test_times_bridge_skipped_frames(ball, film):
     """After the gap, the rear ball is where the front one would be if no frame had been skipped."""
     tracker = vocus.Tracker(ball)

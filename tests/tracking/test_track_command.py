@@ -64,8 +64,12 @@ def test_the_summary_and_the_counts_of_videos_and_a_folder(capsys):
     assert {row["id"] for row in rows_of("t.csv")} == {"1", "2"}
 
 
-@pytest.mark.parametrize("options", [{"threads": 3}, {"threads": 2, "fork": True}])
+@pytest.mark.parametrize(
+    "options", [{"threads": 3}, {"threads": 2, "fork": True}, {"threads": 2, "cluster": "local"}]
+)
 def test_recordings_side_by_side_give_what_a_tracker_gives_alone(ball, options):
+    if "cluster" in options:
+        pytest.importorskip("distributed")
     expected = []
     for source in find_sources(["a.mp4", "b.mp4"]):
         tracker = vocus.Tracker(ball)

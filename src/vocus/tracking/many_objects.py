@@ -53,8 +53,9 @@ _SIZE_ERROR, _SIZE_RATE = 0.2, 0.3
 _WORTH = 6.0  # what a pair gains before its costs
 _WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 2.0
 _LOOK_RATE, _FIRST_VARIATION, _LOOK_NOISE = 0.1, 0.03, 0.015
+_LOOK_CHANGE = 0.04  # the most that is expected from a time out of sight
 _CERTAIN = 0.2  # the strength that needs no second detection
-_BRIDGED, _PATCH_ERROR = 4, 0.4  # the frames in a row in which a patch may stand in for a detection
+_BRIDGED, _PATCH_ERROR = 4, 0.35  # the frames in a row in which a patch may stand in for a detection
 _LOST, _LEAST_PATIENCE = 3, 10  # frames
 
 
@@ -138,11 +139,12 @@ class ManyObjects:
         resized = np.log(_sizes(sides(boxes))[columns] / sizes[rows]) / _SIZE_ERROR
         costs += 2.5 * np.log1p(resized**2 / 4)
         unlike = differences(tracks["look"][rows], looks[columns]) + _LOOK_NOISE
-        costs += _LOOK_COST * np.maximum(np.log(unlike / (tracks["variation"][rows] + _LOOK_NOISE)), -0.3)
+        usual = tracks["variation"] + _LOOK_NOISE + np.minimum(0.002 * tracks["missed"], _LOOK_CHANGE)
+        costs += _LOOK_COST * np.maximum(np.log(unlike / usual[rows]), -0.3)
         weak, lost = np.maximum(-strengths[columns], 0), tracks["missed"][rows] > _LOST
         costs += _WEAK_COST * weak * (1 + 2 * lost) + _LABEL_COST * (labels[columns] != tracks["label"][rows])
-        entering = ((boxes[:, :2] < 1) | (boxes[:, 2:] > np.array(scene.shape[::-1]) - 1)).any(1)
-        costs += _ENTRY_COST * (lost & entering[columns]) + _UNCONFIRMED_COST * (tracks["id"][rows] == 0)
+        entering = _at_border(boxes, scene)[columns]
+        costs += _ENTRY_COST * (lost & entering) + _UNCONFIRMED_COST * (tracks["id"][rows] == 0)
         chosen = best_pairs(rows, columns, _WORTH - costs)
         return rows[chosen], columns[chosen]
 
@@ -163,15 +165,16 @@ class ManyObjects:
         tracks["missed"][rows] = 0
 
     def _take(self, rows: Array, scene: Scene, boxes: Boxes, looks: Floats, labels: Array) -> None:
-        """Give tracks their detections. One that overlaps another track says less about either."""
+        """Give tracks their detections. One that another track or the border may cut off says less."""
         if not len(rows):
             return
-        crowded, resized = self._crowded()[rows], np.log(sides(boxes) / self._tracks["sides"][rows])
-        self._move(rows, boxes, 3 * _BOX_ERROR**2 * crowded + (resized**2).mean(1) / 4)
+        cut_off = self._crowded()[rows] | _at_border(boxes, scene)
+        resized = np.log(sides(boxes) / self._tracks["sides"][rows])
+        self._move(rows, boxes, 3 * _BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
         seen = self._tracks[rows]
         seen["patch"], seen["framed"] = patches_of(scene.image, boxes), sides(boxes)
         seen["hits"] += 1
-        early, trust = 1 / seen["hits"], np.where(crowded, 0.2, 1)
+        early, trust = 1 / seen["hits"], np.where(cut_off, 0.2, 1)
         seen["sides"] *= np.exp(resized * (np.maximum(early, _SIZE_RATE) * trust)[:, None])
         rates = np.maximum(early, _LOOK_RATE) * trust
         seen["variation"] += rates * (differences(seen["look"], looks) - seen["variation"])
@@ -251,6 +254,10 @@ class ManyObjects:
         angles = tracks["angle"][rows] if self._has_angles else None
         labels = np.array(list(self._labels), np.str_)[tracks["label"][rows]]
         return Regions(boxes, peaks, tracks["score"][rows], labels, id=tracks["id"][rows], angle=angles)
+
+
+def _at_border(boxes: Boxes, scene: Scene) -> Mask:
+    return np.asarray(((boxes[:, :2] < 1) | (boxes[:, 2:] > np.array(scene.shape[::-1]) - 1)).any(1))
 
 
 def _sizes(lengths: Array) -> Array:

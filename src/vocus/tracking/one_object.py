@@ -167,7 +167,9 @@ class OneObject:
         octaves = np.log2(poses[:, 2] * poses[:, 3]) / 2
         ranks = scores + _NEAR_BONUS * (0.4 + 0.6 * 0.8**self._missed) * nearness
         ranks -= _RESIZED_COST / (1 + 0.1 * self._missed) * (octaves - math.log2(self._size)) ** 2
-        ranks -= _UNTAUGHT_COST * (octaves - math.log2(self._first[2] * self._first[3]) / 2) ** 2
+        ranks -= _UNTAUGHT_COST * np.minimum(
+            (octaves - math.log2(self._first[2] * self._first[3]) / 2) ** 2, 2
+        )
         ranks[~in_view(poses, scene.shape, scene.mask)] = -np.inf
         cells = None if cells is None else cells[rows]
         return _Candidates(view, poses, scores, first_scores, nearness, ranks, cells)
