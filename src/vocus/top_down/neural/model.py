@@ -181,6 +181,7 @@ class Neural(Method, frozen=True, tag="neural"):
                 return _with_copies(objects, copies)
         dense = None if self.dense is None else from_dense(self.dense, pyramids, expected, features)
         looks = _LOOKS[self.crops.cropping.side] * max(math.prod(scene.shape) / _USUAL_PIXELS, 1) ** 0.5
+        looks = min(looks, max(math.prod(scene.shape) / expected.least**2, _EASY_LOOKS))  # a tracker's window
         objects = examine(
             in_turns(cued, dense, bool(self.sure)), judge, int(looks), self.promising, options.count
         )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocus.core.boxes import paired_iou
+from vocus.core.metrics import overlap_any
 from vocus.core.suppression import NEVER, suppressors
 from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.top_down.neural.proposals import Proposals
@@ -18,7 +19,9 @@ _SAME_OBJECT, _NEIGHBOR = 0.5, 0.3  # IoU
 _PART = 0.85  # the share of the smaller of two boxes that lies in the other
 _DOUBT = 0.5  # the share of its score that a doubtful box keeps
 _PROMISING = 0.8  # of the threshold
-_CROWDED = 8  # looks, of which more than one bring a new object
+_CROWDED = 6  # looks, of which at least one brings a new object
+_GROWTH = 2  # further looks for each new object
+_PLENTY = 24  # objects beyond those that are wanted, among which the best may be
 
 
 class Objects(NamedTuple):
@@ -70,13 +73,16 @@ class Objects(NamedTuple):
 def examine(
     proposals: Proposals, judge: Callable[[Proposals], Objects], first: int, min_score: float, wanted: int
 ) -> Objects:
-    """Judge the `first` proposals, and in a crowd ever more, until they bring few new objects."""
-    parts, done, found, size = [], 0, 0, first
+    """Judge the `first` proposals, and in a crowd further ones, for as long as those bring new objects."""
+    parts, found, size = [], 0, first
     while True:
-        parts.append(judge(proposals.part(slice(done, done + size))))
-        objects, done = Objects.joined(parts).merged(), done + size
-        new = int(np.count_nonzero(objects.scores >= _PROMISING * min_score)) - found
-        found += new
-        if done >= len(proposals.boxes) or _CROWDED * new <= size or found >= 4 * wanted:
+        parts.append(judge(proposals.part(slice(size))))
+        objects, proposals = Objects.joined(parts).merged(), proposals.part(slice(size, None))
+        promising = objects.boxes[objects.scores >= _PROMISING * min_score]
+        new, found = len(promising) - found, len(promising)
+        if new < max(size / _CROWDED, 2) or found >= wanted + _PLENTY:
             return objects
-        size = max(first, done // 2)
+        proposals = proposals.part(~overlap_any(proposals.boxes, promising, _SAME_OBJECT))
+        size = _GROWTH * new
+        if not len(proposals.boxes):
+            return objects

@@ -51,13 +51,15 @@ def pretrained_trunk(model: PathLike | None, progress: Progress) -> Trunk:
 
 def weights_file(progress: Progress) -> Path:
     """The published file. Only the first call on a machine uses the network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(kept := try_to_load_from_cache(REPOSITORY, FILE, revision=_REVISION), str):
         return Path(kept)
     what = f"downloading the pretrained network ({_MEGABYTES} MB, once)"
     progress(what, 0, 1)
     try:
+        # Without a network this fails at once, where the download would try again for minutes.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE, revision=_REVISION), timeout=10)
         path = hf_hub_download(REPOSITORY, FILE, revision=_REVISION)
     except Exception as error:  # the kinds differ with the HTTP library that the hub's version uses
         cause = type(error).__name__

@@ -16,16 +16,17 @@ from vocus.kernels.arrays import Array, Boxes
 from vocus.top_down.neural.objects import Objects
 from vocus.top_down.training import ExpectedQuality
 
-# The threshold that suits most targets, by where their proposals come from. Templates add more to the
-# scores of background than the dense head does, and most of all for tiny objects.
-USUAL_THRESHOLDS = {"dense": 0.35, "easy": 0.58, "tiny": 0.75}
-
 _THRESHOLDS = np.linspace(0.05, 1.5, 146)
 _TOLERANCE = 0.05  # of F1: thresholds about this near the best one have a say
-_HALF_TRUSTED = 5  # photos, from which the left-out threshold counts as much as the usual one
-_ONE_PHOTO = 0.75  # of the usual threshold: new views score less when one photo taught the object
+_CLUTTER_SHARE, _ABOVE_CLUTTER, _ABOVE_TINY_CLUTTER = (
+    0.6,
+    0.33,
+    0.43,
+)  # a threshold from clutter's best scores
+_ONE_PHOTO_MARGIN = 0.14  # over those scores
 _DRAWN_THRESHOLD = 1.05  # a drawing looks the same each time, and then scores about 1.3
 _GOOD = 0.8  # precision or recall
+_ONE_PHOTO = "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
 
 
 class Trial(NamedTuple):
@@ -59,20 +60,21 @@ class Calibration(NamedTuple):
     advice: tuple[str, ...]
 
 
-def calibrate(trials: Sequence[Trial], usual: float, drawn: bool) -> Calibration:
-    """Weigh the threshold that suits the left-out photos against the `usual` one.
+def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
+    """Take the mean of the threshold that suits the left-out photos, and one that keeps clutter out.
 
-    The last trial is that of generated clutter. `drawn` says that the objects are graphics.
+    The last trial is that of generated clutter, which stands for the photos of other things that will be
+    searched. `tiny` objects are more often mistaken, and `drawn` ones are graphics.
     """
-    photos = sum(trial.objects > 0 for trial in trials)
-    if photos < 2:
-        min_score = _DRAWN_THRESHOLD if drawn else _ONE_PHOTO * usual
-        advice = (
-            "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
-        )
-        return Calibration(round(min_score, 2), max(min_score, 1.0), None, () if drawn else (advice,))
-    pooled, trust = _pooled(trials), photos / (photos + _HALF_TRUSTED)
-    min_score = round(trust * _best_threshold(pooled) + (1 - trust) * usual, 2)
+    clutter = float(np.append(trials[-1].scores, (0, 0, 0))[:3].mean())
+    if sum(trial.objects > 0 for trial in trials) < 2:
+        min_score = _DRAWN_THRESHOLD if drawn else round(max(clutter, 0.1) + _ONE_PHOTO_MARGIN, 2)
+        return Calibration(min_score, max(min_score, 1.0), None, () if drawn else (_ONE_PHOTO,))
+    pooled, cautious = (
+        _pooled(trials),
+        _CLUTTER_SHARE * clutter + (_ABOVE_TINY_CLUTTER if tiny else _ABOVE_CLUTTER),
+    )
+    min_score = round((_best_threshold(pooled) + cautious) / 2, 2)
     typical = float(np.median(np.append(pooled.scores[pooled.verdicts == RIGHT], 1)))
     own = _pooled(trials[:-1]).at(min_score)
     quality = ExpectedQuality(*np.nan_to_num([own.ap50, own.precision, own.recall, own.f1]).round(2).tolist())

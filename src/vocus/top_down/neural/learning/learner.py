@@ -19,7 +19,7 @@ from vocus.top_down.appearance.model import Appearance
 from vocus.top_down.classes import one_class
 from vocus.top_down.neural.crops import CropHead, Cropping
 from vocus.top_down.neural.dense import LEAST_ANCHOR, MOST_ANCHOR, Anchor, DenseHead, usual_scale
-from vocus.top_down.neural.learning.calibration import USUAL_THRESHOLDS, Trial, calibrate
+from vocus.top_down.neural.learning.calibration import Trial, calibrate
 from vocus.top_down.neural.learning.copies import fingerprints_of, is_drawn
 from vocus.top_down.neural.learning.crops import Crops, crops_of, fit_crops, is_known
 from vocus.top_down.neural.learning.dense import learn_dense
@@ -77,8 +77,9 @@ class NeuralLearner:
             templates = ()
         cropping = Cropping(96 if np.median(sizes(sampler.boxes)) > _LARGE else 64, sampler.aspect)
         crops, trials, alike = _learn_crops(sampler, cropping, templates, dense, easy, examples)
-        usual = USUAL_THRESHOLDS["tiny" if dense is None else "easy" if easy else "dense"]
-        min_score, sure, quality, advice = calibrate(trials, usual, is_drawn(examples[sampler.boxed[0]]))
+        min_score, sure, quality, advice = calibrate(
+            trials, dense is None, is_drawn(examples[sampler.boxed[0]])
+        )
         if alike + copies and not any(example.partial for example in examples):
             advice = (_UNBOXED.format(alike + copies), *advice)
         settings = (
