@@ -45,8 +45,9 @@ class Page:
         self.ask(f"api/picture?key={key}")
         return state
 
-    def draw(self, number, box):
-        self.ask("api/edit", {"edits": [{"key": _key(number), "add": [[box.tolist(), 1]], "complete": True}]})
+    def draw(self, number, box, complete=True):
+        edit = {"key": _key(number), "add": [[box.tolist(), 1]], "complete": complete}
+        self.ask("api/edit", {"edits": [edit]})
 
     def wait_until(self, is_done=lambda state: state["phase"] == "idle"):
         while not is_done(state := json.loads(self.ask("api/state?count=50"))):
@@ -88,14 +89,14 @@ def photos(count, zoom=1.0, shape=(480, 640), size=(40, 60)):
         yield folder, [examples[number % _DISTINCT].boxes * zoom for number in range(count)]
 
 
-def teaching(name, count, rounds, method, **options):
+def teaching(name, count, rounds, method, complete=True, **options):
     with photos(count, **options) as (folder, boxes), started(folder, method) as page:
         state = page.wait_until()  # the user is still looking for the object
         questions, waits, work = [], [], []
         for number in range(rounds):
             page.open(_key(number))
             start, used = time.perf_counter(), page.cpu_seconds()
-            page.draw(number, boxes[number][0])
+            page.draw(number, boxes[number][0], complete)
             if number:  # the first box has no earlier target whose foci could be asked about
                 following = next(card for card in state["cards"] if card["key"] != _key(number))
                 assert page.open(following["key"])["open"]["questions"]
@@ -142,12 +143,13 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=["teaching", "opening"])
     arguments.add_argument("--method", choices=["neural", "appearance"])
-    arguments.add_argument("--cases", type=int, default=4, help="how many sizes of photos to time")
+    arguments.add_argument("--cases", type=int, default=5, help="how many of the cases to time")
     given = arguments.parse_args()
     method = given.method or ("appearance" if given.quick else "neural")
     count, rounds = (4, 2) if given.quick else (50, 10)
     cases = {
         "640×480, object 50 px": {},
+        "The same, left unfinished": {"complete": False},
         "1920×1440, object 150 px": {"zoom": 3},
         "4000×3000, object 310 px": {"zoom": 6.25},
         "4000×3000, object 100 px": {"zoom": 6.25, "size": (13, 19)},
