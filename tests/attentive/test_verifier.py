@@ -154,3 +154,14 @@ def test_the_decision_scores_the_classes_0_and_1_and_ignores_shared_noise():
     weights, bias = _linear_decision(positives, negatives)
     np.testing.assert_allclose(positives @ weights + bias, 1, atol=0.25)
     np.testing.assert_allclose(negatives @ weights + bias, 0, atol=0.25)
+
+
+def test_a_target_without_false_foci_in_its_examples_still_teaches_a_verifier(lesson, verifier, monkeypatch):
+    search = vocus.search
+    monkeypatch.setattr(
+        "vocus.attentive.verifier_training.search",
+        lambda image, target, foci: search(image, target, foci=1 if target else foci),
+    )
+    example = scene(64, **SMALL)
+    found = vocus.detect(example.image, vocus.learn_verifier(lesson, verifier.target))
+    assert iou(found.xyxy[:1], example.boxes) > 0.5

@@ -61,11 +61,15 @@ def learn_verifier(
         if len(true):
             crops = embedder.crops(scene.image, _jittered(true, max(copies, 2), random))
             positives.append(embedder.embed(_turned(crops, target, random)))
-        false = _false_foci(scene, example, target, _negatives_per_image(len(chosen)))
-        if len(false):
-            tried = candidates(false if target.fits_boxes else without_size(false), sizes)[0]
+        wanted = _negatives_per_image(len(chosen))
+        false = _false_foci(scene, example, target, wanted)
+        best_false = float(false.score.max(initial=best_false))
+        tried = candidates(false if target.fits_boxes else without_size(false), sizes)[0]
+        if len(false) < wanted:  # a good target is seldom wrong in its own examples
+            salient = _false_foci(scene, example, None, wanted - len(false))
+            tried = np.vstack([tried, around(salient.peak, random.choice(sizes, len(salient)))])
+        if len(tried):
             negatives.append(embedder.embed(embedder.crops(scene.image, tried)))
-            best_false = max(best_false, float(false.score.max()))
     progress("learning the verifier", len(chosen), len(chosen))
     if not negatives:
         raise InputError(
@@ -103,7 +107,7 @@ def _negatives_per_image(images: int) -> int:
     return int(np.clip(_NEGATIVES_PER_IMAGE * images, *_NEGATIVES)) // images or 1
 
 
-def _false_foci(scene: Scene, example: Example, target: Target, count: int) -> Regions:
+def _false_foci(scene: Scene, example: Example, target: Target | None, count: int) -> Regions:
     known = np.vstack([example.boxes, example.ignore])
     foci = search(scene, target, foci=count + 2 * len(known))
     on_object = contains(known, foci.peak).any(1) | (iou(foci.xyxy, known) > 0.3).any(1)

@@ -72,6 +72,7 @@ def not_a_number(data):
         *((path, not_a_number) for path in ("trunk.factors", "crops.weights", "dense.weights")),
         ("crops.samples", ""),
         ("crops.classes", 2),
+        ("crops.sharpness", -1),
         ("crops.cropping.side", 7),
         ("crops.cropping.aspect", 0),
         ("dense.classes", 10**12),

@@ -14,7 +14,7 @@ from vocus.top_down.neural.dense import TAPS, Anchor, DenseHead, Window
 from vocus.top_down.neural.features import CELL, CELL_LENGTH, CROP_LENGTH, UNIT, cell_features, crop_features
 from vocus.top_down.neural.inputs import as_input, patches_of, resized_input
 from vocus.top_down.neural.layers import Layer, Matrix, Quantized, Sequential
-from vocus.top_down.neural.learning.ridge import kernel_ridge, linear_ridge
+from vocus.top_down.neural.learning.ridge import kernel_ridge, linear_ridge, with_fewer_samples
 from vocus.top_down.neural.regression import CHANGES, changed, changes_to
 from vocus.top_down.neural.trunk import CHANNELS, ONE, STRIDES
 
@@ -163,10 +163,9 @@ def test_likeness_is_a_gaussian_of_the_distance():
     random = np.random.default_rng(0)
     vectors = unit(random.normal(0, 1, CROP_LENGTH) + random.normal(0, 1, (40, CROP_LENGTH)))
     features = (vectors * UNIT).astype(np.int16)
-    exponents = -np.log(Likeness(as_samples(features[:33]))(features))
+    exponents = -np.log(Likeness(as_samples(features[:33]), 4)(features))
     distances = ((vectors[:, None] - vectors[:33]) ** 2).sum(2)
-    np.testing.assert_allclose(exponents, distances * exponents.sum() / distances.sum(), atol=0.02)
-    assert exponents[0, 1] > 0.5
+    np.testing.assert_allclose(exponents, 4 * distances / 2, atol=0.02)
 
 
 @given(SIDES, SIDES, st.integers(1, 5), st.sampled_from([0.1, 1, 3]), SEEDS)
@@ -245,3 +244,12 @@ def test_left_out_predictions_agree_with_fitting_again():
     np.testing.assert_allclose(weights, fitted(np.ones(250, bool)), atol=0.01)
     for group in groups:
         np.testing.assert_allclose(predicted[group], likeness[group][:, ~group] @ fitted(~group), atol=0.01)
+
+
+def test_fewer_samples_predict_about_what_all_did():
+    points = np.random.default_rng(0).normal(0, 0.6, (300, 2)).astype(np.float32)
+    likeness = np.exp(-((points[:, None] - points) ** 2).sum(2))
+    weights, _ = kernel_ridge(likeness, np.sin(2 * points), 0.2, [])
+    kept, fewer = with_fewer_samples(likeness, weights, 150)
+    assert len(set(kept)) == 150
+    np.testing.assert_allclose(likeness[:, kept] @ fewer, likeness @ weights, atol=0.05)

@@ -19,7 +19,7 @@ from vocus.top_down.neural.trunk import CHANNELS, STAGES, WIDTHS, Trunk
 STORED = Path(__file__).parents[2] / "stored"
 
 # The first focus as x1 y1 x2 y2 score, by the source of the proposals.
-FOCI = {"all": [208.66, 110.75, 235.7, 139.99, 1.444], "dense": [206.65, 110.71, 237.93, 140.54, 1.3]}
+FOCI = {"all": [206.88, 112.66, 236.56, 141.18, 1.561], "dense": [207.8, 114.13, 240.21, 140.03, 1.288]}
 
 
 def seeded_trunk():
