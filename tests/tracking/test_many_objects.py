@@ -47,6 +47,16 @@ def test_an_object_keeps_its_id_when_the_camera_looks_away_and_back(ball, film):
     assert (seen[0], seen[25], seen[-1]) == ([1], [], [1])
 
 
+@pytest.mark.parametrize("interval", [1e-3, 0.1, 600])
+def test_the_frame_rate_does_not_matter(ball, film, interval):
+    timed, untimed = vocus.Tracker(ball), vocus.Tracker(ball)
+    for step in range(8):
+        image = film((40 + 20 * step, 50), (280 - 20 * step, 110))
+        tracks, expected = timed.update(image, step * interval), untimed.update(image)
+        assert tracks.id.tolist() == [1, 2]
+        np.testing.assert_allclose(tracks.xyxy, expected.xyxy, atol=0.01)
+
+
 def test_times_bridge_skipped_frames(ball, film):
     """After the gap, the rear ball is where the front one would be if no frame had been skipped."""
     tracker = vocus.Tracker(ball)

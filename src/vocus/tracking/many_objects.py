@@ -93,10 +93,10 @@ class ManyObjects:
         held[rows] = False
         self._move(np.flatnonzero(held), places[held], 0.0)
         new = self._newcomers(found.xyxy, strengths, columns, labels)
-        self._start(scene, found[new], strengths[new], looks[new], labels[new], clock)
+        self._start(scene, found[new], strengths[new], looks[new], labels[new])
         detections = np.full(len(self._tracks), -1)
         detections[rows], detections[len(tracks) :] = columns, new
-        self._confirm(afresh)
+        self._confirm(at_once=afresh or sweeps)
         return self._report(scene, found, detections)
 
     def _boxes(self) -> Boxes:
@@ -109,6 +109,8 @@ class ManyObjects:
         tracks["center"] += tracks["velocity"] * step
         noise = (tracks["agility"] * _sizes(tracks["sides"])) ** 2 / clock.interval**3
         place, both, speed = tracks["covariance"].T
+        new = speed == 0  # set only now, since the first frame does not tell the frame rate
+        speed[new] = (_FIRST_SPEED * _sizes(tracks["sides"][new]) / clock.interval) ** 2
         place += step * (2 * both + step * speed) + noise * step**3 / 3
         both += step * speed + noise * step**2 / 2
         speed += noise * step
@@ -217,25 +219,21 @@ class ManyObjects:
         owners = suppressors(np.concatenate([known, boxes[new]]), 0.4, 0.6, groups)[len(known) :]
         return np.asarray(new[(owners >= len(known)) | (kinds[owners] != labels[new])])
 
-    def _start(
-        self, scene: Scene, found: Regions, strengths: Array, looks: Floats, labels: Array, clock: Clock
-    ) -> None:
+    def _start(self, scene: Scene, found: Regions, strengths: Array, looks: Floats, labels: Array) -> None:
         if not len(found):
             return
         new = np.zeros(len(found), _TRACK)
         new["center"], new["sides"], new["score"] = centers(found.xyxy), sides(found.xyxy), found.score
-        new["covariance"] = (
-            np.outer(_sizes(new["sides"]), (_BOX_ERROR, 0, _FIRST_SPEED / clock.interval)) ** 2
-        )
+        new["covariance"][:, 0] = (_BOX_ERROR * _sizes(new["sides"])) ** 2
         new["strength"], new["look"], new["label"], new["hits"] = strengths, looks, labels, 1
         new["patch"], new["framed"] = patches_of(scene.image, found.xyxy), new["sides"]
         new["agility"], new["variation"] = _FIRST_AGILITY, _FIRST_VARIATION
         self._tracks = np.concatenate([self._tracks, new], dtype=_TRACK)
 
-    def _confirm(self, afresh: bool) -> None:
-        """Give ids: at once to what is certain or was there from the start, else at the second detection."""
+    def _confirm(self, *, at_once: bool) -> None:
+        """Give ids: `at_once` or to what is certain, and else at the second detection."""
         tracks = self._tracks
-        ready = afresh | (tracks["strength"] >= _CERTAIN) | (tracks["hits"] > 1)
+        ready = at_once | (tracks["strength"] >= _CERTAIN) | (tracks["hits"] > 1)
         rows = np.flatnonzero(ready & (tracks["id"] == 0) & (tracks["missed"] == 0))
         tracks["id"][rows] = self._last_id + 1 + np.arange(len(rows))
         self._last_id += len(rows)
