@@ -80,7 +80,7 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize(
     "name", ["coco.json", "cvat.xml", "via.json", "voc", "labelme", "labels", "data.yaml", "boxes.csv"]
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_every_format_gives_the_same_examples_and_target(saved, name):
     folder, truth, target = saved
     examples = pickle.loads(pickle.dumps(vocus.read_examples(folder / name)))

@@ -43,7 +43,7 @@ def build_app(chosen: str = "") -> App:
         if chosen in COMMANDS
         else "Each command explains itself, as in: vocus search --help\n",
         help_format="plaintext",
-        default_parameter=Parameter(negative=(), show_default=_shown_default),
+        default_parameter=Parameter(negative=(), json_list=False, show_default=_shown_default),
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
         app.command(
