@@ -122,7 +122,7 @@ class Appearance(Method, frozen=True, tag="appearance"):
             looked_at, found = len(proposals.poses), np.count_nonzero(scores > self.promising)
             if looked_at < count // 2 or 8 * found <= looked_at or found >= max(16 * wanted, _PLENTY):
                 break
-            count *= 4
+            count = int(count * min(max(9 * found / looked_at, 2), 4))
         if self.stretch is not None:
             stretch = self.stretch[0] * np.cos(2 * poses[:, 4]) + self.stretch[1] * np.sin(2 * poses[:, 4])
             poses[:, 2:4] *= np.sqrt(1 + stretch.clip(-0.95, 0.95)[:, None] * (1, -1))

@@ -69,10 +69,15 @@ class Rescorer(NamedTuple):
     def answers(self, pyramids: Pyramids, poses: Floats) -> Floats:
         """(n, 6): each pose's score and corrections."""
 
+        # Very many poses are visited from top to bottom, since jumping about a large image misses the cache.
+        order = np.argsort(poses[:, 1]) if len(poses) > _POSES_PER_JOB else np.arange(len(poses))
+
         def answer(start: int) -> Floats:
-            some, total = poses[start : start + _POSES_PER_JOB], self.biases
+            some, total = poses[order[start : start + _POSES_PER_JOB]], self.biases
             for mode in zip(pyramids.octaves, self.typicality, self.weights, strict=True):
                 total = total + project(mode[0], some, *mode[1:])
             return total
 
-        return np.concatenate(parallel_map(answer, range(0, len(poses) or 1, _POSES_PER_JOB)))
+        answers = np.empty((len(poses), len(self.biases)), np.float32)
+        answers[order] = np.concatenate(parallel_map(answer, range(0, len(poses) or 1, _POSES_PER_JOB)))
+        return answers

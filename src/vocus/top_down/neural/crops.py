@@ -29,6 +29,7 @@ EVENING = 0.7  # of a crop's contrast
 
 _WARPING = 0.6  # how far a box of unusual proportions is stretched to the usual ones
 _CONTEXT, _MARGIN = 1.05, 0.15  # a crop's side is this factor of the box's, plus this share of its size
+_AT_ONCE = 96  # crops whose likeness to all samples fits the processor's cache
 _BYTE_UNIT = 512  # the length of a stored feature vector
 
 
@@ -80,7 +81,8 @@ class CropHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def outputs(self, features: Array) -> Floats:
         """(n, classes + CHANGES)."""
         likeness, weights = _prepared(self)
-        return np.asarray(likeness(features) @ weights)
+        starts = range(0, len(features) or 1, _AT_ONCE)
+        return np.concatenate([likeness(features[start : start + _AT_ONCE]) @ weights for start in starts])
 
 
 class Likeness:

@@ -10,7 +10,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from vocus.core.boxes import around, centers, in_view, sides
+from vocus.core.boxes import around, centers, sides
 from vocus.core.regions import Regions
 from vocus.core.scene import MODES, Scene
 from vocus.core.suppression import suppress
@@ -36,9 +36,9 @@ MOST_FINGERPRINTS = 12
 COPY_SCORE = 2.0  # above what the network gives
 
 _LOOKS = {64: 24, 96: 12}  # by the side of a crop, for an image of the usual size without a crowd
-_USUAL_PIXELS = 1 << 20
-_EASY_LOOKS = 4
-_CLEAR = 0.55  # of the best template score: in an easy image, nothing weaker is worth a look
+_USUAL_PIXELS, _MOST_CACHED = 1 << 20, 1 << 22
+_FEWEST_LOOKS, _EASY_LOOKS = 4, 16
+_CLEAR = 0.5  # of the best template score: in an easy image, nothing weaker is worth a look
 _DETAIL = 2  # crops show an object in this much more detail than templates need
 
 
@@ -141,51 +141,47 @@ class Neural(Method, frozen=True, tag="neural"):
     def _objects(
         self, scene: Scene, pyramids: Pyramids, expected: Expectation, options: SearchOptions
     ) -> Objects:
-        network = network_of(self.trunk)
-
-        def features(window: Window) -> Array:
-            compute = partial(window.features, network, pyramids.octaves[0])
-            return (
-                compute()
-                if scene.shape[0] * scene.shape[1] > 4 * _USUAL_PIXELS
-                else scene.cached((network, self.mode, window), compute)
+        judge, pixels = partial(self._judge, pyramids, expected, options), math.prod(scene.shape)
+        copies, cued = self._copies(scene, options), []
+        for template in self.templates:
+            own = expected.within(template.sizes.expected(scene, template.aspect, options.size))
+            cued.append(
+                from_template(template, pyramids, own if self.classes > 1 else expected, options.count)
             )
-
-        def judge(proposals: Proposals) -> Objects:
-            proposals = proposals._replace(boxes=_limited(proposals.boxes, options))
-            seen = self.crops.cropping.features(network, pyramids.octaves[0], proposals.boxes)
-            boxes, scores, classes = Objects.judged(proposals, self.crops.outputs(seen), scene.shape)
-            poses = poses_of(boxes := _limited(boxes, options), square=False)
-            scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(pyramids, poses)
-            return Objects(boxes, scores, classes).part(in_view(centers(boxes), scene.shape, scene.mask))
-
-        copies = self._copies(scene, options)
-        cued = [
-            from_template(
-                one,
-                pyramids,
-                expected.within(one.sizes.expected(scene, one.aspect, options.size))
-                if self.classes > 1
-                else expected,
-                options.count,
-            )
-            for one in self.templates
-        ]
         if self.sure and self.dense is not None:
             proposals = in_turns(cued, None, easy=True)
             clear = np.count_nonzero(proposals.priors >= _CLEAR * proposals.priors.max(initial=0))
-            objects = examine(
-                proposals.part(slice(max(clear, _EASY_LOOKS))), judge, 16, self.promising, options.count
-            )
+            proposals = proposals.part(slice(max(clear, _FEWEST_LOOKS)))
+            objects = examine(proposals, judge, _EASY_LOOKS, self.promising, options.count)
             if len(copies.boxes) or (objects.scores >= self.sure).any():
                 return _with_copies(objects, copies)
+        features = partial(self._features, scene, pyramids)
         dense = None if self.dense is None else from_dense(self.dense, pyramids, expected, features)
-        looks = _LOOKS[self.crops.cropping.side] * max(math.prod(scene.shape) / _USUAL_PIXELS, 1) ** 0.5
-        looks = min(looks, max(math.prod(scene.shape) / expected.least**2, _EASY_LOOKS))  # a tracker's window
-        objects = examine(
-            in_turns(cued, dense, bool(self.sure)), judge, int(looks), self.promising, options.count
+        looks = _LOOKS[self.crops.cropping.side] * math.sqrt(max(pixels / _USUAL_PIXELS, 1))
+        room = max(pixels / expected.least**2, _FEWEST_LOOKS)  # a tracker's window holds few objects
+        proposals = in_turns(cued, dense, easy=bool(self.sure))
+        return _with_copies(
+            examine(proposals, judge, int(min(looks, room)), self.promising, options.count), copies
         )
-        return _with_copies(objects, copies)
+
+    def _features(self, scene: Scene, pyramids: Pyramids, window: Window) -> Array:
+        """A window's features. The scene keeps them for its other targets, unless it is very large."""
+        network = network_of(self.trunk)
+        compute = partial(window.features, network, pyramids.octaves[0])
+        if math.prod(scene.shape) > _MOST_CACHED:
+            return compute()
+        return scene.cached((network, self.mode, window), compute)
+
+    def _judge(
+        self, pyramids: Pyramids, expected: Expectation, options: SearchOptions, proposals: Proposals
+    ) -> Objects:
+        proposals = proposals._replace(boxes=_limited(proposals.boxes, options))
+        features = self.crops.cropping.features(network_of(self.trunk), pyramids.octaves[0], proposals.boxes)
+        boxes, scores, classes = Objects.judged(proposals, self.crops.outputs(features), pyramids.shape)
+        boxes = _limited(boxes, options)
+        poses = poses_of(boxes, square=False)
+        scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(pyramids, poses)
+        return Objects(boxes, scores, classes).part(pyramids.allows(poses))
 
     def _copies(self, scene: Scene, options: SearchOptions) -> Objects:
         least, most = options.size or (0, math.inf)

@@ -83,6 +83,6 @@ def examine(
         if new < max(size / _CROWDED, 2) or found >= wanted + _PLENTY:
             return objects
         proposals = proposals.part(~overlap_any(proposals.boxes, promising, _SAME_OBJECT))
-        size = _GROWTH * new
+        size = max(_GROWTH * new, found // 2)  # ever larger rounds keep the time linear
         if not len(proposals.boxes):
             return objects

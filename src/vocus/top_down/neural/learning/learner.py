@@ -35,7 +35,7 @@ from vocus.top_down.training import Learned, LearnOptions
 
 _LARGE = 70  # pixels from which objects get the larger crops
 _EASY_MARGIN = 0.3  # of the templates' left-out objects over background
-_EASY_CROWD = 4  # objects in a photo; templates miss some of a larger crowd
+_EASY_CROWD = 1.5  # objects in a photo; where there are several, finding one is no reason to stop
 _TOO_SMALL = 11  # pixels of an object in the finest level, below which the dense head sees nothing
 _NO_TEMPLATES = 48  # an anchor from which the dense head covers even the small objects
 _DETAILED = 40.0  # the anchor that objects get where a large image shows them that well
