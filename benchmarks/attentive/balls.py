@@ -5,7 +5,7 @@ import numpy as np
 import vocus
 from benchmarks.attentive.sets import arguments, labelled_sets, share, trained_cascade
 from benchmarks.common import print_table
-from vocus.evaluation.detections import Tally, tally
+from vocus.evaluation.detections import DetectionCounts, tally
 
 WINDOW = (16, 16)
 FOCI = 5
@@ -16,7 +16,9 @@ LEFT_OUT = 1
 def counted(examples, find):
     """The tally over examples, and which of the balls that count were found."""
     results = [tally(find(example.image), example, min_size=WINDOW) for example in examples]
-    return sum((counts for counts, _ in results), Tally()), np.concatenate([found for _, found in results])
+    return sum((counts for counts, _ in results), DetectionCounts()), np.concatenate(
+        [found for _, found in results]
+    )
 
 
 def choose_stages(cascade, sets):
@@ -25,7 +27,7 @@ def choose_stages(cascade, sets):
     for stages in range(len(cascade.stages), 0, -1):
         shortened = cascade.with_settings(stages=stages)
         results = [counted(one.test, shortened.detect) for one in sets]
-        total = sum((counts for counts, _ in results), Tally())
+        total = sum((counts for counts, _ in results), DetectionCounts())
         rate = total.detections / (total.detections + total.misses)
         rows.append([stages, total.detections, total.misses, total.false_detections, f"{rate:.1%}"])
         if rate >= LEAST_RATE:

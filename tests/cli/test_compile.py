@@ -9,6 +9,8 @@ import pytest
 from vocus.cli.compile import compile
 from vocus.errors import VocusError
 
+FEATURES = ("images", "appearance", "tracking", "cascades", "scans", "rasters")
+
 # Other scenes, sizes and options than those that the command uses.
 PROGRAM = """
 from numba.core import event
@@ -16,6 +18,7 @@ from numba.core import event
 import vocus
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
+from vocus.demo.surveys import write_survey
 
 with event.install_recorder("numba:compile") as recorder:
     examples, image = scenes(3, target="sign"), scene(30, shape=(333, 777)).image
@@ -23,16 +26,22 @@ with event.install_recorder("numba:compile") as recorder:
     vocus.search(image, target, foci=None, min_score=target.min_score)
     vocus.search(vocus.Scene(image, layout="bgr"))
     vocus.detect(image, vocus.train_cascade(examples, stages=1, depth=1), target)
+    for tracker in (vocus.Tracker(target), vocus.Tracker.from_box(image, [100, 100, 150, 140])):
+        for _ in range(12):
+            tracker.update(image)
+    write_survey("survey", seed=3, pixel=0.15)
+    mapped = vocus.learn(vocus.read_examples("survey/balls.geojson"), method="appearance")
+    vocus.count("survey/ortho.tif", mapped)
     scan = room(7, step=0.3).scan
     scan.locate(vocus.search(scan))
 print(sorted({one.data["dispatcher"].py_func.__name__ for _, one in recorder.buffer}))
 """
 
 
-def test_nothing_is_left_to_compile():
-    program = "from vocus.cli.compile import compile; compile('images', 'appearance', 'cascades', 'scans')"
+def test_nothing_is_left_to_compile(tmp_path):
+    program = f"from vocus.cli.compile import compile; compile(*{FEATURES})"
     assert "The kernels are in" in subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert subprocess.check_output([sys.executable, "-c", PROGRAM], text=True).strip() == "[]"
+    assert subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, cwd=tmp_path).strip() == "[]"
 
 
 def test_an_unknown_feature_and_a_folder_that_takes_nothing_are_refused(tmp_path, monkeypatch):

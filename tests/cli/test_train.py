@@ -56,12 +56,13 @@ def test_an_interrupted_run_leaves_a_cascade_and_the_same_command_goes_on(folder
             raise KeyboardInterrupt
 
     arguments = ["train", "rings.info", "--window", "16x16", "--edges", "--force", *QUICK, "-o"]
-    (folder / "ring.xml").write_text("an earlier cascade")
+    earlier = '<?xml version="1.0"?><opencv_storage>an earlier cascade</opencv_storage>'
+    (folder / "ring.xml").write_text(earlier)
     with monkeypatch.context() as patch:
         patch.setattr(command, "show", interrupt)
         assert run([*arguments, "ring.xml"]) == 130
     assert "ring.partial.xml holds the stages so far" in capsys.readouterr().err
-    assert (folder / "ring.xml").read_text() == "an earlier cascade"
+    assert (folder / "ring.xml").read_text() == earlier
     partial = Cascade.load("ring.partial.xml")
     assert (len(partial.stages), partial.edge_threshold) == (2, 100)
     assert run([*arguments, "ring.xml"]) == run([*arguments, "unbroken.xml"]) == 0
@@ -74,7 +75,7 @@ def test_an_interrupted_run_leaves_a_cascade_and_the_same_command_goes_on(folder
     ("arguments", "message"),
     [
         (["rings.info", "-o", "bg.txt/ring.xml"], "cannot write in"),
-        (["rings.info", "-o", "bg.txt"], "bg.txt already exists"),
+        (["rings.info", "-o", "bg.txt"], "bg.txt holds something other than a cascade"),
         (["rings.info", "-o", "rings.info", "--force"], "also an input"),
         (["rings.info", "-o", "фон"], "is a folder"),
         (["gone.info", "-o", "ring.xml"], "gone.info"),

@@ -11,7 +11,6 @@ import vocus
 from vocus import Example, Regions
 from vocus.attentive.conversions import to_coco
 from vocus.demo.scenes import scenes
-from vocus.evaluation import search as evaluation
 
 IDS = {"cone": 1, "cube": 2, "unseen": 3}
 
@@ -31,7 +30,7 @@ def evaluate(target, monkeypatch):
             regions = found[scene.image.flat[0]].best_first()
             return regions[regions.score >= (min_score or 0)][:foci]
 
-        monkeypatch.setattr(evaluation, "search", search)
+        monkeypatch.setattr("vocus.finding.finder.search", search)
         images = [np.full((300, 300), level, np.uint8) for level in range(len(truths))]
         examples = [Example(*pair, ignore=crowd) for *pair, crowd in zip(images, truths, crowds, strict=True)]
         return vocus.evaluate(examples, target, **options)

@@ -4,7 +4,7 @@ import pytest
 from vocus import Example, Regions
 from vocus.core.boxes import contains
 from vocus.errors import ClassifierError, InputError
-from vocus.evaluation.detections import Tally, evaluate_detections, tally
+from vocus.evaluation.detections import DetectionCounts, evaluate_detections, tally
 
 BRIGHT, FAINT, LURE = [40, 40, 70, 70], [200, 150, 230, 180], [250, 20, 280, 50]
 
@@ -47,12 +47,12 @@ def test_the_exhaustive_run_can_be_left_out(example):
 
 def test_a_second_detection_of_one_object_is_false(example):
     counted, reached = tally(Regions([FAINT, FAINT]), example)
-    assert (counted, reached.tolist()) == (Tally(1, 1, 1), [False, True])
+    assert (counted, reached.tolist()) == (DetectionCounts(1, 1, 1), [False, True])
 
 
 def test_small_and_ignored_boxes_count_neither_way():
     example = Example(None, [[50, 50, 56, 56], BRIGHT], ignore=FAINT)
-    assert tally(Regions([[43, 43, 63, 63], FAINT]), example, min_size=20)[0] == Tally(0, 1, 0)
+    assert tally(Regions([[43, 43, 63, 63], FAINT]), example, min_size=20)[0] == DetectionCounts(0, 1, 0)
 
 
 def test_errors_name_the_example(example):

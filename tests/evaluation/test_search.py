@@ -67,6 +67,14 @@ def test_a_taught_target_is_found_and_progress_is_told():
     assert told == [(1, 4), (2, 4), (3, 4), (4, 4)]
 
 
+def test_auto_is_the_targets_own_threshold_as_in_a_finder():
+    examples = scenes(5, shape=(240, 320), size=(30, 40), clutter=15)
+    target = vocus.learn(examples[:3], method="appearance")
+    result = vocus.evaluate(examples[3:], target, min_score="auto")
+    found = sum(len(vocus.Finder(target, min_score="auto").find(one.image)) for one in examples[3:])
+    assert (result.min_score, result.detection.detections) == (target.min_score, found)
+
+
 @pytest.mark.parametrize(
     ("boxes", "options", "cause"),
     [

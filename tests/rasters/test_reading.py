@@ -66,6 +66,25 @@ def test_no_data_is_the_mask_and_stays_out_of_the_scale(kind, write, rgb, tmp_pa
     assert np.ptp(scene.image[known]) > 128
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fill"),
+    [
+        ("float32", -3.4e38),
+        ("float64", -3.402823e38),
+        ("float32", -9999),
+        ("int16", -9999),
+        ("int16", -32767),
+    ],
+)
+def test_a_usual_fill_value_is_no_data_also_without_its_tag(dtype, fill, write, rgb, tmp_path):
+    values = rgb.astype(dtype) + 500
+    values[:, :120] = fill
+    scene = vocus.Raster(write(tmp_path / "a.tif", values)).read()
+    assert (scene.mask[:, :120].any(), scene.mask[:, 120:].all()) == (False, True)
+    assert likeness(scene.image[:, 120:], rgb[:, 120:]) > 0.999
+    assert np.ptp(scene.image[:, 120:]) > 128
+
+
 def test_bands_are_chosen_by_number_or_by_their_names(write, rgb, tmp_path):
     path = write(tmp_path / "a.tif", np.dstack([rgb[::-1], rgb[..., ::-1]]))
     assert np.array_equal(vocus.Raster(path).read().image, rgb[::-1])

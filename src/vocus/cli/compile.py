@@ -19,7 +19,7 @@ def compile(*features: Annotated[str, Parameter(metavar="FEATURE")]) -> None:
     Parameters
     ----------
     features
-        Some of images, cascades, scans and the names of the methods. By default all.
+        Some of images, tracking, cascades, scans, rasters and the names of the methods. By default all.
     """
     from vocus.cli.rehearsal import rehearsals
     from vocus.kernels.cache import cache_folders

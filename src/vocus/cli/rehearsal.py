@@ -3,8 +3,11 @@
 Real calls are the one sure way to get the argument types that later runs will have.
 """
 
+import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from vocus.cli.output import say
 from vocus.demo.network import LEFT_OUT, has_network
 from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
+from vocus.demo.surveys import write_survey
 from vocus.draw import draw_heat, draw_regions
 from vocus.imaging.pixels import LAYOUTS
 from vocus.imaging.rearrange import turned
@@ -27,7 +31,8 @@ _BRIEF: dict[str, Any] = {"stages": 2, "positives": 200, "negatives": 200, "feat
 def rehearsals() -> dict[str, Callable[[], None]]:
     """A function for each group of features, by its name."""
     methods = {name: partial(_learn_and_search, name) for name in METHODS}
-    return {"images": _images, **methods, "tracking": _tracking, "cascades": _cascades, "scans": _scans}
+    others = {"tracking": _tracking, "cascades": _cascades, "scans": _scans, "rasters": _rasters}
+    return {"images": _images, **methods, **others}
 
 
 def _inputs() -> list[Any]:
@@ -70,6 +75,17 @@ def _tracking() -> None:
         for tracker in (vocus.Tracker(target, sweep=2), vocus.Tracker.from_box(image, example.boxes)):
             for _ in range(4):
                 tracker.update(image)
+
+
+def _rasters() -> None:
+    if find_spec("rasterio") is None:
+        say("Rasters are left out, since they need the geo extra.")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        write_survey(folder, pixel=0.2)
+        target = vocus.learn(vocus.read_examples(Path(folder, "balls.geojson")), method="appearance")
+        for bands in ((3, 2, 1), (1,)):
+            vocus.search(vocus.Raster(Path(folder, "ortho.tif"), bands), target)
 
 
 def _cascades() -> None:

@@ -20,7 +20,7 @@ from vocus.kernels.arrays import Mask
 from vocus.top_down.model import Target
 
 
-class Tally(msgspec.Struct, frozen=True):
+class DetectionCounts(msgspec.Struct, frozen=True):
     """Counts over images, and the seconds that finding took in all, without decoding."""
 
     detections: int = 0
@@ -28,9 +28,9 @@ class Tally(msgspec.Struct, frozen=True):
     false_detections: int = 0
     seconds: float = 0.0
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "DetectionCounts") -> "DetectionCounts":
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
-        return Tally(*(mine + theirs for mine, theirs in pairs))
+        return DetectionCounts(*(mine + theirs for mine, theirs in pairs))
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -40,8 +40,8 @@ class Comparison(msgspec.Struct, frozen=True):
     """
 
     images: int
-    exhaustive: Tally | None
-    attentive: Tally
+    exhaustive: DetectionCounts | None
+    attentive: DetectionCounts
     kept: float | None
 
 
@@ -70,7 +70,7 @@ def evaluate_detections(
     runs = [options]
     if exhaustive and all(can_scan(one) for one, _ in pairs):
         runs.append({"exhaustive": True, "tile": options.get("tile")})
-    tallies, both = [Tally()] * len(runs), 0
+    tallies, both = [DetectionCounts()] * len(runs), 0
     for index, example in enumerate(examples):
         progress("evaluating", index, len(examples))
         image, name = example.image, example.name or f"example {index + 1}"
@@ -83,7 +83,7 @@ def evaluate_detections(
             found = detect(scene, pairs, name=name, **run)
             seconds = time.perf_counter() - start
             counts, objects = tally(found, example, min_iou=min_iou, min_size=min_size)
-            tallies[place] += counts + Tally(seconds=seconds)
+            tallies[place] += counts + DetectionCounts(seconds=seconds)
             reached.append(objects)
         both += int((reached[0] & reached[-1]).sum())
     progress("evaluating", len(examples), len(examples))
@@ -94,7 +94,7 @@ def evaluate_detections(
 
 def tally(
     found: Regions, example: Example, *, min_iou: float = 0.5, min_size: Any = None
-) -> tuple[Tally, Mask]:
+) -> tuple[DetectionCounts, Mask]:
     """Count one image's detections, and tell which of the boxes that count were found."""
     counted = (sides(example.boxes) >= (min_size or 0)).all(1)
     boxes, small = example.boxes[counted], example.boxes[~counted]
@@ -104,7 +104,7 @@ def tally(
     reached = np.isin(np.arange(len(boxes)), match_boxes(right, boxes, min_iou))
     # A window on a small box is larger than the box, so its center decides.
     false = ~fits_any(wrong, small, lambda some, others: contains(others, centers(some)))
-    return Tally(len(right), len(boxes) - len(right), int(np.sum(false))), reached
+    return DetectionCounts(len(right), len(boxes) - len(right), int(np.sum(false))), reached
 
 
 def _warm_up(image: Any, pairs: list[Pair], name: str, options: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,17 +20,17 @@ from vocus.core.examples import Example, as_examples
 from vocus.core.metrics import DetectionScores, Verdicts
 from vocus.core.progress import Progress, silent
 from vocus.core.regions import Regions
-from vocus.core.scene import Scene, as_scene
+from vocus.core.scene import Scene
 from vocus.core.text import one_line
 from vocus.draw import draw_plot
 from vocus.errors import InputError, whole_number
 from vocus.evaluation.classes import by_class, class_names, judge_regions, overall, score_classes
 from vocus.evaluation.mistakes import Mistake, draw_mistakes, mistakes_in, worst_first
+from vocus.finding.finder import Finder, MinScore
 from vocus.kernels.arrays import Array, Mask, Pixels
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.model import Target
 from vocus.top_down.options import SearchOptions, Size
-from vocus.top_down.search import search
 
 _USUAL_FOCI = 10
 _RANKED = 100  # detections of each class in an image that AP50 takes at least, as COCO does
@@ -201,16 +201,16 @@ def evaluate(
     *,
     foci: int | None = None,
     top_down: float = 1.0,
-    min_score: float | None = None,
+    min_score: MinScore = None,
     size: Size = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Search each example as `search` would, and compare what it finds with the example's boxes.
 
-    `foci` is by default 10, or with `min_score` all that reach it. With `min_score`, every figure is of
-    those foci. Without it, AP50 takes weak detections too, and precision, recall and F1 are at the
-    target's own threshold. Without a target it measures bottom-up attention. What lies in an ignore box
-    counts neither way.
+    The options are those of a `Finder`: `foci` is by default 10, or with `min_score` all that reach it.
+    With `min_score`, every figure is of those foci. Without it, AP50 takes weak detections too, and
+    precision, recall and F1 are at the target's own threshold. Without a target it measures bottom-up
+    attention. What lies in an ignore box counts neither way.
     """
     given = as_examples(examples)
     if not any(len(example.boxes) for example in given):
@@ -220,29 +220,28 @@ def evaluate(
             f"target must be one Target, not a {type(target).__name__}. Evaluate each by itself."
         )
     count = (_USUAL_FOCI if min_score is None else None) if foci is None else whole_number("foci", foci, 1)
-    options = SearchOptions(foci=count, top_down=top_down, min_score=min_score, size=size)
+    finder = Finder(target, foci=count, top_down=top_down, min_score=min_score, size=size)
     names = class_names(given, target.labels) if target else None
     done, lock = iter(range(1, len(given) + 1)), threading.Lock()
 
     def run(example: Example) -> _Trial:
-        trial = _try(example, names, target, options)
+        trial = _try(example, names, finder)
         with lock:
             progress("searching", next(done), len(given))
         return trial
 
-    return _summarized(parallel_map(run, given), target, options)
+    return _summarized(parallel_map(run, given), target, finder.searches[0])
 
 
-def _try(
-    example: Example, names: Mapping[str, str] | None, target: Target | None, options: SearchOptions
-) -> _Trial:
-    scene, ignore = as_scene(example.image), example.ignore
+def _try(example: Example, names: Mapping[str, str] | None, finder: Finder) -> _Trial:
+    (target,), (options,) = finder.targets, finder.searches
+    scene, ignore = finder.scene(example.image), example.ignore
     labels = ["" if names is None else names.get(name) for name in example.regions.label.tolist()]
     counts = np.array([label is not None for label in labels], bool)
     truth = Regions(example.boxes_within(scene.shape), label=[label or "" for label in labels])[counts]
     example = Example(example.source, truth, ignore=ignore, name=example.name)
     start = time.perf_counter()
-    foci = search(scene, target, **vars(options))
+    foci = finder.find_in(scene)
     seconds = time.perf_counter() - start
     peaks = by_class(foci, truth, lambda own, boxes: metrics.judge_peaks(own.peak, boxes, ignore))
     first = foci[peaks != metrics.IGNORED][:1]
@@ -266,10 +265,11 @@ def _detections(
 ) -> tuple[Regions, Regions]:
     """Enough detections to trace the curve, however weak, and all that reach the target's threshold."""
     most = max(_RANKED * len(target.labels), 2 * objects)
-    ranked = search(scene, target, **vars(replace(options, foci=most)))
+    shared: dict[str, Any] = {"top_down": options.top_down, "size": options.size}
+    ranked = Finder(target, foci=most, **shared).find_in(scene)
     if target.min_score is None:
         return ranked, ranked
-    return ranked, search(scene, target, **vars(replace(options, foci=None, min_score=target.min_score)))
+    return ranked, Finder(target, min_score="auto", **shared).find_in(scene)
 
 
 def _summarized(trials: list[_Trial], target: Target | None, options: SearchOptions) -> Evaluation:

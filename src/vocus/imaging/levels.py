@@ -17,6 +17,7 @@ SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
 
 _SAMPLE_SIDE = 48  # a grid of this many rows and columns is enough for percentiles
 _RARE = 0.01  # the share of the values at each end that may be outliers
+_LARGEST_FLOAT = 1e30  # fill values lie near the end of float32, but are rounded in many ways
 _NOISE_SPAN = 8  # pure noise spans about five times the typical difference between neighbors
 
 
@@ -69,7 +70,7 @@ def _range_without_outliers(values: Array) -> tuple[float, float] | None:
         return low, high
     rows, columns = (slice(None, None, -(-side // _SAMPLE_SIDE)) for side in values.shape[:2])
     grid = values[rows, columns]
-    ordered = np.sort(grid[_is_measured(grid)])
+    ordered = np.sort(grid[is_measured(grid)])
     if not ordered.size:
         return low, high
     rare = int(_RARE * len(ordered))
@@ -78,24 +79,24 @@ def _range_without_outliers(values: Array) -> tuple[float, float] | None:
     is_8_bit = low >= 0 and high <= 255 and top > 1
     if is_8_bit or not span or 4 * span >= high - low:  # the bulk keeps 64 gray levels, or has none
         return low, high
-    kept = values[_is_measured(values)]
+    kept = values[is_measured(values)]
     # On an empty background, such as the night sky, the rare values are what the picture shows.
     if not _is_noise(values[rows], span):
         kept = kept[(kept >= np.float64(bottom - span)) & (kept <= np.float64(top + span))]
     return float(kept.min()), float(kept.max())
 
 
-def _is_measured(values: Array) -> Array:
+def is_measured(values: Array) -> Array:
     """Cameras and converters mark saturated or missing pixels by the ends of the number type."""
     if values.dtype.kind == "f":
-        return np.asarray(np.abs(values) < np.finfo(values.dtype).max)
+        return np.asarray(np.abs(values) < min(float(np.finfo(values.dtype).max), _LARGEST_FLOAT))
     limits = np.iinfo(values.dtype)
     return (values < limits.max) & (values > limits.min) if limits.min else values < limits.max
 
 
 def _is_noise(rows: Array, span: float) -> bool:
     """Whether neighbors differ about as much as any two pixels. In a mosaic, a neighbor is two away."""
-    numbers = np.where(_is_measured(rows), rows, np.nan)
+    numbers = np.where(is_measured(rows), rows, np.nan)
     steps = np.abs(numbers[:, 2:] - numbers[:, :-2])
     steps = steps[np.isfinite(steps)]
     return not steps.size or bool(span < _NOISE_SPAN * np.median(steps))

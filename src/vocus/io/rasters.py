@@ -18,7 +18,7 @@ from vocus.core.files import PathLike
 from vocus.core.scene import Scene
 from vocus.core.tiling import tile_grid
 from vocus.errors import FileError, InputError, needs_extra, whole_number
-from vocus.imaging.levels import Levels, as_bytes, fit_levels
+from vocus.imaging.levels import Levels, as_bytes, fit_levels, is_measured
 from vocus.imaging.pixels import check_pixel_count
 from vocus.io.frames import Decoded
 from vocus.io.grids import Grid
@@ -32,6 +32,7 @@ OVERVIEW_SIDE = 4096
 
 _PIECE_SIDE = 4096  # of what is read in one go
 _PATCHES, _PATCH_SIDE = 8, 128  # across and down the raster, as a sample of its values
+_USUAL_FILL = (-9999, -99999, -32767, -32768)  # "no data" in files that lost the tag that says so
 _SOLID_ALPHA = 0.9  # the share of a true alpha band that is clear or opaque
 
 _warnings_lock = threading.Lock()
@@ -185,16 +186,18 @@ class Raster:
         masks = [dataset.read(band, **how) > 0 for band in self._alpha]
         if self._has_mask_band:
             masks.append(dataset.read_masks(bands[0], **how) > 0)
-        if self._no_data is not None or values.dtype.kind == "f":
+        if self._no_data is not None or values.dtype.kind in "fi":
             masks.append(self._is_data(values).any(0))
         known = np.logical_and.reduce(masks) if masks else None
         return values, None if known is None or known.all() else known
 
     def _is_data(self, values: Array) -> Mask:
-        known: Mask = np.isfinite(values)
+        known: Mask = is_measured(values) if values.dtype.kind == "f" else np.ones(values.shape, np.bool_)
         if self._no_data is not None:
             is_whole = values.dtype.kind != "f" and float(self._no_data).is_integer()
             known &= values != (int(self._no_data) if is_whole else self._no_data)
+        elif values.dtype.kind in "fi" and (values <= max(_USUAL_FILL)).any():
+            known &= ~np.isin(values, _USUAL_FILL)
         return known
 
     def _sample(self, bands: Sequence[int]) -> tuple[Array, Mask]:

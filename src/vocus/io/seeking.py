@@ -45,7 +45,7 @@ class Shown(NamedTuple):
     picture: av.VideoFrame | None
 
 
-class _Pending(NamedTuple):
+class _PendingFrame(NamedTuple):
     gop: int
     pts: int | None
 
@@ -92,13 +92,13 @@ def packets_from(
 
 def decode_numbered(packets: Iterable[Any], stream: VideoStream, entry: EntryPoint | None) -> Iterator[Shown]:
     """Decode packets from the beginning or from an entry point, and yield each frame in the order shown."""
-    bitstream, pending = Bitstream(stream), dict[int, _Pending]()
+    bitstream, pending = Bitstream(stream), dict[int, _PendingFrame]()
     number, gop, failed_gop = entry.frame if entry else 0, -1, -2
     for place, packet in enumerate(packets):
         if packet.size:
             own_gop = bitstream.follow(packet)
             if own_gop is not None and (own_gop >= 0 or entry is None):
-                pending[place], gop = _Pending(own_gop, packet.pts), max(gop, own_gop)
+                pending[place], gop = _PendingFrame(own_gop, packet.pts), max(gop, own_gop)
             if not bitstream.is_exact:
                 pending.pop(place - _MOST_PENDING, None)
             packet.pts = place  # the decoder hands it on to the packet's picture
@@ -124,7 +124,7 @@ def decode_numbered(packets: Iterable[Any], stream: VideoStream, entry: EntryPoi
         yield from (Shown(number + place, one.pts, None) for place, one in enumerate(pending.values()))
 
 
-def _is_overdue(waiting: _Pending, shown: _Pending, failed_gop: int) -> bool:
+def _is_overdue(waiting: _PendingFrame, shown: _PendingFrame, failed_gop: int) -> bool:
     """Whether a frame should have come before the one that is shown now."""
     if waiting.gop != shown.gop:
         return waiting.gop < shown.gop

@@ -90,7 +90,7 @@ def _rasters(path: Path, images: Path | None) -> list[Raster]:
     if rasters := [raster for raster in map(Raster, files) if raster.grid and raster.grid.crs]:
         return rasters
     raise NotLabelsError(
-        f"{path}: found no GeoTIFF with a coordinate reference system in {place}. "
+        f"{path}: found no GeoTIFF with a coordinate reference system in {images or 'its folder'}. "
         "Put the raster beside the layer, or name it with --images."
     )
 
