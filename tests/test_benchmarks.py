@@ -19,8 +19,10 @@ TABLE = re.compile(r"^(\|.*\|)\n((?:\|-+)+\|)\n((?:\|.*\|\n)*)", re.MULTILINE)
 @pytest.mark.skipif(sys.platform != "linux", reason="some benchmarks choose their cores")
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_a_quick_run_prints_full_tables(script, request):
-    if script.stem in NEED_MODELS and not importlib.util.find_spec("transformers"):
-        pytest.skip("needs the models extra")
+    if script.stem in NEED_MODELS:
+        if not importlib.util.find_spec("transformers"):
+            pytest.skip("needs the models extra")
+        request.getfixturevalue("network")
     module = ".".join(script.relative_to(ROOT).with_suffix("").parts)
     environment = {name: value for name, value in os.environ.items() if name != "VOCUS_DATA"}
     if script.stem in NEED_DATA:

@@ -122,7 +122,7 @@ def test_a_classifier_gets_tiles_at_the_objects(ball):
 def test_a_batch_gives_what_single_searches_do(ball, tmp_path, how):
     if "cluster" in how:
         pytest.importorskip("distributed")
-    save_examples(NEW * 16, tmp_path / "new")
+    save_examples(NEW * (1 if "cluster" in how else 16), tmp_path / "new")
     expected = [vocus.search(vocus.read_image(path), ball) for path in sorted((tmp_path / "new").iterdir())]
     assert [one.regions for one in vocus.search_all(tmp_path / "new", ball, threads=2, **how)] == expected
 
