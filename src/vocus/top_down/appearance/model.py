@@ -115,14 +115,14 @@ class Appearance(Method, frozen=True, tag="appearance"):
     ) -> tuple[Floats, Floats]:
         """The poses and scores of the likeliest objects, best first. `wanted` is how many will be used."""
         proposer, rescorer = self.stages(modes)
-        count = _PROPOSALS
+        count, least = _PROPOSALS, _PROPOSALS // 2  # fewer than `least` means that there are no more
         while True:  # in a crowd, look again with more proposals until few of them are objects
             proposals = proposer.propose(pyramids, expected, count)
             poses, scores = rescorer.objects(pyramids, expected, proposals)
             looked_at, found = len(proposals.poses), np.count_nonzero(scores > self.promising)
-            if looked_at < count // 2 or 8 * found <= looked_at or found >= max(16 * wanted, _PLENTY):
+            if looked_at < least or 8 * found <= looked_at or found >= max(16 * wanted, _PLENTY):
                 break
-            count = int(count * min(max(9 * found / looked_at, 2), 4))
+            count, least = 4 * count, 3 * looked_at
         if self.stretch is not None:
             stretch = self.stretch[0] * np.cos(2 * poses[:, 4]) + self.stretch[1] * np.sin(2 * poses[:, 4])
             poses[:, 2:4] *= np.sqrt(1 + stretch.clip(-0.95, 0.95)[:, None] * (1, -1))
