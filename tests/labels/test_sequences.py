@@ -54,12 +54,24 @@ def test_classes_and_flags(make):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(lines(0), "line 1: frames count from 1"), (lines(1) + "2,1,3", "line 2: it has 3")]
+    ("text", "cause"),
+    [
+        (lines(0), "line 1: frames count from 1"),
+        (lines(1) + "2,1,3", "line 2: it has 3"),
+        ("1,1,n/a,5,20,30\n" + lines(2), "line 1: 'n/a' is not a number"),
+        ("Walkers\n" + lines(1), "line 1: 'Walkers'"),
+    ],
 )
 def test_a_bad_line_is_named(make, text, cause):
     make("img1/1.png")
     with pytest.raises(FileError, match=cause):
         vocus.read_examples(make("gt.txt", text))
+
+
+def test_quotes_and_empty_rows_of_a_spreadsheet_change_nothing(make):
+    make("img1/1.png")
+    (example,) = vocus.read_examples(make("gt.txt", '"1","1","10","5","20","30"\n,,,,,\n'))
+    assert example.boxes.tolist() == [BOX]
 
 
 def test_missing_frames_ask_for_their_folder(make):

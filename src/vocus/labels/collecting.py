@@ -101,6 +101,8 @@ class Collector:
                 return yolo.read_image_list(path)
             with suppress(NotLabelsError):
                 return csv_boxes.read(path)
+            if mot.matches(lines[-1:]):  # its first line is at fault, and reading says how
+                return mot.read(path, self._locator.images)
         raise unknown_format(path, "this text")
 
     def _has_image(self, path: Path) -> bool:

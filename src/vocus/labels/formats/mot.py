@@ -38,7 +38,7 @@ def read(path: Path, images: Path | None) -> LabelSet:
     classes = [name for _, name in read_lines(names)] if names.is_file() else []
     marks = defaultdict(list)
     for count, line in read_lines(path):
-        if _HEADER.match(line):
+        if _HEADER.match(line) or not line.strip(",; \t"):
             continue
         try:
             cells = _cells(line)
@@ -91,10 +91,9 @@ class MotResults(Format):
 
 
 def _cells(line: str) -> list[str]:
-    separator = next(
-        (mark for mark in ";\t," if mark in line), None
-    )  # beside the first two, commas are decimal
-    return line.rstrip(",; ").split(separator)
+    """Beside semicolons or tabs, commas are decimal marks. A spreadsheet may have put cells in quotes."""
+    separator = next((mark for mark in ";\t," if mark in line), None)
+    return [cell.strip('" ') for cell in line.rstrip(",; ").split(separator)]
 
 
 def _mark(cells: list[str], classes: list[str]) -> Mark:
