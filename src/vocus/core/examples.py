@@ -67,10 +67,11 @@ class Example:
 
     def replace(self, **changes: Any) -> "Example":
         """A copy with some of the arguments changed. New `boxes` keep the label that all old ones shared."""
-        kept = {"image": self.source, "boxes": self.regions, "ignore": self.ignore, "rejected": self.rejected}
+        kept: dict[str, Any] = {"image": self.source, "boxes": self.regions, "ignore": self.ignore}
         boxes = changes.get("boxes")
         label = "" if isinstance(boxes, Regions) and any(boxes.label) else self.label
-        return Example(**(kept | {"partial": self.partial, "name": self.name, "label": label} | changes))
+        kept |= {"rejected": self.rejected, "partial": self.partial, "name": self.name, "label": label}
+        return Example(**(kept | changes))
 
     def boxes_within(self, shape: tuple[int, ...]) -> Boxes:
         """The boxes clipped to an image of this (height, width); one wholly outside is an error."""

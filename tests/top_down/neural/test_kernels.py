@@ -10,7 +10,7 @@ from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import as_pictures
 from vocus.top_down.neural.copies import Fingerprint
 from vocus.top_down.neural.crops import Likeness, as_samples
-from vocus.top_down.neural.dense import TAPS, Anchor, DenseHead, Window
+from vocus.top_down.neural.dense import TAPS, Anchor, DenseHead, LevelTile
 from vocus.top_down.neural.features import CELL, CELL_LENGTH, CROP_LENGTH, UNIT, cell_features, crop_features
 from vocus.top_down.neural.inputs import as_input, patches_of, resized_input
 from vocus.top_down.neural.layers import Layer, Matrix, Quantized, Sequential
@@ -180,7 +180,7 @@ def test_the_dense_head_slides_over_the_cells_and_proposes_only_its_own(rows, co
     np.testing.assert_allclose(head.outputs(features), expected, atol=0.01)
 
     shape, own = (rows * CELL, columns * CELL), (1, 0, columns, rows)
-    proposed = head.propose(Window((100, 50, 100 + 2 * shape[1], 50 + 2 * shape[0]), shape, own), features)
+    proposed = head.propose(LevelTile((100, 50, 100 + 2 * shape[1], 50 + 2 * shape[0]), shape, own), features)
     boxes, scores = (
         2 * anchor.boxes(np.arange(len(expected)), columns) + (100, 50) * 2,
         expected[:, :classes].max(1),

@@ -90,7 +90,7 @@ class Likeness:
 
     def __init__(self, samples: Array, sharpness: float) -> None:
         self._sharpness = np.float32(sharpness)
-        factors = np.outer(1 / _lengths(samples), np.array([1, 0], np.float32))
+        factors = np.outer(1 / _lengths(samples), [1, 0]).astype(np.float32)
         self._cosines = Matrix(Quantized(samples, factors))
 
     def __call__(self, features: Array) -> Floats:

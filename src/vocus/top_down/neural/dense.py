@@ -40,7 +40,7 @@ _OUTPUT_UNIT = 2**11
 _FAINT = 0.03  # a score that proposes nothing
 
 
-class Window(NamedTuple):
+class LevelTile(NamedTuple):
     """A tile of one level: its `box` in the image, the `shape` that it is resized to, and its `own` cells."""
 
     box: tuple[float, ...]
@@ -71,7 +71,7 @@ class Anchor(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def stretch(self) -> Array:
         """By how much levels are squeezed in x and y. It has few values, so that targets share levels."""
-        return np.exp2(round(_STRETCHING * math.log2(self.aspect)) * np.array([0.5, -0.5]))
+        return np.asarray(np.exp2(round(_STRETCHING * math.log2(self.aspect)) * np.array([0.5, -0.5])))
 
     @property
     def sides(self) -> Array:
@@ -88,7 +88,7 @@ class Anchor(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """The anchor at these flat indices of a level's cells."""
         return around(np.column_stack(np.divmod(cells, columns)[::-1]) * CELL + 0.5, self.sides)
 
-    def windows(self, shape: tuple[int, int], expected: Expectation) -> list[Window]:
+    def windows(self, shape: tuple[int, int], expected: Expectation) -> list[LevelTile]:
         """The tiles of all levels that a search of these sizes needs, in an image of this (height, width)."""
         usual = usual_scale(shape)
         affordable = max(usual, min(self.size / expected.usual[0], _MOST_SCALE))
@@ -120,7 +120,7 @@ class DenseHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         _add_taps(matrix.padded(features.reshape(-1, CELL_LENGTH)), taps, biases, out)
         return out.reshape(-1, len(biases))
 
-    def propose(self, window: Window, features: Array) -> Array:
+    def propose(self, window: LevelTile, features: Array) -> Array:
         """For the promising cells: the anchor in the image's pixels, its best class's score, its changes."""
         outputs = self.outputs(features)
         rows = np.empty((len(outputs), 5 + CHANGES))
@@ -136,7 +136,7 @@ def usual_scale(shape: tuple[int, int]) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _tiles(anchor: Anchor, shape: tuple[int, int], level: int) -> list[Window]:
+def _tiles(anchor: Anchor, shape: tuple[int, int], level: int) -> list[LevelTile]:
     """A level's tiles. Their sides are multiples of 16 pixels, which is how the input is sampled."""
     size, scale, tiles = np.array(shape[::-1]), usual_scale(shape) / _STEP**level, []
     width, height = np.maximum(np.round(size * scale / anchor.stretch / 16), 1).astype(int).tolist()
@@ -145,7 +145,7 @@ def _tiles(anchor: Anchor, shape: tuple[int, int], level: int) -> list[Window]:
         box = tile * np.tile(size / (width, height), 2)
         cells = (own - np.tile(tile[:2], 2)) * (16 // CELL)
         columns, rows = (16 * (tile[2:] - tile[:2])).tolist()
-        tiles.append(Window(tuple(box.tolist()), (rows, columns), tuple(cells.tolist())))
+        tiles.append(LevelTile(tuple(box.tolist()), (rows, columns), tuple(cells.tolist())))
     return tiles
 
 

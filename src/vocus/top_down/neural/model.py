@@ -25,10 +25,10 @@ from vocus.top_down.appearance.strips import find_in_parts
 from vocus.top_down.method import Method
 from vocus.top_down.neural.copies import Fingerprint
 from vocus.top_down.neural.crops import CropHead
-from vocus.top_down.neural.dense import DenseHead, Window
+from vocus.top_down.neural.dense import DenseHead, LevelTile
 from vocus.top_down.neural.features import UNIT
 from vocus.top_down.neural.objects import Objects, examine
-from vocus.top_down.neural.proposals import Proposals, from_dense, from_template, in_turns
+from vocus.top_down.neural.proposals import Candidates, from_dense, from_template, in_turns
 from vocus.top_down.neural.trunk import Trunk, network_of
 from vocus.top_down.options import SearchOptions
 
@@ -37,6 +37,7 @@ COPY_SCORE = 2.0  # above what the network gives
 
 _LOOKS = {64: 24, 96: 12}  # by the side of a crop, for an image of the usual size without a crowd
 _USUAL_PIXELS, _MOST_CACHED = 1 << 20, 1 << 22
+_USUAL_ROOM = 2000  # objects of the least size that fit into an image
 _FEWEST_LOOKS, _EASY_LOOKS = 4, 16
 _CLEAR = 0.5  # of the best template score: in an easy image, nothing weaker is worth a look
 _DETAIL = 2  # crops show an object in this much more detail than templates need
@@ -157,14 +158,17 @@ class Neural(Method, frozen=True, tag="neural"):
                 return _with_copies(objects, copies)
         features = partial(self._features, scene, pyramids)
         dense = None if self.dense is None else from_dense(self.dense, pyramids, expected, features)
-        looks = _LOOKS[self.crops.cropping.side] * math.sqrt(max(pixels / _USUAL_PIXELS, 1))
-        room = max(pixels / expected.least**2, _FEWEST_LOOKS)  # a tracker's window holds few objects
+        # A large image gets more looks if it has room for more objects, and a tracker's small window fewer.
+        room = max(pixels / expected.least**2, _FEWEST_LOOKS)
+        looks = _LOOKS[self.crops.cropping.side] * math.sqrt(
+            max(min(pixels / _USUAL_PIXELS, room / _USUAL_ROOM), 1)
+        )
         proposals = in_turns(cued, dense, easy=bool(self.sure))
         return _with_copies(
             examine(proposals, judge, int(min(looks, room)), self.promising, options.count), copies
         )
 
-    def _features(self, scene: Scene, pyramids: Pyramids, window: Window) -> Array:
+    def _features(self, scene: Scene, pyramids: Pyramids, window: LevelTile) -> Array:
         """A window's features. The scene keeps them for its other targets, unless it is very large."""
         network = network_of(self.trunk)
         compute = partial(window.features, network, pyramids.octaves[0])
@@ -173,7 +177,7 @@ class Neural(Method, frozen=True, tag="neural"):
         return scene.cached((network, self.mode, window), compute)
 
     def _judge(
-        self, pyramids: Pyramids, expected: Expectation, options: SearchOptions, proposals: Proposals
+        self, pyramids: Pyramids, expected: Expectation, options: SearchOptions, proposals: Candidates
     ) -> Objects:
         proposals = proposals._replace(boxes=_limited(proposals.boxes, options))
         features = self.crops.cropping.features(network_of(self.trunk), pyramids.octaves[0], proposals.boxes)

@@ -11,7 +11,7 @@ from vocus.core.boxes import paired_iou
 from vocus.core.metrics import overlap_any
 from vocus.core.suppression import NEVER, suppressors
 from vocus.kernels.arrays import Array, Boxes, Floats
-from vocus.top_down.neural.proposals import Proposals
+from vocus.top_down.neural.proposals import Candidates
 from vocus.top_down.neural.regression import CHANGES, changed, within
 
 _AGREEING = 0.7  # a proposal's own score counts in full if its corrected box overlaps it by this IoU
@@ -32,7 +32,7 @@ class Objects(NamedTuple):
     classes: Array
 
     @classmethod
-    def judged(cls, proposals: Proposals, outputs: Floats, shape: tuple[int, int]) -> Objects:
+    def judged(cls, proposals: Candidates, outputs: Floats, shape: tuple[int, int]) -> Objects:
         """The proposals with the crop head's `outputs`: their boxes corrected, and their best class."""
         boxes = within(changed(proposals.boxes, outputs[:, -CHANGES:]), shape)
         agreement = np.minimum(paired_iou(boxes, proposals.boxes) / _AGREEING, 1) ** 2
@@ -71,7 +71,7 @@ class Objects(NamedTuple):
 
 
 def examine(
-    proposals: Proposals, judge: Callable[[Proposals], Objects], first: int, min_score: float, wanted: int
+    proposals: Candidates, judge: Callable[[Candidates], Objects], first: int, min_score: float, wanted: int
 ) -> Objects:
     """Judge the `first` proposals, and in a crowd further ones, for as long as those bring new objects."""
     parts, found, size = [], 0, first

@@ -18,7 +18,7 @@ from vocus.top_down.appearance.model import Appearance
 from vocus.top_down.appearance.poses import boxes_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation
-from vocus.top_down.neural.dense import DenseHead, Window
+from vocus.top_down.neural.dense import DenseHead, LevelTile
 from vocus.top_down.neural.regression import changed, within
 
 _DISTINCT, _REPEATED = 0.6, 0.8  # the IoU of two proposals from one source, and from different ones
@@ -29,36 +29,36 @@ _DENSE_PRIOR, _TEMPLATE_PRIOR = 0.6, 0.15
 _EASY_PRIOR = 0.4  # of both, where templates are to be trusted
 
 
-class Proposals(NamedTuple):
+class Candidates(NamedTuple):
     """Boxes to look at, likeliest first, and the `priors` that their source adds to their score."""
 
     boxes: Boxes
     priors: Array
 
-    def part(self, rows: slice | Array) -> Proposals:
+    def part(self, rows: slice | Array) -> Candidates:
         """Some of them."""
-        return Proposals(self.boxes[rows], self.priors[rows])
+        return Candidates(self.boxes[rows], self.priors[rows])
 
 
-def from_template(template: Appearance, pyramids: Pyramids, expected: Expectation, wanted: int) -> Proposals:
+def from_template(template: Appearance, pyramids: Pyramids, expected: Expectation, wanted: int) -> Candidates:
     """A template's best objects. `wanted` is how many of a crowd will be used."""
     poses, scores = template.objects(pyramids, expected, template.modes, wanted)
-    return Proposals(within(boxes_of(poses), pyramids.shape), scores.clip(0, 1))
+    return Candidates(within(boxes_of(poses), pyramids.shape), scores.clip(0, 1))
 
 
 def from_dense(
-    head: DenseHead, pyramids: Pyramids, expected: Expectation, features: Callable[[Window], Array]
-) -> Proposals:
+    head: DenseHead, pyramids: Pyramids, expected: Expectation, features: Callable[[LevelTile], Array]
+) -> Candidates:
     """The head's best boxes over all levels. `features` computes or recalls those of a window."""
     windows = head.anchor.windows(pyramids.shape, expected)
     rows = np.concatenate(parallel_map(lambda window: head.propose(window, features(window)), windows))
     boxes = within(changed(rows[:, :4], rows[:, 5:]), pyramids.shape)
     allowed = np.flatnonzero(in_view(centers(boxes), pyramids.shape, pyramids.mask))
     kept = allowed[suppress(boxes[allowed], rows[allowed, 4], _DISTINCT, NEVER)]
-    return Proposals(boxes[kept], np.minimum(rows[kept, 4], 1))
+    return Candidates(boxes[kept], np.minimum(rows[kept, 4], 1))
 
 
-def in_turns(templates: Sequence[Proposals], dense: Proposals | None, easy: bool) -> Proposals:
+def in_turns(templates: Sequence[Candidates], dense: Candidates | None, easy: bool) -> Candidates:
     """All sources' proposals, without repeats. They take turns, since their scores do not compare."""
     sources = [(one, float(len(templates)), _EASY_PRIOR if easy else _TEMPLATE_PRIOR) for one in templates]
     if dense is not None:
@@ -69,4 +69,4 @@ def in_turns(templates: Sequence[Proposals], dense: Proposals | None, easy: bool
     priors = np.concatenate([one.priors * share for one, _, share in sources])[order]
     owners = suppressors(boxes, _REPEATED, NEVER)
     np.maximum.at(priors, owners, priors.copy())
-    return Proposals(boxes, priors).part(owners == np.arange(len(owners)))
+    return Candidates(boxes, priors).part(owners == np.arange(len(owners)))

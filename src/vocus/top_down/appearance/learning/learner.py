@@ -20,8 +20,8 @@ from vocus.top_down.training import Learned, LearnOptions
 class AppearanceLearner:
     """Examples whose pyramids and channels are kept between runs on subsets of them."""
 
-    def __init__(self, examples: Sequence[Example], options: LearnOptions, modes: int | None = None) -> None:
-        self._photos, self._options = LoadedExamples(examples, modes=modes), options
+    def __init__(self, examples: Sequence[Example], options: LearnOptions, for_network: bool = False) -> None:
+        self._photos, self._options = LoadedExamples(examples, for_network=for_network), options
 
     def learn(self, chosen: Sequence[int]) -> Learned:
         """What these examples teach, and a suggested `min_score`."""

@@ -35,18 +35,20 @@ class LoadedExamples:
     """The examples by index. All must have the first one's `modes`.
 
     `detail` is the least size, over that of an example's objects, that its pyramid shows in full detail.
-    `modes` limits how many of the modes are used.
+    `for_network` takes only the first mode, and leaves memory for the network's own learning.
     """
 
-    def __init__(self, examples: Sequence[Example], detail: float = 0.65, modes: int | None = None) -> None:
+    def __init__(self, examples: Sequence[Example], detail: float = 0.65, for_network: bool = False) -> None:
         self.examples, self._detail = examples, detail
         self._first = first_octave(
             min(float(areas(one.boxes).min(initial=np.inf)) for one in examples) ** 0.5 * self._detail
         )
-        self._kept: MemoryCache[int, LoadedExample] = MemoryCache(_KEPT_BYTES, _bytes_of)
+        self._kept: MemoryCache[int, LoadedExample] = MemoryCache(
+            _KEPT_BYTES // (2 if for_network else 1), _bytes_of
+        )
         start = next(index for index, example in enumerate(examples) if len(example.boxes))
         scene = as_scene(examples[start].image)
-        self.modes = tuple(scene.planes)[:modes]
+        self.modes = tuple(scene.planes)[: 1 if for_network else None]
         self._prepare(start, examples[start], scene)
 
     def __getitem__(self, index: int) -> LoadedExample:
@@ -58,6 +60,10 @@ class LoadedExamples:
             }
             return self._prepare(index, Example(planes), Scene(planes))
         return self._prepare(index, self.examples[index], as_scene(self.examples[index].image))
+
+    def forget(self) -> None:
+        """Free the memory of all that was loaded."""
+        self._kept.keep_only(lambda _: False)
 
     def _prepare(self, index: int, example: Example, scene: Scene) -> LoadedExample:
         if not set(self.modes) <= set(scene.planes):

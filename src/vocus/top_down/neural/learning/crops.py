@@ -98,7 +98,8 @@ def fit_crops(cropping: Cropping, parts: Sequence[Crops], effort: float) -> tupl
     folds = [groups == fold for fold in range(min(len(parts), _FOLDS))]
     sharpness, ridge = round(_SHARPNESS * max(effort, 1) ** 0.3, 2), _RIDGE / max(effort, 1)
     likeness = Likeness(samples, sharpness)(as_features(samples))
-    likeness = (likeness + likeness.T) / 2  # rounding leaves it not quite symmetric
+    likeness += likeness.T  # rounding leaves it not quite symmetric
+    likeness /= 2
     near, classes = overlaps > _MISSED, outputs - CHANGES
     weights, left_out = np.zeros((2, *goals.shape), np.float32)
     weights[near, classes:], left_out[near, classes:] = kernel_ridge(

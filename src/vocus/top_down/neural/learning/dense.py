@@ -101,6 +101,7 @@ def learn_dense(sampler: Sampler, anchor: Anchor) -> DenseHead | None:
 
     views = sampler.visit("learning the objects", sampler.boxed, lambda *one: _views(sampler, anchor, *one))
     cells = _Cells.joined([*(one for some in views for one in some), *backgrounds(None, _RANDOM_CELLS)])
+    del views
     on_objects = cells.part(cells.scores.max(1) > _ON_OBJECT)
     if len(on_objects.scores) < 8:
         return None

@@ -28,7 +28,7 @@ from vocus.top_down.neural.learning.sampling import Photo, Sampler
 from vocus.top_down.neural.model import Neural
 from vocus.top_down.neural.objects import Objects
 from vocus.top_down.neural.pretrained import pretrained_trunk
-from vocus.top_down.neural.proposals import Proposals, from_dense, from_template, in_turns
+from vocus.top_down.neural.proposals import Candidates, from_dense, from_template, in_turns
 from vocus.top_down.neural.trunk import network_of
 from vocus.top_down.options import SearchOptions
 from vocus.top_down.training import Learned, LearnOptions
@@ -49,7 +49,7 @@ _UNBOXED = (
 class _Searched(NamedTuple):
     """A photo's proposals and crops, and its labels without its pixels."""
 
-    proposals: Proposals
+    proposals: Candidates
     crops: Crops
     shape: tuple[int, int]
     truth: tuple[Boxes, Array, Boxes]
@@ -103,7 +103,7 @@ class NeuralLearner:
     ) -> tuple[tuple[Appearance, ...], float]:
         """An appearance template for each class, and the least margin that one of them has."""
         own = (one_class(examples, self._options, label) for label in self._options.labels)
-        learned = [AppearanceLearner(*pair, modes=1).learn(chosen) for pair in own]
+        learned = [AppearanceLearner(*pair, for_network=True).learn(chosen) for pair in own]
         return tuple(one.method for one in learned), min(one.margin for one in learned)  # type: ignore[misc]
 
 
@@ -134,7 +134,7 @@ def _learn_crops(
 
     def search(photo: Photo, random: Generator) -> _Searched:
         count = counts.get(photo.number, max(sampler.share(_PROPOSALS), 64))
-        proposals = Proposals(np.empty((0, 4)), np.empty(0))
+        proposals = Candidates(np.empty((0, 4)), np.empty(0))
         if count:
             pyramids, expected = photo.pyramids, sampler.expected(photo)
             cued = [from_template(one, pyramids, expected, count) for one in templates]
@@ -149,6 +149,7 @@ def _learn_crops(
         return _Searched(proposals, crops, photo.pyramids.shape, (photo.boxes, photo.classes, photo.unknown))
 
     searched = sampler.visit("looking closely", sampler.backgrounds, search)
+    sampler.forget()  # the fit needs the room
     head, left_out = fit_crops(cropping, [one.crops for one in searched], sampler.effort)
     trials, proposed = [], []
     for index, one, outputs in zip(sampler.backgrounds, searched, left_out, strict=True):

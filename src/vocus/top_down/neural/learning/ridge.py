@@ -56,7 +56,7 @@ def kernel_ridge(
         if group.any():
             columns = factor[:, group]
             left_out[group] = goals[group] - solved(columns.T @ columns, weights[group])
-    return weights, left_out
+    return weights, left_out.astype(np.float32, copy=False)
 
 
 def with_fewer_samples(likeness: Floats, weights: Floats, count: int) -> tuple[Array, Floats]:

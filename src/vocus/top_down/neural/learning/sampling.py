@@ -17,7 +17,7 @@ from vocus.top_down.appearance.learning.training_set import TrainingSet
 from vocus.top_down.appearance.poses import poses_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation, Sizes
-from vocus.top_down.neural.dense import Window
+from vocus.top_down.neural.dense import LevelTile
 from vocus.top_down.neural.trunk import Network
 from vocus.top_down.training import LearnOptions
 
@@ -52,8 +52,10 @@ class Sampler:
         self, examples: Sequence[Example], chosen: Sequence[int], options: LearnOptions, network: Network
     ) -> None:
         self._examples, self._options, self.network = examples, options, network
-        self._training = TrainingSet(LoadedExamples(examples, _DETAIL, modes=1), chosen, options)
-        self._features: MemoryCache[tuple[int, Window], Array] = MemoryCache(_KEPT_BYTES, lambda x: x.nbytes)
+        self._training = TrainingSet(LoadedExamples(examples, _DETAIL, for_network=True), chosen, options)
+        self._features: MemoryCache[tuple[int, LevelTile], Array] = MemoryCache(
+            _KEPT_BYTES, lambda x: x.nbytes
+        )
         self.mode, self.classes, self.mirror = (
             self._training.photos.modes[0],
             len(options.labels),
@@ -121,7 +123,12 @@ class Sampler:
         """The sizes that a search of this photo would cover."""
         return self.sizes.expected(photo.pyramids, self.aspect, None)
 
-    def features(self, photo: Photo, window: Window) -> Array:
+    def forget(self) -> None:
+        """Free the memory of the examples' pixels and maps."""
+        self._features.keep_only(lambda _: False)
+        self._training.photos.forget()
+
+    def features(self, photo: Photo, window: LevelTile) -> Array:
         """A window's cell features, which several passes need."""
         octaves = photo.pyramids.octaves[0]
         return self._features.fetch((photo.number, window), lambda: window.features(self.network, octaves))
