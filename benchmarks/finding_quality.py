@@ -30,7 +30,9 @@ class Task(NamedTuple):
 def read_tasks(data, groups, names, lessons):
     """The sets of these groups, or those of them that have these names. Photos are decoded on use."""
     read = cache(partial(vocus.read_examples, all_labels=True))
-    firsts = {path.parent.name: read(path)[0] for path in sorted(data.glob("wide/*/teach-1.json"))}
+    unseen = HELD_OUT if names and set(names).isdisjoint(HELD_OUT) else ()  # not even as strangers
+    paths = [path for path in sorted(data.glob("wide/*/teach-1.json")) if path.parent.name not in unseen]
+    firsts = {path.parent.name: read(path)[0] for path in paths}
     folders = [path.parent for group in groups for path in sorted(data.glob(f"{group}/*/test.json"))]
     return [
         Task(
