@@ -38,6 +38,11 @@ def contents(folder):
     return {path.as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+def test_a_photo_that_is_named_twice_counts_once(command):
+    ran = command("count", "photos/a/x.png", "photos/a/x.png", "photos", "photos/b", "-t", "ball.json")
+    assert (len(rows(ran.out)), ran.err.splitlines()[-1]) == (4, "ball: 6 in all")
+
+
 def test_each_image_and_class_has_a_row_and_each_class_a_total(command):
     replace(vocus.Target.load("ball.json"), labels=("=never\nseen",), min_score=99.0).save("rare.json")
     ran = command("count", "photos", "-t", "ball.json", "-t", "rare.json")

@@ -37,7 +37,12 @@ def test_folders_are_listed_in_natural_order_without_strays_or_outputs(folder, g
 
 
 def test_patterns_and_names_that_look_like_them(folder):
-    assert names(["in/**/*.png", "in/sub [1]"]) == ["in/sub/a.png", "in/sub [1]/b.png", "in/sub [1]/b.png"]
+    assert names("in/**/*.png") == ["in/sub/a.png", "in/sub [1]/b.png"]
+    assert names("in/sub [1]") == ["in/sub [1]/b.png"]
+
+
+def test_inputs_that_overlap_give_each_file_once(folder):
+    assert names(["in", "in/sub", "./in/f10.jpg", "in/*.JPG"], skip=["in/out"]) == EVERYTHING
 
 
 def test_a_link_back_to_the_folder_is_not_followed_twice(folder):

@@ -61,6 +61,7 @@ def count(
     )
     attention = (attention or AttentionFlags()).thresholded()
     finder = Finder([Target.load(path) for path in target], **attention.finder_options())
+    sources = tuple(dict.fromkeys(sources))  # the shell repeats a file that two patterns match
     command = BatchCommand(sources, finder, target, attention, flags, reading, scan)
     tally = Tally(finder.labels, as_json=json)
     status = command.write_results("count", tally, on_earlier=tally.add_text)

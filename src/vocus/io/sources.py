@@ -79,10 +79,12 @@ def find_sources(
 
     Folders are searched in depth and in natural order, leaving out the paths in `skip`. `topic` picks
     a topic of bags, `bands` those of TIFF files, and `scan` says how to read scans. An input that names
-    nothing gives a source that fails when it is read, so that a batch can report it and go on.
+    nothing gives a source that fails when it is read, so that a batch can report it and go on. Where
+    different inputs overlap, as a folder and its subfolder do, a file comes once.
     """
     chosen = None if bands is None else checked_bands(bands)
     skipped = {os.path.realpath(path) for path in skip}
+    named_by: dict[str, str] = {}
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         text = str(given)
         camera = _CAMERA.fullmatch(text)
@@ -92,7 +94,8 @@ def find_sources(
             yield Source(text, camera[1] or camera[2] or camera[3] or "0", "camera")
         else:
             for source in _on_disk(os.path.expanduser(text), topic, scan, skipped):
-                yield replace(source, bands=chosen) if chosen and source.may_be_raster else source
+                if named_by.setdefault(source.location, text) == text:
+                    yield replace(source, bands=chosen) if chosen and source.may_be_raster else source
 
 
 def read_frames(

@@ -10,7 +10,19 @@ from typing import Any
 
 from vocus.errors import FileError, InputError
 from vocus.io.folders import is_stray, matching, suffix_of, walk
-from vocus.labels.formats import coco, csv_boxes, cvat, geojson, label_studio, labelme, mot, via, voc, yolo
+from vocus.labels.formats import (
+    coco,
+    csv_boxes,
+    cvat,
+    geojson,
+    label_studio,
+    labelme,
+    mot,
+    via,
+    voc,
+    yolo,
+    yolo_lines,
+)
 from vocus.labels.locating import Locator, splits_in
 from vocus.labels.parsing import read_json, read_lines, read_xml
 from vocus.labels.records import (
@@ -92,8 +104,8 @@ class Collector:
         if mot.matches(lines) and (is_named or path.parts[-2:] != ("det", "det.txt")):
             with _naming_faults(path):
                 return mot.read(path, self._locator.images)
-        if (lines and yolo.matches(lines[0])) or (
-            (not lines or any(map(yolo.may_be_line, lines))) and self._has_image(path)
+        if (lines and yolo_lines.matches(lines[0])) or (
+            (not lines or any(map(yolo_lines.may_be_line, lines))) and self._has_image(path)
         ):
             return path
         if is_named and lines:

@@ -1,12 +1,11 @@
 """YOLO: one text file for each image, described by data.yaml, obj.data or a list of classes.
 
-A line is a class number and a box's center and size, as fractions of the image. It may go on with key
-points, or hold an outline's points in place of the box.
+This module finds the images, their text files and the classes. `yolo_lines` reads what the files say.
 """
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,10 +17,10 @@ from vocus.core.files import write_atomically
 from vocus.core.regions import Regions
 from vocus.errors import FileError
 from vocus.io.folders import suffix_of, walk
+from vocus.labels.formats.yolo_lines import YoloClasses, marks_of, parsed_lines
 from vocus.labels.locating import LABEL_WORD, names_in
-from vocus.labels.parsing import number, read_label_bytes, read_lines
-from vocus.labels.records import Annotation, LabelSet, Mark, NotLabelsError, folded, is_picture
-from vocus.labels.shapes import around, bounds
+from vocus.labels.parsing import read_label_bytes, read_lines
+from vocus.labels.records import Annotation, LabelSet, NotLabelsError, folded, is_picture
 from vocus.labels.writer import MODEL_LABELLED, Writer
 
 SPLITS = ("train", "val", "test")
@@ -29,18 +28,6 @@ SPLITS = ("train", "val", "test")
 _CLASS_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 _STAND_INS = {"train": ("val", "test"), "val": ("test",), "test": ("val",)}  # never train, to evaluate on
 _MAX_YAML_BYTES = 2**20  # the parser is slow, and real files are a few kilobytes
-_SLACK = 0.5  # of the image's side, by which a box may reach beyond it
-_FORM = (
-    "A YOLO line is a class number and the box's center x, center y, width and height, "
-    "as fractions of the image."
-)
-
-
-class _Classes(NamedTuple):
-    """The names of class numbers, and whether long lines hold key points, as far as these are known."""
-
-    names: Mapping[int, str]
-    has_key_points: bool | None = None
 
 
 class _Image(NamedTuple):
@@ -48,28 +35,6 @@ class _Image(NamedTuple):
 
     path: Path
     text: Path | None
-
-
-class _Line(NamedTuple):
-    place: str
-    label: str
-    values: list[float]
-
-
-def matches(line: str) -> bool:
-    """Whether a line is a class number and four numbers, or more that are fractions."""
-    numbers = re.fullmatch(r"[0-9]+(\.0*)?([\s,;]+[-+.0-9eE]+){4,}", line[:200].rstrip(" \t,;"))
-    return bool(numbers) and may_be_line(line)
-
-
-def may_be_line(line: str) -> bool:
-    """Whether a line may be meant as YOLO's, with its class perhaps by name. KITTI's or DOTA's is not."""
-    first, *rest = _cells(line)
-    try:
-        values = [number(cell) for cell in rest[:8]]
-    except ValueError:
-        return first.isdecimal() and len(rest) == 4
-    return len(values) >= 3 and (max(map(abs, values)) <= 2 or (first.isdecimal() and len(rest) == 4))
 
 
 def is_class_list(path: Path) -> bool:
@@ -115,7 +80,7 @@ def read_files(paths: list[Path]) -> LabelSet:
     """Read images' text files, with the classes that are declared near them."""
     nearest = cache(partial(_nearest_classes, declared=cache(_classes_in)))
     classes = [nearest(path.parent) for path in paths]
-    marks = _marks([_lines(*pair) for pair in zip(paths, classes, strict=True)], classes[0])
+    marks = marks_of([parsed_lines(*pair) for pair in zip(paths, classes, strict=True)], classes[0])
     annotations = [
         Annotation(path, (path.stem,), own, relative=True) for path, own in zip(paths, marks, strict=True)
     ]
@@ -157,8 +122,8 @@ class YoloWriter(Writer):
         write_atomically(self.folder / self.index, (advice + text).encode())
 
 
-def _label_set(path: Path, images: list[_Image], classes: _Classes) -> LabelSet:
-    marks = _marks([_lines(image.text, classes) if image.text else [] for image in images], classes)
+def _label_set(path: Path, images: list[_Image], classes: YoloClasses) -> LabelSet:
+    marks = marks_of([parsed_lines(image.text, classes) if image.text else [] for image in images], classes)
     annotations = []
     for image, own in zip(images, marks, strict=True):
         is_there = os.path.isfile(image.path)
@@ -186,7 +151,7 @@ def _chosen_splits(path: Path, settings: dict[str, Any], split: str | None) -> t
     return [chosen], notes
 
 
-def _classes_in(folder: Path) -> _Classes | None:
+def _classes_in(folder: Path) -> YoloClasses | None:
     for name in sorted(names_in(str(folder)), key=_trust):
         if name.lower() in ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"):
             return _declared_classes(folder / name, _settings(folder / name))
@@ -195,11 +160,13 @@ def _classes_in(folder: Path) -> _Classes | None:
     return None
 
 
-def _nearest_classes(folder: Path, declared: Callable[[Path], _Classes | None] = _classes_in) -> _Classes:
+def _nearest_classes(
+    folder: Path, declared: Callable[[Path], YoloClasses | None] = _classes_in
+) -> YoloClasses:
     """The classes declared in `folder`, or above it within the data set."""
     nearby = [folder := Path(os.path.abspath(folder)), *folder.parents]
     labels = next((at for at, one in enumerate(nearby[:3]) if LABEL_WORD.search(one.name.lower())), -1)
-    return next(filter(None, map(declared, nearby[: labels + 3])), _Classes({}))
+    return next(filter(None, map(declared, nearby[: labels + 3])), YoloClasses({}))
 
 
 def _trust(name: str) -> tuple[bool, bool, str]:
@@ -226,7 +193,7 @@ def _settings(path: Path) -> dict[str, Any]:
     return {keys.get(key, key): value for key, value in settings.items() if value not in ("null", "~", "")}
 
 
-def _declared_classes(path: Path, settings: dict[str, Any]) -> _Classes:
+def _declared_classes(path: Path, settings: dict[str, Any]) -> YoloClasses:
     names = settings.get("names", [])
     if isinstance(names, str):
         file = _existing(path.parent, "", names)
@@ -237,11 +204,11 @@ def _declared_classes(path: Path, settings: dict[str, Any]) -> _Classes:
     has_key_points = (
         True if "kpt_shape" in settings else False if settings.get("task") in ("segment", "obb") else None
     )
-    return _Classes({int(key): name.strip() for key, name in pairs}, has_key_points)
+    return YoloClasses({int(key): name.strip() for key, name in pairs}, has_key_points)
 
 
-def _listed_classes(path: Path) -> _Classes:
-    return _Classes(dict(enumerate(line for _, line in read_lines(path))))
+def _listed_classes(path: Path) -> YoloClasses:
+    return YoloClasses(dict(enumerate(line for _, line in read_lines(path))))
 
 
 def _existing(folder: Path, base: str, written: str) -> Path | None:
@@ -317,75 +284,3 @@ def _text_files(image: Path) -> list[Path]:
 
 def _text_file(image: Path) -> Path | None:
     return next(filter(os.path.isfile, _text_files(Path(os.path.abspath(image)))), None)
-
-
-def _cells(line: str) -> list[str]:
-    return re.split(r"[,;]?\s+|;", line) if re.search(r"[\s;]", line) else line.split(",")
-
-
-def _lines(path: Path, classes: _Classes) -> list[_Line]:
-    lines = []
-    for count, line in read_lines(path):
-        first, *rest = _cells(line)
-        try:
-            if len(rest) < 4 or len(rest) == 5:
-                raise ValueError(f"it has {len(rest) + 1} values")
-            values = [number(cell) for cell in rest]
-            label = first if first[:1].isalpha() else _class_name(number(first), classes.names)
-        except ValueError as error:
-            raise FileError(f"{path}, line {count}: {error}. {_FORM}") from error
-        lines.append(_Line(f"{path}, line {count}", label, values))
-    return lines
-
-
-def _marks(files: list[list[_Line]], classes: _Classes) -> list[list[Mark]]:
-    has_key_points = classes.has_key_points
-    if has_key_points is None:
-        has_key_points = _hold_key_points([line for lines in files for line in lines if len(line.values) > 4])
-    return [[_mark(line, has_key_points) for line in lines] for lines in files]
-
-
-def _hold_key_points(lines: list[_Line]) -> bool:
-    """Whether long lines are boxes with key points, and not outlines.
-
-    Lines of key points are all equally long, and their points lie in their boxes or are 0, 0.
-    """
-    if len({len(line.values) for line in lines}) != 1:
-        return False
-    values = np.array([line.values for line in lines])
-    centers, sizes, rest = values[:, None, :2], values[:, None, 2:4], values[:, 4:]
-    flags = rest[:, 2::3]  # if each point has a visibility
-    if rest.shape[1] % 3 == 0 and np.isin(flags, (0, 1, 2)).all() and (rest.shape[1] % 2 or 2 in flags):
-        return True
-    if rest.shape[1] % 2:
-        return False
-    corners = values.reshape(len(values), -1, 2)
-    if corners.shape[1] == 4 and np.allclose(
-        corners[:, 0] + corners[:, 2], corners[:, 1] + corners[:, 3], atol=2e-3
-    ):
-        return False  # turned rectangles
-    inside = (abs(corners - centers) <= 0.6 * sizes).all(2)
-    if (inside | ~corners.any(2))[:, 2:].mean() < 0.9 or (abs(centers - 0.5) + sizes / 2 > 0.55).mean() > 0.1:
-        return False
-    if inside[:, 1].all():  # the size, taken as a point, lies among the others
-        raise FileError(
-            f"{lines[0].place}: this may be an outline, or a box with key points. Say which in data.yaml, "
-            f"with 'task: segment' or 'kpt_shape: [{rest.shape[1] // 2}, 2]'."
-        )
-    return True
-
-
-def _mark(line: _Line, has_key_points: bool) -> Mark:
-    values = line.values[:4] if has_key_points else line.values
-    if len(values) % 2:
-        raise FileError(f"{line.place}: it has {len(values) + 1} values. {_FORM}")
-    if not all(-_SLACK <= value <= 1 + _SLACK for value in values):
-        raise FileError(f"{line.place}: {max(values, key=abs):g} is not between 0 and 1. {_FORM}")
-    box = around(values[0], values[1], values[2] / 2, values[3] / 2) if len(values) == 4 else bounds(values)
-    return Mark(line.label, box)
-
-
-def _class_name(value: float, names: Mapping[int, str]) -> str:
-    if not value.is_integer() or value < 0 or (names and int(value) not in names):
-        raise ValueError(f"{value:g} is not the number of one of the {len(names) or 'known'} classes")
-    return names.get(int(value), str(int(value)))
