@@ -201,7 +201,7 @@ def test_without_the_extra_the_message_names_it(write, rgb, tmp_path):
     write(tmp_path / "infrared.tif", np.dstack([rgb, rgb[..., 0]]))
     script = (
         "import sys; sys.modules['rasterio'] = None; from vocus.cli.main import run\n"
-        "print(run(['search', '.', '-o', 'a.csv']), run(['search', 'color.tif', '-o', 'a.geojson']))"
+        "print(run(['search', '.', '-o', 'a.csv']), int(run(['search', 'color.tif', '-o', 'a.geojson'])))"
     )
     ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert ran.stdout.split() == ["3", "1"]
