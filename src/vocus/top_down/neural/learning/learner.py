@@ -34,10 +34,11 @@ from vocus.top_down.options import SearchOptions
 from vocus.top_down.training import Learned, LearnOptions
 
 _LARGE = 70  # pixels from which objects get the larger crops
-_EASY_MARGIN = 0.3  # of the templates' left-out objects over background
+_USEFUL_MARGIN, _EASY_MARGIN = 0.15, 0.3  # of the templates' left-out objects over background
 _EASY_CROWD = 1.5  # objects in a photo; where there are several, finding one is no reason to stop
 _TOO_SMALL = 11  # pixels of an object in the finest level, below which the dense head sees nothing
-_NO_TEMPLATES = 48  # an anchor from which the dense head covers even the small objects
+_NO_TEMPLATES = 48  # an anchor from which templates that are not useful are left out
+_HEADROOM = 1.2  # how much smaller than the smaller examples the anchor is, in the finest level
 _DETAILED = 40.0  # the anchor that objects get where a large image shows them that well
 _PROPOSALS, _FEWEST_PROPOSALS = 540, 12  # in all, and of a photo
 _UNBOXED = (
@@ -67,13 +68,14 @@ class NeuralLearner:
     def learn(self, chosen: Sequence[int]) -> Learned:
         """What these examples teach, a threshold, and how well they were found when left out."""
         fingerprints, examples, copies = fingerprints_of(self._examples, chosen, self._options.labels)
-        templates, margin = self._templates(examples, chosen)
+        templates, margins = self._templates(examples, chosen)
         sampler = Sampler(examples, chosen, self._options, network_of(self._trunk))
         anchor = _anchor_for(sampler)
         dense = None if anchor is None else learn_dense(sampler, anchor)
         sparse = len(sampler.boxes) <= _EASY_CROWD * len(sampler.boxed)
-        easy = dense is None or (margin >= _EASY_MARGIN and sparse)
-        if dense is not None and dense.anchor.size >= _NO_TEMPLATES and not (easy or self._options.rotate):
+        easy = dense is None or (min(margins) >= _EASY_MARGIN and sparse)
+        useful = max(margins) >= _USEFUL_MARGIN or self._options.rotate  # they also give the angle
+        if dense is not None and dense.anchor.size >= _NO_TEMPLATES and not useful:
             templates = ()
         cropping = Cropping(96 if np.median(sizes(sampler.boxes)) > _LARGE else 64, sampler.aspect)
         crops, trials, alike = _learn_crops(sampler, cropping, templates, dense, easy, examples)
@@ -100,16 +102,16 @@ class NeuralLearner:
 
     def _templates(
         self, examples: Sequence[Example], chosen: Sequence[int]
-    ) -> tuple[tuple[Appearance, ...], float]:
-        """An appearance template for each class, and the least margin that one of them has."""
+    ) -> tuple[tuple[Appearance, ...], list[float]]:
+        """An appearance template for each class, and how far each stands out from background."""
         own = (one_class(examples, self._options, label) for label in self._options.labels)
         learned = [AppearanceLearner(*pair, for_network=True).learn(chosen) for pair in own]
-        return tuple(one.method for one in learned), min(one.margin for one in learned)  # type: ignore[misc]
+        return tuple(one.method for one in learned), [one.margin for one in learned]  # type: ignore[misc]
 
 
 def _anchor_for(sampler: Sampler) -> Anchor | None:
     """An anchor a little below the size that the smaller objects have in the finest level."""
-    at_usual_cost = np.quantile(sampler.shares, 0.2) * usual_scale((1, 1)) / 1.2
+    at_usual_cost = np.quantile(sampler.shares, 0.2) * usual_scale((1, 1)) / _HEADROOM
     size = max(at_usual_cost, min(0.55 * np.quantile(sizes(sampler.boxes), 0.2), _DETAILED))
     if size < _TOO_SMALL:
         return None
