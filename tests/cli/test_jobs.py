@@ -43,6 +43,15 @@ def test_a_photo_that_is_named_twice_counts_once(command):
     assert (len(rows(ran.out)), ran.err.splitlines()[-1]) == (4, "ball: 6 in all")
 
 
+@pytest.mark.parametrize("flags", [[], ["--null"]])
+def test_force_replaces_a_list_of_matches_of_any_names_but_no_labels(command, flags):
+    shutil.copy("photos/b/x.png", "photos/day 2024 01 02 03.png")
+    line = ("search", "photos", "-t", "ball.json", "--matches", *flags, "--force", "-o")
+    assert [command(*line, "list.txt").status for _ in range(2)] == [0, 0]
+    Path("labels.txt").write_text("0 0.5 0.5 0.25 0.25\n")
+    assert "something other than results" in command(*line, "labels.txt").err
+
+
 def test_each_image_and_class_has_a_row_and_each_class_a_total(command):
     replace(vocus.Target.load("ball.json"), labels=("=never\nseen",), min_score=99.0).save("rare.json")
     ran = command("count", "photos", "-t", "ball.json", "-t", "rare.json")

@@ -19,7 +19,7 @@ from cyclopts import Group
 from vocus.cli.options import AttentionFlags, Bands, Count, Force, Threads, band_numbers
 from vocus.cli.output import Status, counted, printable, progress_bar, say
 from vocus.cli.parameter import Parameter
-from vocus.core.files import RESULTS, ExistingOutputError, check_outputs
+from vocus.core.files import RESULTS, ExistingOutputError, OutputKind, check_outputs
 from vocus.core.progress import Progress, silent
 from vocus.core.text import one_line
 from vocus.errors import FileError, InputError, VocusError, needs_extra
@@ -91,7 +91,7 @@ class OutputFlags:
             )
         return _FORMAT_OF_SUFFIX[suffix]
 
-    def check(self, inputs: Sequence[str | Path]) -> None:
+    def check(self, inputs: Sequence[str | Path], kind: OutputKind = RESULTS) -> None:
         """Refuse, before any work, what would lose data or fail later."""
         if self.ids_from and self.format_name() != "coco":
             raise InputError("--ids-from is for COCO results. Add --output results.json.")
@@ -99,7 +99,6 @@ class OutputFlags:
             raise InputError(
                 "--resume continues a file of results. Name it with --output, and leave out --force."
             )
-        kind = RESULTS
         if self.format_name() == "geojson":
             with needs_extra("geo", "writing GeoJSON"):
                 import_module("rasterio")
@@ -140,7 +139,10 @@ class BatchFlags:
 
 
 class BatchCommand:
-    """One run of a finder over sources, as a command sets it up. `models` are the files that it loaded."""
+    """One run of a finder over sources, as a command sets it up.
+
+    `models` are the files that it loaded, and `kind` is what --force may replace as its output.
+    """
 
     def __init__(
         self,
@@ -153,6 +155,7 @@ class BatchCommand:
         scan: ScanFlags | None,
         *,
         keep: Sequence[Path] = (),
+        kind: OutputKind = RESULTS,
     ) -> None:
         from vocus.batch.run import Batch
         from vocus.kernels.threads import set_threads
@@ -161,7 +164,7 @@ class BatchCommand:
         self.output = output = output or OutputFlags()
         reading = reading or BatchFlags()
         self._read = [*models, *filter(None, [attention.mask, output.ids_from])]
-        output.check([*sources, *self._read])
+        output.check([*sources, *self._read], kind)
         set_threads(reading.threads)
         logging.getLogger("distributed.client").disabled = True  # its tracebacks precede the plain message
         self._done = self._skipped = self._earlier = 0

@@ -12,11 +12,13 @@ from vocus.cli.options import AttentionFlags, Count
 from vocus.cli.output import Status, counted, printable, say
 from vocus.cli.parameter import Parameter
 from vocus.cli.scan_flags import ScanFlags
-from vocus.core.files import FOLDER, check_outputs, write_atomically
+from vocus.core.files import FOLDER, RESULTS, check_outputs, write_atomically
 from vocus.core.text import one_line
 from vocus.errors import InputError
 
 _MATCHES = Group("Matches", sort_key=3)
+# A list of matches begins with a file's name, which may look like anything before its suffix.
+_LIST = RESULTS._replace(start=rb"[^\n\0]+\.[A-Za-z]\w{1,4}[\n\0]|" + RESULTS.start)
 
 
 def search(
@@ -66,8 +68,8 @@ def search(
     if foci is None and attention.min_score is None:
         foci = SearchOptions.foci
     finder = Finder([Target.load(path) for path in target], foci=foci, **attention.finder_options())
-    keep = [] if copy_to is None else [copy_to]
-    command = BatchCommand(sources, finder, target, attention, output, reading, scan, keep=keep)
+    keep, kind = [] if copy_to is None else [copy_to], _LIST if matches else RESULTS
+    command = BatchCommand(sources, finder, target, attention, output, reading, scan, keep=keep, kind=kind)
     return _list_matches(command, copy_to, null) if matches else command.write_results(("search", foci))
 
 
