@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 
 import vocus
 from tests.io.media import write_video
-from vocus.batch.labelling import Labelling
+from vocus.batch.labelling import Labelling, save_still
 from vocus.batch.run import Batch
 from vocus.cli.main import run
 from vocus.demo.rooms import room
@@ -118,6 +118,8 @@ def test_force_replaces_an_earlier_data_set_and_nothing_else(photos, target):
         vocus.label_all(photos, target, "photos/set")
     with pytest.raises(FileError, match="input"):
         vocus.label_all("photos/set/images", target, "photos/set", force=True)
+    with pytest.raises(FileError, match="holds the input"):
+        vocus.label_all("photos/*/images/*.jpg", target, "photos/set", force=True)
     assert vocus.label_all(photos, target, "photos/set", format="voc", force=True).images == 6
     assert not Path("photos/set/images").exists()
     Path("photos/set/JPEGImages/empty.json").write_text("corrections")
@@ -175,6 +177,18 @@ def test_a_finished_run_leaves_no_trace_of_the_earlier_set_or_of_a_killed_run(ph
     Path("set").rename("other")
     vocus.label_all("photos/day 2", target, "set")
     assert replaced == contents("set")
+
+
+def test_a_photo_that_goes_after_its_search_is_skipped(photos, target, monkeypatch):
+    def save_too_late(source, stem):
+        if source.location.endswith("empty.png"):
+            Path(source.location).unlink()
+        return save_still(source, stem)
+
+    monkeypatch.setattr("vocus.batch.labelling.save_still", save_too_late)
+    with pytest.warns(UserWarning, match=r"skipped.*empty\.png"):
+        assert vocus.label_all(photos, target, "set").images == 5
+    assert len(vocus.read_examples("set")) == 5
 
 
 def test_the_command_skips_a_damaged_photo(photos, target, capsys):

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from vocus.batch.job import Stage
+from vocus.batch.job import Stage, _failure
 from vocus.batch.parts import Part
 from vocus.batch.pictures import common_folder, is_recording
 from vocus.batch.run import Batch, Inputs, Results, as_paths, thresholded
@@ -90,7 +90,8 @@ class Labelling:
             raise InputError("labelling needs a target that fits boxes. Learn one with the default method.")
         self._finder, self._batch, self._every = finder, batch, number("every", every, 0, 86_400)
         self._sources = {source.name: source for source in batch.sources(inputs)}
-        self.data = DataSet(folder, format, finder.labels, force=batch.force, inputs=inputs)
+        files = (one.location for one in self._sources.values() if not one.live)  # as patterns name them
+        self.data = DataSet(folder, format, finder.labels, force=batch.force, inputs=chain(inputs, files))
         root = common_folder(inputs)
         self._stems = {name: self.data.new_stem(_stem(one, root)) for name, one in self._sources.items()}
 
@@ -109,8 +110,12 @@ class Labelling:
     def _of_stills(self, sources: list[Source]) -> Results:
         with closing(self._batch.results(self._finder, map(Part, sources))) as results:
             for result in results:
-                stem = self.data.image_folder / self._stems[result.source]
-                file = save_still(self._sources[result.source], stem)
+                source = self._sources[result.source]
+                try:
+                    file = save_still(source, self.data.image_folder / self._stems[result.source])
+                except FileError as error:  # it went or changed after its search
+                    self._batch.on_error(_failure(Part(source), None, error).error)
+                    continue
                 self.data.add(file.name, image_shape(file), result.regions)
                 yield result
 
