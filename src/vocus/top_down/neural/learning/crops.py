@@ -26,7 +26,7 @@ _SPREADS = (0.03, 0.06, 0.12, 0.25)
 _MISSED, _MATCHED = 0.3, 0.75  # the IoUs at which a crop should score 0 and 1
 _SHARPNESS, _RIDGE = 4.0, 0.2
 _LEAST_RIDGE = 0.04  # well above what rounding adds to the kernel's eigenvalues
-_KEPT = 896  # samples in a head, since each costs time in every search
+_KEPT = 896  # samples in a head for each unit of effort, since each costs time in every search
 _MOST_HIDDEN = 0.55  # of an object that the image's border cuts
 _FOLDS = 8
 _OPEN = np.array([-np.inf, -np.inf, np.inf, np.inf])
@@ -109,7 +109,7 @@ def fit_crops(cropping: Cropping, parts: Sequence[Crops], effort: float) -> tupl
         [fold[near] for fold in folds],
     )
     weights[:, :classes], left_out[:, :classes] = kernel_ridge(likeness, goals[:, :classes], ridge, folds)
-    kept, weights = with_fewer_samples(likeness, weights, int(_KEPT * max(effort, 1) ** 0.5))
+    kept, weights = with_fewer_samples(likeness, weights, int(_KEPT * max(effort, 1)))
     head = CropHead(cropping, classes, sharpness, samples[kept].tobytes(), weights.astype("<f4").tobytes())
     return head, np.split(left_out, np.cumsum(counts))[:-1]
 
