@@ -119,7 +119,7 @@ def test_force_replaces_an_earlier_data_set_and_nothing_else(photos, target):
     with pytest.raises(FileError, match="input"):
         vocus.label_all("photos/set/images", target, "photos/set", force=True)
     with pytest.raises(FileError, match="holds the input"):
-        vocus.label_all("photos/*/images/*.jpg", target, "photos/set", force=True)
+        vocus.label_all("photos/set/images/*.jpg", target, "photos/set", force=True)
     assert vocus.label_all(photos, target, "photos/set", format="voc", force=True).images == 6
     assert not Path("photos/set/images").exists()
     Path("photos/set/JPEGImages/empty.json").write_text("corrections")
