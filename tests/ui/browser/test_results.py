@@ -4,14 +4,12 @@ import zipfile
 
 import numpy as np
 import pytest
-from huggingface_hub import try_to_load_from_cache
 
 import vocus
 from vocus.cli.main import run
 from vocus.core.boxes import iou
 from vocus.demo.scenes import scene
 from vocus.io.images import write_image
-from vocus.top_down.neural.pretrained import FILE, REPOSITORY
 
 
 def downloaded(tab, button):
@@ -157,9 +155,7 @@ def test_small_windows_odd_files_and_what_is_left_out(visit, start, folder):
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def test_the_default_method_shows_the_quality_to_expect(visit, start, folder, balls):
-    if not isinstance(try_to_load_from_cache(REPOSITORY, FILE), str):
-        pytest.skip("needs the pretrained network, which the first use of the default method downloads")
+def test_the_default_method_shows_the_quality_to_expect(visit, start, folder, balls, network):
     session = start(folder, method=None)
     with session.learning_held():
         for number in range(4):
