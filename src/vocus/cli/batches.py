@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group
 
@@ -172,8 +172,9 @@ class BatchCommand:
         self._progress: Progress = silent
         self._raster_bar = ExitStack()
         self._is_in_raster = False
+        flags: dict[str, Any] = {**vars(reading), "bands": band_numbers(reading.bands)}
         self.batch = Batch(
-            **vars(reading) | {"bands": band_numbers(reading.bands)},
+            **flags,
             scan=scan.options() if scan else None,
             fork=finder.forks_safely,
             draw=output.draw,
