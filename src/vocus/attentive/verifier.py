@@ -15,12 +15,12 @@ from vocus.core.classifier import has_size
 from vocus.core.files import PathLike
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
-from vocus.core.stored import Format
+from vocus.core.stored import StoredFormat
 from vocus.errors import FileError, InputError
 from vocus.kernels.arrays import Array, Boxes
 from vocus.top_down.model import Target
 
-FORMAT = Format(
+FORMAT = StoredFormat(
     "vocus-verifier",
     2,
     "verifier file",

@@ -105,7 +105,7 @@ class Job:
                 with closing(frames):
                     yield from (_Work(part, frame) for frame in frames)
             except Exception as error:
-                yield _Work(part, outcome=_failure(part, None, error))
+                yield _Work(part, outcome=as_failure(part, None, error))
 
     def _search(self, work: _Work) -> _Work:
         """The parallel stage. Without an ordered one, it also finishes the frame."""
@@ -124,7 +124,7 @@ class Job:
                     return _Work(part, frame, scene, found)
                 return self._finish(part, frame, scene, found, self._draw)
         except Exception as error:
-            return _Work(part, outcome=_failure(part, frame.index, error))
+            return _Work(part, outcome=as_failure(part, frame.index, error))
 
     def _staged(self, searched: Iterator[_Work], threads: int) -> Iterator[_Work]:
         """The ordered stage."""
@@ -141,7 +141,7 @@ class Job:
                             found = stage.update(frame, scene, work.found)
                         work = self._finish(part, frame, scene, found, stage.draw)
                     except Exception as error:
-                        work = _Work(part, outcome=_failure(part, frame.index, error))
+                        work = _Work(part, outcome=as_failure(part, frame.index, error))
                 yield work
 
     def _finish(
@@ -182,7 +182,7 @@ def _filmed(finished: Iterator[_Work]) -> Generator[tuple[Part, Outcome], None, 
                         video = video or _video_writer(part, frame)
                         video.write(drawing, frame.time)
                     except Exception as error:
-                        failure = _failure(part, None, error)
+                        failure = as_failure(part, None, error)
                         break
                 if outcome is not None:
                     yield part, outcome
@@ -191,12 +191,12 @@ def _filmed(finished: Iterator[_Work]) -> Generator[tuple[Part, Outcome], None, 
                 if video is not None:
                     video.close()
             except FileError as error:
-                failure = failure or _failure(part, None, error)
+                failure = failure or as_failure(part, None, error)
         if failure:
             yield part, failure
 
 
-def _failure(part: Part, frame: int | None, error: Exception) -> Failure:
+def as_failure(part: Part, frame: int | None, error: Exception) -> Failure:
     """Whatever one input raises only skips that input, under its name. A full disk ends the batch."""
     if getattr(error.__cause__ or error, "errno", None) in _DISK_ERRORS:
         raise error

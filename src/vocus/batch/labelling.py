@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from vocus.batch.job import Stage, _failure
+from vocus.batch.job import Stage, as_failure
 from vocus.batch.parts import Part
 from vocus.batch.pictures import common_folder, is_recording
 from vocus.batch.run import Batch, Inputs, Results, as_paths, thresholded
@@ -114,7 +114,7 @@ class Labelling:
                 try:
                     file = save_still(source, self.data.image_folder / self._stems[result.source])
                 except FileError as error:  # it went or changed after its search
-                    self._batch.on_error(_failure(Part(source), None, error).error)
+                    self._batch.on_error(as_failure(Part(source), None, error).error)
                     continue
                 self.data.add(file.name, image_shape(file), result.regions)
                 yield result

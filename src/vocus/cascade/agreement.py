@@ -22,11 +22,13 @@ from vocus.core.classifier import Classifier, scan
 from vocus.core.files import PathLike
 from vocus.core.regions import Regions
 from vocus.core.scene import MODES, Scene, as_scene
-from vocus.core.stored import Format
+from vocus.core.stored import StoredFormat
 from vocus.errors import FileError, InputError
 from vocus.kernels.arrays import Array, Boxes, frozen
 
-FORMAT = Format("vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`.")
+FORMAT = StoredFormat(
+    "vocus-agreement", 1, "file of cascades for several modes", "Make one with `vocus train`."
+)
 _CELL = 16  # pixels
 _CLIPPED = 1.15  # a window at the border may be reported a pixel smaller than it is
 

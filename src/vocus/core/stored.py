@@ -29,7 +29,7 @@ class _Header(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Format:
+class StoredFormat:
     """One kind of file. `kind` and `remedy` are for errors.
 
     `migrations` has, for each earlier version, the step to the one after it. Reading applies them in

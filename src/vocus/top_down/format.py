@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from vocus.core.stored import Format
+from vocus.core.stored import StoredFormat
 from vocus.errors import InputError
 from vocus.top_down.appearance.model import Appearance
 from vocus.top_down.classes import PerClass
@@ -38,7 +38,7 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"labels": [fields.get("label")], "method": method}
 
 
-FORMAT = Format(
+FORMAT = StoredFormat(
     "vocus-target",
     2,
     "target file",

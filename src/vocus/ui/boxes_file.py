@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from vocus.core.stored import Format
+from vocus.core.stored import StoredFormat
 from vocus.errors import FileError
 from vocus.labels.formats.coco import CocoCategory, CocoImage, CocoObject, as_bbox, coco_object
 from vocus.labels.shapes import corner_and_size
@@ -23,7 +23,7 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"min_score": None, "annotations": objects}
 
 
-FORMAT = Format(
+FORMAT = StoredFormat(
     "vocus-boxes",
     2,
     "file of boxes from vocus ui",
