@@ -19,7 +19,7 @@ from vocus.top_down.neural.trunk import CHANNELS, STAGES, WIDTHS, Trunk
 STORED = Path(__file__).parents[2] / "stored"
 
 # The first focus as x1 y1 x2 y2 score, by the source of the proposals.
-FOCI = {"all": [206.88, 112.66, 236.56, 141.18, 1.561], "dense": [207.8, 114.13, 240.21, 140.03, 1.288]}
+FOCI = {"all": [207.18, 110.99, 237.5, 139.41, 1.603], "dense": [208.12, 112.81, 238.33, 137.32, 1.301]}
 
 
 def seeded_trunk():

@@ -17,7 +17,9 @@ from vocus.top_down.neural.regression import CHANGES, changed, within
 _AGREEING = 0.7  # a proposal's own score counts in full if its corrected box overlaps it by this IoU
 _SAME_OBJECT, _NEIGHBOR = 0.5, 0.3  # IoU
 _PART = 0.85  # the share of the smaller of two boxes that lies in the other
-_DOUBT = 0.5  # the share of its score that a doubtful box keeps
+_SUPPORT = 0.2  # how much it adds that several looks agree on a box
+_HIGHEST = 1.95  # score, since exact copies come first
+_DOUBT = 0.65  # the share of its score that a doubtful box keeps
 _PROMISING = 0.8  # of the threshold
 _CROWDED = 6  # looks, of which at least one brings a new object
 _GROWTH = 2  # further looks for each new object
@@ -49,7 +51,7 @@ class Objects(NamedTuple):
         return Objects(self.boxes[rows], self.scores[rows], self.classes[rows])
 
     def merged(self) -> Objects:
-        """One for each object, best first. Its box is the mean of those that agree with the best one.
+        """One for each object, best first. Boxes that agree are averaged, and add to the best one's score.
 
         A box that overlaps a better one less, or lies within it, is probably a part of that object. It
         may be a neighbor that touches it, though, so it stays with a lower score (soft suppression).
@@ -59,7 +61,9 @@ class Objects(NamedTuple):
         votes, sums = np.maximum(scores, 1e-3) ** 2, np.zeros((len(boxes), 5))
         np.add.at(sums, owners, np.column_stack([boxes * votes[:, None], votes]))
         kept = owners == np.arange(len(owners))
+        support = np.sqrt(np.maximum(sums[:, 4] - votes, 0))[kept]  # of the other boxes
         boxes, scores, classes = sums[kept, :4] / sums[kept, 4:], scores[kept], classes[kept]
+        scores = np.minimum(scores + _SUPPORT * np.minimum(support, 2 * abs(scores)), _HIGHEST)
         better = suppressors(boxes, _NEIGHBOR, _PART)
         doubtful = (better < np.arange(len(better))) & (scores > 0)
         doubtful &= (classes[better] == classes) | (paired_iou(boxes, boxes[better]) > _NEIGHBOR)

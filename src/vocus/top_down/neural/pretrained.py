@@ -1,6 +1,7 @@
 """The trunk's published weights: fetched once, checked, and turned into the integers that a target holds."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.resources import files
@@ -11,7 +12,7 @@ import numpy as np
 
 from vocus.core.files import PathLike, read_bytes
 from vocus.core.progress import Progress
-from vocus.errors import FileError
+from vocus.errors import FileError, InputError
 from vocus.kernels.arrays import Array
 from vocus.top_down.neural.layers import Quantized
 from vocus.top_down.neural.trunk import ONE, STAGES, Trunk
@@ -46,6 +47,8 @@ def world() -> World:
 
 def pretrained_trunk(model: PathLike | None, progress: Progress) -> Trunk:
     """The trunk from a folder or file, or else from the hub's cache, to which it is downloaded once."""
+    if not isinstance(model, str | os.PathLike | None):
+        raise InputError(f"model must be the path of a folder that holds {FILE}, not {model!r}.")
     return _trunk_in((weights_file(progress) if model is None else Path(model).expanduser()).resolve())
 
 

@@ -23,8 +23,8 @@ _CLUTTER_SHARE, _ABOVE_CLUTTER, _ABOVE_TINY_CLUTTER = (
     0.33,
     0.43,
 )  # a threshold from clutter's best scores
-_ONE_PHOTO_MARGIN = 0.14  # over those scores
-_DRAWN_THRESHOLD = 1.05  # a drawing looks the same each time, and then scores about 1.3
+_ONE_PHOTO_MARGIN = 0.18  # over those scores
+_DRAWN_THRESHOLD = 1.15  # a drawing looks the same each time, and then scores 1.3 or more
 _GOOD = 0.8  # precision or recall
 _ONE_PHOTO = "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
 

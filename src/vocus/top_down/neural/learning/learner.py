@@ -36,6 +36,7 @@ from vocus.top_down.training import Learned, LearnOptions
 _LARGE = 70  # pixels from which objects get the larger crops
 _USEFUL_MARGIN, _EASY_MARGIN = 0.15, 0.3  # of the templates' left-out objects over background
 _EASY_CROWD = 1.5  # objects in a photo; where there are several, finding one is no reason to stop
+_EASY_DRAWINGS = 4  # as many as a pasted icon has; templates find every copy of a drawing
 _TOO_SMALL = 11  # pixels of an object in the finest level, below which the dense head sees nothing
 _NO_TEMPLATES = 48  # an anchor from which templates that are not useful are left out
 _HEADROOM = 1.2  # how much smaller than the smaller examples the anchor is, in the finest level
@@ -72,16 +73,15 @@ class NeuralLearner:
         sampler = Sampler(examples, chosen, self._options, network_of(self._trunk))
         anchor = _anchor_for(sampler)
         dense = None if anchor is None else learn_dense(sampler, anchor)
-        sparse = len(sampler.boxes) <= _EASY_CROWD * len(sampler.boxed)
+        drawn = is_drawn(examples[sampler.boxed[0]])
+        sparse = len(sampler.boxes) <= (_EASY_DRAWINGS if drawn else _EASY_CROWD) * len(sampler.boxed)
         easy = dense is None or (min(margins) >= _EASY_MARGIN and sparse)
         useful = max(margins) >= _USEFUL_MARGIN or self._options.rotate  # they also give the angle
         if dense is not None and dense.anchor.size >= _NO_TEMPLATES and not useful:
             templates = ()
         cropping = Cropping(96 if np.median(sizes(sampler.boxes)) > _LARGE else 64, sampler.aspect)
         crops, trials, alike = _learn_crops(sampler, cropping, templates, dense, easy, examples)
-        min_score, sure, quality, advice = calibrate(
-            trials, dense is None, is_drawn(examples[sampler.boxed[0]])
-        )
+        min_score, sure, quality, advice = calibrate(trials, dense is None, drawn)
         if alike + copies and not any(example.partial for example in examples):
             advice = (_UNBOXED.format(alike + copies), *advice)
         settings = (
