@@ -23,7 +23,7 @@ _CLUTTER_SHARE, _ABOVE_CLUTTER, _ABOVE_TINY_CLUTTER = (
     0.33,
     0.43,
 )  # a threshold from clutter's best scores
-_ONE_PHOTO_MARGIN = 0.18  # over those scores
+_ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST = 0.18, 0.45  # over those scores, and in any case
 _DRAWN_THRESHOLD = 1.15  # a drawing looks the same each time, and then scores 1.3 or more
 _GOOD = 0.8  # precision or recall
 _ONE_PHOTO = "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
@@ -68,7 +68,9 @@ def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
     """
     clutter = float(np.append(trials[-1].scores, (0, 0, 0))[:3].mean())
     if sum(trial.objects > 0 for trial in trials) < 2:
-        min_score = _DRAWN_THRESHOLD if drawn else round(max(clutter, 0.1) + _ONE_PHOTO_MARGIN, 2)
+        min_score = (
+            _DRAWN_THRESHOLD if drawn else round(max(clutter + _ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST), 2)
+        )
         return Calibration(min_score, max(min_score, 1.0), None, () if drawn else (_ONE_PHOTO,))
     pooled, cautious = (
         _pooled(trials),
