@@ -103,24 +103,41 @@ def _multiply(
 def _spatial(batch: Array, layer: Array, weights: Array, factors: Floats, out: Array) -> None:
     """A 3×3 convolution of stride 2: line up some pixels' neighborhoods, then multiply (im2col)."""
     images, height, width, channels = batch.shape
-    lined_up = np.empty((1, _TILE, 9, channels), np.int16)
+    lined_up = np.empty((1, _TILE + 1, 9, channels), np.int16)
     done, count = as_int64(0), as_int64(0)
     for image in range(images):
         for y in range(-1, height - 1, 2):
             for x in range(-1, width - 1, 2):
-                for tap in range(9):
-                    row, column = y + tap // 3, x + tap % 3
-                    inside = np.int16(-((row >= 0) & (row < height) & (column >= 0) & (column < width)))
-                    source = ((image * height + row) * width + column) * channels if inside else 0
-                    goal = (9 * count + tap) * channels
-                    if channels == 4:  # the picture itself; the other layers of this kind take 32
-                        simd.store(lined_up, goal, simd.load(batch, source, 4) & inside)
-                    else:
-                        simd.store(lined_up, goal, simd.load(batch, source, 32) & inside)
+                source, goal = ((image * height + y) * width + x) * channels, 9 * count * channels
+                if y >= 0 and x >= 0 and y + 3 <= height and x + 3 < width:
+                    for row in range(3):
+                        _copy_three(
+                            batch, source + row * width * channels, lined_up, goal + 3 * row * channels
+                        )
+                else:
+                    for tap in range(9):
+                        row, column = y + tap // 3, x + tap % 3
+                        inside = np.int16(-((row >= 0) & (row < height) & (column >= 0) & (column < width)))
+                        at = source + (tap // 3 * width + tap % 3) * channels if inside else 0
+                        for part in range(0, channels, 4):
+                            simd.store(
+                                lined_up,
+                                goal + tap * channels + part,
+                                simd.load(batch, at + part, 4) & inside,
+                            )
                 count += 1
                 if count == _TILE or (done + count) * layer[OUTPUTS] == out.size:
                     _multiply(lined_up, count, 9 * channels, layer, weights, factors, out, out, done)
                     done, count = done + count, as_int64(0)
+
+
+@kernel(inline=True, allocates=False)
+def _copy_three(batch: Array, source: int, out: Array, goal: int) -> None:
+    """Copy three neighboring pixels of the picture, with a fourth to fill a vector, or of 32 channels."""
+    if batch.shape[3] == 4:
+        simd.store(out, goal, simd.load(batch, source, 16))
+    else:
+        simd.store(out, goal, simd.load(batch, source, 96))
 
 
 @kernel(allocates=False)
@@ -132,18 +149,30 @@ def _depthwise(batch: Array, layer: Array, weights: Array, factors: Floats, out:
     for image in range(images):
         for y in range(-reach, height - reach, stride):
             for x in range(-reach, width - reach, stride):
-                for block in range(0, channels, BLOCK):
-                    total = simd.splat(np.int32(0), BLOCK)
+                for block in range(0, channels, 2 * BLOCK):
+                    other = min(block + BLOCK, channels - BLOCK)  # two blocks at once keep the processor busy
+                    first = second = simd.splat(np.int32(0), BLOCK)
                     for row in range(max(-y, 0), min(height - y, side)):
-                        source = ((image * height + y + row) * width + x) * channels + block
-                        taps = 2 * side * (block * side + row * BLOCK)
                         for column in range(max(-x, 0), min(width - x, side)):
-                            seen = simd.load(batch, source + column * channels, BLOCK)
-                            own = simd.load(weights, taps + column * _PAIRS, _PAIRS)
-                            total += _dot(own, simd.join(seen, seen))
-                    total = simd.interleave(simd.pick(total, 0, _HALF, 1), simd.pick(total, _HALF, BLOCK, 1))
-                    simd.store(out, at, rounded(simd.maximum(_scaled(total, factors, block), floor)))
-                    at += BLOCK
+                            pixel = ((image * height + y + row) * width + x + column) * channels
+                            own = (row * side + column) * _PAIRS
+                            first += _apart(batch, pixel + block, weights, own + 2 * side * side * block)
+                            second += _apart(batch, pixel + other, weights, own + 2 * side * side * other)
+                    for total, start in ((first, block), (second, other)):
+                        total = simd.interleave(
+                            simd.pick(total, 0, _HALF, 1), simd.pick(total, _HALF, BLOCK, 1)
+                        )
+                        simd.store(
+                            out, at + start, rounded(simd.maximum(_scaled(total, factors, start), floor))
+                        )
+                at += channels
+
+
+@kernel(inline=True, allocates=False)
+def _apart(batch: Array, at: int, weights: Array, own: int) -> Any:
+    """A block of channels times their weights: first the even ones, then the odd ones."""
+    seen = simd.load(batch, at, BLOCK)
+    return _dot(simd.load(weights, own, _PAIRS), simd.join(seen, seen))
 
 
 @kernel(inline=True)
