@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent import futures
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext
 from itertools import chain, groupby, islice, takewhile
 from typing import NamedTuple
 
@@ -101,8 +101,9 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         if item.here:
             return None
         try:
-            self._pool = self._pool or self._start()
-            return self._pool.submit(_work if self._fork else self._worker.run, list(item.parts))
+            with _interrupts_held() if self._fork and not self._pool else nullcontext():
+                self._pool = self._pool or self._start()
+                return self._pool.submit(_work if self._fork else self._worker.run, list(item.parts))
         except (futures.BrokenExecutor, OSError):  # a worker was killed, or none could be started
             return None
 
@@ -138,6 +139,16 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         reading, writing = self._lifeline = os.pipe()
         forking = multiprocessing.get_context("fork")
         return futures.ProcessPoolExecutor(self._workers, forking, _begin, (self._worker, reading, writing))
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes that are forked in the block get no Ctrl-C before they are ready to ignore it."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 _worker: _Worker  # in a forked process
