@@ -13,7 +13,7 @@ from vocus.bottom_up.settings import DEFAULTS, Settings
 from vocus.core.markup import planes_as_png
 from vocus.errors import InputError
 from vocus.imaging.pixels import as_pixels
-from vocus.kernels.arrays import Floats, Mask, Pixels, frozen
+from vocus.kernels.arrays import Array, Floats, Mask, Pixels, frozen
 
 if TYPE_CHECKING:
     from vocus.bottom_up.maps import Maps
@@ -75,6 +75,12 @@ class Scene:
             given = self._aligned("mask", mask, np.bool_)
             scene.mask = given if self.mask is None else frozen(given & self.mask)
         return scene
+
+    def rearranged(self, change: Callable[[Array], Array]) -> Scene:
+        """A scene of what `change` cuts or packs from each plane, the mask and the scale alike."""
+        mask, scales = (None if one is None else change(one) for one in (self.mask, self.pixels_per_meter))
+        planes = {mode: change(plane) for mode, plane in self.planes.items()}
+        return Scene(planes, mask=mask, pixels_per_meter=scales, settings=self.settings)
 
     @property
     def maps(self) -> Maps:

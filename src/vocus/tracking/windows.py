@@ -1,7 +1,6 @@
 """Cuts windows from a scene, and packs many of them into one mosaic that a single search covers."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -16,7 +15,7 @@ def cut(scene: Scene, box: Array) -> tuple[Scene, tuple[int, int]]:
     height, width = scene.shape
     left, top = min(max(int(box[0]), 0), width - 1), min(max(int(box[1]), 0), height - 1)
     part = slice(top, max(math.ceil(box[3]), top + 1)), slice(left, max(math.ceil(box[2]), left + 1))
-    return _rearranged(scene, lambda plane: plane[part]), (left, top)
+    return scene.rearranged(lambda plane: plane[part]), (left, top)
 
 
 class Mosaic:
@@ -34,7 +33,7 @@ class Mosaic:
             self._places[row] = x, top, x + width, top + height
             x, bottom = x + width, max(bottom, top + height)
         self._windows, self._frame = windows, np.array([0, 0, *scene.shape[::-1]])
-        self.scene = _rearranged(scene, self._packed)
+        self.scene = scene.rearranged(self._packed)
 
     def placed_back(self, found: Regions) -> Regions:
         """Regions of the mosaic in the scene's pixels, without those that a window cuts off."""
@@ -53,9 +52,3 @@ class Mosaic:
                 window[1] : window[3], window[0] : window[2]
             ]
         return packed
-
-
-def _rearranged(scene: Scene, change: Callable[[Array], Array]) -> Scene:
-    mask, scales = (None if one is None else change(one) for one in (scene.mask, scene.pixels_per_meter))
-    planes = {mode: change(plane) for mode, plane in scene.planes.items()}
-    return Scene(planes, mask=mask, pixels_per_meter=scales, settings=scene.settings)

@@ -1,13 +1,14 @@
 """Huge images: small sizes are searched strip by strip, so that no fine pyramid of the whole is held."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
 from vocus.core.scene import Scene
 from vocus.core.suppression import suppress
 from vocus.core.tiling import tile_grid
-from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.arrays import Floats
 from vocus.top_down.appearance.poses import boxes_of
 from vocus.top_down.appearance.sizes import Expectation
 
@@ -27,7 +28,7 @@ def find_in_parts(
     margin = int(small.most * expected.elongation)
     rows = max(_STRIP // width, 4 * margin, 1) + 2 * margin
     for strip, own in zip(*tile_grid(scene.shape, (rows, width), 2 * margin), strict=True):
-        poses, scores = find(_rows(scene, slice(strip[1], strip[3])), small)
+        poses, scores = find(scene.rearranged(itemgetter(slice(strip[1], strip[3]))), small)
         poses[:, 1] += strip[1]
         # Neighbors may place an object on either side of their seam, so both report those near it.
         inside = (own[1] - margin / 4 < poses[:, 1]) & (poses[:, 1] < own[3] + margin / 4)
@@ -35,11 +36,3 @@ def find_in_parts(
     poses, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
     kept = suppress(boxes_of(poses), scores)
     return poses[kept], scores[kept]
-
-
-def _rows(scene: Scene, rows: slice) -> Scene:
-    def cut(plane: Array | None) -> Array | None:
-        return None if plane is None else plane[rows]
-
-    planes = {mode: plane[rows] for mode, plane in scene.planes.items()}
-    return Scene(planes, mask=cut(scene.mask), pixels_per_meter=cut(scene.pixels_per_meter))

@@ -1,1 +1,1 @@
-"""The default method: linear heads, learned from the examples, on a small pretrained network."""
+"""The default method: two heads, learned from the examples, on a small pretrained network."""

@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from vocus.core.boxes import centers, sides
+from vocus.core.boxes import centers, sides, sizes
 from vocus.core.stored import numbers_in
 from vocus.imaging.octaves import Octaves
 from vocus.kernels.arrays import Array, Boxes, Floats
@@ -41,11 +41,10 @@ class Cropping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def poses(self, boxes: Boxes) -> Array:
         """The crop around each box, as x y width height angle."""
-        lengths = sides(boxes)
-        sizes = np.sqrt(lengths.prod(1, keepdims=True))
-        usual = sizes * self.aspect ** np.array([0.5, -0.5])
-        lengths = _CONTEXT * usual * (lengths / usual) ** _WARPING + _MARGIN * sizes
-        return np.hstack([centers(boxes), lengths, 0 * sizes])
+        lengths, size = sides(boxes), sizes(boxes)[:, None]
+        usual = size * self.aspect ** np.array([0.5, -0.5])
+        lengths = _CONTEXT * usual * (lengths / usual) ** _WARPING + _MARGIN * size
+        return np.hstack([centers(boxes), lengths, 0 * size])
 
     def features(self, network: Network, octaves: Octaves, boxes: Boxes) -> Array:
         """int16 (n, CROP_LENGTH)."""

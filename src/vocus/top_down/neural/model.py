@@ -145,10 +145,10 @@ class Neural(Method, frozen=True, tag="neural"):
         judge, pixels = partial(self._judge, pyramids, expected, options), math.prod(scene.shape)
         copies, cued = self._copies(scene, options), []
         for template in self.templates:
-            own = expected.within(template.sizes.expected(scene, template.aspect, options.size))
-            cued.append(
-                from_template(template, pyramids, own if self.classes > 1 else expected, options.count)
-            )
+            own = expected
+            if self.classes > 1:  # each class is searched only at its own sizes
+                own = expected.within(template.sizes.expected(scene, template.aspect, options.size))
+            cued.append(from_template(template, pyramids, own, options.count))
         if self.sure and self.dense is not None:
             proposals = in_turns(cued, None, easy=True)
             clear = np.count_nonzero(proposals.priors >= _CLEAR * proposals.priors.max(initial=0))
