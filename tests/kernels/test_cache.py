@@ -127,6 +127,26 @@ def test_loading_a_kernel_imports_none_of_numbas_compiler(tmp_path):
     ]
 
 
+def test_a_loaded_kernel_returns_arrays_and_raises_errors_without_the_compiler(tmp_path):
+    source = """
+import sys, numpy as np
+from vocus.kernels.jit import kernel
+
+@kernel
+def grown(values, count):
+    return np.concatenate((values, np.zeros(count, np.int16))), np.ones(1)
+
+try:
+    grown(np.ones(1, np.int16), -1)
+except ValueError:
+    first, second = grown(np.ones(1, np.int16), 2)
+    print(first, first.dtype, second, "numba.np.arrayobj" in sys.modules)
+print(kernel(lambda count: np.arange(count).sum())(4) if grown.stats.cache_hits else "")
+"""
+    assert run(tmp_path, program=source) == "[1 0 0] int16 [1.] True"
+    assert run(tmp_path, program=source) == "[1 0 0] int16 [1.] False\n6"  # it can still compile
+
+
 def test_a_full_disk_stops_nothing_and_leaves_nothing(folder):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -1,5 +1,6 @@
 """The entry point: the table of commands, and how every command ends."""
 
+import atexit
 import gc
 import io
 import os
@@ -95,9 +96,17 @@ def main() -> None:
         gc.freeze()
         gc.enable()
 
+    def leave() -> None:
+        if status is not None:
+            sys.stderr.flush()
+            os._exit(status)
+
+    # It runs after all other tidying. Python would go on to take every module apart, for nothing.
+    status: int | None = None
+    atexit.register(leave)
     if isinstance(sys.stdout, io.TextIOWrapper):  # any file name prints, and CSV keeps its line ends
         sys.stdout.reconfigure(errors="backslashreplace", newline="\n")
-    # Searching Numba's modules for garbage, as they load and again at the exit, would add a third.
+    # Searching Numba's modules for garbage, as they load, would add a fifth.
     gc.disable()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
         signal.signal(signal.SIGINT, _Interrupts())
@@ -106,7 +115,6 @@ def main() -> None:
         sys.stdout.flush()
     except OSError:  # it is closed or full, and Python would try once more as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()
     sys.exit(status)
 
 

@@ -10,13 +10,16 @@ import pickle
 import uuid
 import zlib
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
+from numba.core.environment import Environment
+from numba.core.runtime import _nrt_python
 from numba.core.sigutils import normalize_signature
 from numba.misc.appdirs import user_cache_dir
 
@@ -41,20 +44,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
             with suppress(OSError):
                 data = path.read_bytes()
                 if data[:4] == _checksum(path, data[4:]):
-                    # Finished code needs only the runtime. Setting up the whole compiler takes 0.3 s.
-                    rtsys.initialize(context)
+                    _offer_runtime()
                     return CompileResult._rebuild(context, *pickle.loads(data[4:]))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds addresses of this process, as of a large array
             return
-        *code, environments = result._reduce()
-        # Loading the unused environments of Numba's own functions would import their modules, even SciPy.
-        needed = [
-            one for one in environments if one.consts or not one.globals["__name__"].startswith("numba.")
-        ]
-        data = serialize.dumps((*code, needed))
+        data = serialize.dumps(_to_run(result))
         for path in self._paths(signature):
             partial = path.with_suffix(f".{uuid.uuid4().hex}")
             try:
@@ -70,6 +67,28 @@ class KernelCache(NullCache):  # type: ignore[misc]
         arguments = tuple(normalize_signature(signature)[0])
         name = f"{self._kernel.py_func.__name__}-{fingerprint(self._kernel, arguments)}.kernel"
         return [folder / name for folder in cache_folders()]
+
+
+def _to_run(result: Any) -> tuple[Any, ...]:
+    """The arguments of `CompileResult._rebuild`, without what only a compiler needs and is slow to load."""
+    (name, kind, (machine_code, _)), *details, environments = result._reduce()
+    # Nothing links to a cached kernel, so in the place of its LLVM code it is enough to name its entry.
+    entry = llvm.parse_assembly(f'@"{result.fndesc.llvm_cpython_wrapper_name}" = global i8 0').as_bitcode()
+    return (name, kind, (machine_code, entry)), *details, list(map(_without_module, environments))
+
+
+def _without_module(environment: Any) -> Any:
+    """Only its constants are used. Loading it with its globals would import their module, even SciPy."""
+    bare = Environment(vars(config))
+    bare.consts[:], bare.env_name = environment.consts, environment.env_name
+    return bare
+
+
+@cache
+def _offer_runtime() -> None:
+    """Name the C functions that finished code calls. Numba's own set-up would also compile for 0.3 s."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 def _checksum(path: Path, data: bytes) -> bytes:
