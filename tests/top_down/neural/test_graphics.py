@@ -69,8 +69,11 @@ def test_a_disabled_arrow_and_a_mirrored_one_stay_below_the_threshold():
 
 
 @pytest.mark.parametrize("method", ["neural", "appearance"])
-def test_the_transparent_parts_of_an_icon_are_not_the_object(method):
-    target = vocus.learn(vocus.Example(icon("next", WHITE), [0, 0, 28, 28]), method=method)
+@pytest.mark.parametrize("canvas", [28, 300, 2200])
+def test_the_transparent_parts_of_an_icon_are_not_the_object(method, canvas):
+    picture, corner = Image.new("RGBA", (canvas, canvas), (*WHITE, 0)), (canvas - 28) // 2
+    picture.paste(icon("next", WHITE), (corner, corner))
+    target = vocus.learn(vocus.Example(picture, corner + np.array([0, 0, 28, 28])), method=method)
     for background in [(40, 44, 52), (30, 80, 150)]:
         assert are_on(
             vocus.search(screen([*OTHERS[:3], ("next", WHITE)], background), target, foci=1), [slot(3)]
