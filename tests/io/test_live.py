@@ -1,7 +1,10 @@
 """Every stream here is served by the test itself, on loopback."""
 
+import hashlib
 import http.server
 import io
+import re
+import socket
 import socketserver
 import struct
 import threading
@@ -23,6 +26,7 @@ av = pytest.importorskip("av")
 from vocus.io import live  # noqa: E402
 
 AT_ONCE = {"tune": "zerolatency", "g": "10"}
+HEVC = {"codec": "libx265", "options": {**AT_ONCE, "x265-params": "log-level=none:pools=none"}}
 SENDERS = {"mpegts": {"codec": "libx264", "options": AT_ONCE}, "mpjpeg": {"codec": "mjpeg"}}
 
 
@@ -41,13 +45,13 @@ def once(send):
     return lambda stream: senders and senders.pop()(stream)
 
 
-def streamed(kind, numbers):
+def streamed(kind, numbers, settings=None):
     """The bytes that a live sender writes, and where each frame's begin."""
     pieces, starts = [], []
     sink = SimpleNamespace(write=lambda data: pieces.append(bytes(data)))
     noise = np.random.default_rng(0).integers(0, 40, (len(numbers), 48, 80, 3), np.uint8)
     pictures = (numbered(number) ^ grain for number, grain in zip(numbers, noise, strict=True))
-    settings = SENDERS.get(kind, SENDERS["mpegts"])
+    settings = settings or SENDERS.get(kind, SENDERS["mpegts"])
     write_video(sink, pictures, format=kind, pace=lambda _: starts.append(sum(map(len, pieces))), **settings)
     return b"".join(pieces), starts
 
@@ -58,13 +62,15 @@ def serve(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     servers = []
 
-    def start(send, status=200, length=None):
+    def start(send, status=200, length=None, headers=()):
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
                 asked.append(self.path)
                 self.send_response(status)
                 if length:
                     self.send_header("Content-Length", str(length))
+                for header in headers:
+                    self.send_header(*header)
                 self.end_headers()
                 with suppress(OSError, av.FFmpegError):  # the reader has left
                     send(self.wfile)
@@ -181,6 +187,130 @@ def test_a_drop_within_a_frame_is_an_error_and_gives_no_torn_frame(serve, kind):
     with pytest.raises(FileError, match=r"lost for good.*within a frame"), frames_at(address) as frames:
         found.extend(frames)
     assert number_in(found[-1].image) == found[-1].index == 29
+
+
+def whole_or_cut(address):
+    """The numbers of the frames that came, and the error that ended them."""
+    found = []
+    try:
+        with frames_at(address) as frames:
+            found.extend(number_in(frame.image) for frame in frames)
+    except FileError as error:
+        return found, str(error)
+    return found, None
+
+
+def packet_spans(content):
+    with av.open(io.BytesIO(content)) as container:
+        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("matroska", None), ("mpegts", None), ("h264", None), ("mpegts", HEVC), ("hevc", HEVC), ("flv", None)],
+    ids=["matroska", "h264-ts", "h264", "hevc-ts", "hevc", "flv"],
+)
+def test_any_cut_within_a_frame_is_an_error_and_a_clean_end_is_none(serve, kind, settings):
+    content, _ = streamed(kind, range(30), settings)
+    waiting, spans, random = [], packet_spans(content), np.random.default_rng(0)
+    address, _ = serve(lambda stream: waiting and stream.write(waiting.pop()))
+    for frame in range(21, 29):
+        start, size = spans[frame]
+        end = start + int(random.integers(16, size - 4))
+        if kind == "mpegts" and frame % 2 and size > 200:  # as senders cut, between two of its packets
+            end = start + 188
+        waiting[:] = [content[:end]]
+        found, error = whole_or_cut(address)
+        assert "within a frame" in error
+        assert max(found) < frame
+        if kind not in ("matroska", "flv"):
+            waiting[:] = [content[:start]]
+            found, error = whole_or_cut(address)
+            assert (found[-1], error) == (frame - 1, None)
+    waiting[:] = [content]
+    found, error = whole_or_cut(address)
+    assert (found[-1], error) == (29, None)
+
+
+@pytest.mark.parametrize("end", [b"0\r\n\r\n", b"", b"400\r\n"])
+def test_a_chunked_answer_that_lacks_its_end_is_a_drop_even_between_frames(serve, end):
+    content, _ = streamed("mpegts", range(20))
+    chunks = b"%x\r\n%s\r\n%s" % (len(content), content, end)
+    address, _ = serve(once(lambda out: out.write(chunks)), headers=[("Transfer-Encoding", "chunked")])
+    found, error = whole_or_cut(address)
+    assert found[-1] == 19
+    assert error is None if end.startswith(b"0") else "before the server had finished" in error
+
+
+def test_an_answer_shorter_than_announced_is_an_error_even_between_frames(serve):
+    content, starts = streamed("mpegts", range(20))
+    found, error = whole_or_cut(serve(lambda out: out.write(content[: starts[12]]), length=len(content))[0])
+    assert found == list(range(12))
+    assert "before the server had finished" in error
+
+
+@pytest.mark.filterwarnings("ignore:tcp")
+@pytest.mark.parametrize("missing", [0, 100])
+def test_a_cut_is_seen_over_plain_tcp_too(missing):
+    content, _ = streamed("matroska", range(20))
+
+    def send():
+        with server, server.accept()[0] as connection:
+            connection.sendall(content[: len(content) - missing])
+
+    server = socket.create_server(("127.0.0.1", 0))
+    address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+    threading.Thread(target=send, daemon=True).start()
+    found, error = whole_or_cut(address)
+    assert (found[-1], bool(error)) == (19 - bool(missing), bool(missing))
+
+
+@pytest.mark.parametrize("login", ["Basic", "Digest"])
+@pytest.mark.parametrize("most", [10**9, 20_000])
+def test_a_recording_with_its_index_at_the_end_is_read_in_ranges_behind_a_login(
+    tmp_path, monkeypatch, login, most
+):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    noise = np.random.default_rng(0).integers(0, 40, (40, 48, 80, 3), np.uint8)
+    pictures = (numbered(number) ^ grain for number, grain in enumerate(noise))
+    content = write_video(tmp_path / "a.mov", pictures, options={"qp": "1"}).read_bytes()
+    assert content.index(b"moov") > 100_000
+
+    def md5(*parts):
+        return hashlib.md5(":".join(parts).encode()).hexdigest()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            digest = md5(md5("me", "camera", "p@ss"), "1", md5("GET", "/my%20clip?a=1"))
+            if (digest if login == "Digest" else "bWU6cEBzcw==") not in self.headers.get("Authorization", ""):
+                self.answer(401, "WWW-Authenticate", f'{login} realm="camera", nonce="1"', b"")
+                return
+            start = int(re.findall("[0-9]+", self.headers["Range"])[0])
+            part = content[start : start + most]
+            self.answer(206, "Content-Range", f"bytes {start}-{start + len(part) - 1}/{len(content)}", part)
+
+        def answer(self, status, header, value, body):
+            self.send_response(status)
+            self.send_header(header, value)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            with suppress(OSError):
+                self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        read = whole_or_cut(f"http://me:p%40ss@127.0.0.1:{server.server_port}/my clip?a=1")
+        server.shutdown()
+    assert read == (list(range(40)), None)
+
+
+def test_a_redirect_cannot_name_a_local_file(serve, tmp_path):
+    path = write_video(tmp_path / "a.mp4", [numbered(1)])
+    found, error = whole_or_cut(serve(lambda _: None, status=302, headers=[("Location", path.as_uri())])[0])
+    assert (found, "302" in error) == ([], True)
 
 
 @pytest.mark.parametrize("kind", SENDERS)

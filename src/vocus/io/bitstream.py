@@ -55,6 +55,11 @@ class Bitstream:
         elif self._codec == "h264":
             self._nal_kind(memoryview(extra))
 
+    @property
+    def has_start_codes(self) -> bool:
+        """Whether it is H.264 or HEVC whose units do not state their lengths."""
+        return self._codec in ("h264", "hevc") and not self._length_size
+
     def follow(self, packet: Any) -> int | None:
         """Take the next packet. Return the number of its frame's GOP, or None if it gives no frame."""
         kind = self._kind(packet) if self.is_exact else "ordinary"

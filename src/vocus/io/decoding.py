@@ -24,7 +24,7 @@ SELF_CONTAINED = (
     "h264,hevc,m4v,obu,av1,mjpeg,mpjpeg,jpeg_pipe"
 )
 
-_DECODER_LIMITS = {"max_pixels": str(min(MAX_PIXELS, 16384 * 8192))}
+DECODER_LIMITS = {"max_pixels": str(min(MAX_PIXELS, 16384 * 8192))}
 # Before version 19, PyAV refuses a file whose title is not UTF-8.
 _ANY_METADATA = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
@@ -67,10 +67,10 @@ class Presentation(NamedTuple):
 
 
 def open_input(
-    location: str, options: dict[str, str], driver: str | None = None, timeout: float | None = None
+    location: Any, options: dict[str, str], driver: str | None = None, timeout: float | None = None
 ) -> InputContainer:
-    """`av.open`, with the limit on a frame's size."""
-    given: dict[str, Any] = {"options": options | _DECODER_LIMITS, "timeout": timeout, **_ANY_METADATA}
+    """`av.open`, for a name or a file object, with the limit on a frame's size."""
+    given: dict[str, Any] = {"options": options | DECODER_LIMITS, "timeout": timeout, **_ANY_METADATA}
     container: InputContainer = av.open(location, "r", driver, **given)
     return container
 
@@ -80,7 +80,7 @@ def picture_stream(container: InputContainer) -> VideoStream:
     stream = container.streams.best("video")
     if not isinstance(stream, VideoStream) or stream.codec_context is None:
         raise InputError("it holds no video track that can be decoded.")
-    stream.codec_context.options = dict(_DECODER_LIMITS)
+    stream.codec_context.options = dict(DECODER_LIMITS)
     return stream
 
 

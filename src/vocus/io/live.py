@@ -3,7 +3,6 @@
 A thread decodes every frame as it arrives and keeps only the newest, so a slow reader never falls behind.
 """
 
-import errno
 import ssl
 import sys
 import threading
@@ -12,8 +11,9 @@ import warnings
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -24,6 +24,8 @@ from vocus.io.addresses import SCHEMES
 from vocus.io.decoding import SELF_CONTAINED, Presentation, has_timestamps, open_input, picture_stream
 from vocus.io.frames import Frame
 from vocus.io.images import is_cut_jpeg
+from vocus.io.transport import BYTE_SCHEMES, ByteStream, cause_of
+from vocus.io.truncation import LastPicture
 
 PATIENCE = 10.0  # seconds of silence after which a connection counts as lost
 RETRY_AFTER_DROP = 30.0  # seconds for which reconnecting is tried
@@ -49,13 +51,14 @@ def stream_frames(name: str, address: str) -> Iterator[Frame]:
     }
     if certificates := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = certificates
-    return _newest_frames(name, partial(open_input, f"{scheme.lower()}://{rest}", options, None, PATIENCE))
+    connect = _through_bytes if scheme.lower() in BYTE_SCHEMES else _through_ffmpeg
+    return _newest_frames(name, partial(connect, f"{scheme.lower()}://{rest}", options))
 
 
 def camera_frames(name: str, device: str) -> Iterator[Frame]:
     """Yield the newest frame of a camera each time. `device` is its number, path or name."""
     location, driver, options = camera_input(device, sys.platform)
-    return _newest_frames(name, partial(open_input, location, options, driver, PATIENCE))
+    return _newest_frames(name, partial(_through_ffmpeg, location, options, driver))
 
 
 def camera_input(device: str, platform: str) -> tuple[str, str, dict[str, str]]:
@@ -69,6 +72,41 @@ def camera_input(device: str, platform: str) -> tuple[str, str, dict[str, str]]:
             )
         return f"video={device}", "dshow", {}
     return f"/dev/video{device}" if device.isdigit() else device, "v4l2", {}
+
+
+class _Connection(NamedTuple):
+    container: InputContainer
+    wire: ByteStream | None = None
+
+
+_Connect = Callable[[], AbstractContextManager[_Connection]]
+
+
+class _CutOffError(Exception):
+    """A connection ended too early: within a frame, unless it says otherwise."""
+
+
+@contextmanager
+def _through_ffmpeg(
+    location: str, options: dict[str, str], driver: str | None = None
+) -> Iterator[_Connection]:
+    with open_input(location, options, driver, PATIENCE) as container:
+        yield _Connection(container)
+
+
+@contextmanager
+def _through_bytes(address: str, options: dict[str, str]) -> Iterator[_Connection]:
+    """FFmpeg reads only the bytes that it is handed, and opens nothing itself."""
+    with closing(ByteStream(address, PATIENCE)) as wire:
+        try:
+            own = {"format_whitelist": SELF_CONTAINED, "protocol_whitelist": "none"}
+            with open_input(wire, options | own) as container:
+                yield _Connection(container, wire)
+        except (av.FFmpegError, InputError, _CutOffError):
+            if not wire.failure:  # which would be the cause
+                raise
+        if wire.failure:
+            raise _CutOffError(wire.failure)
 
 
 class _Mailbox:
@@ -113,7 +151,7 @@ class _Mailbox:
             self._changed.notify_all()
 
 
-def _newest_frames(name: str, connect: Callable[[], InputContainer]) -> Iterator[Frame]:
+def _newest_frames(name: str, connect: _Connect) -> Iterator[Frame]:
     mailbox = _Mailbox()
     thread = threading.Thread(target=_Receiver(name, connect, mailbox).run, name="vocus-live", daemon=True)
     thread.start()
@@ -126,10 +164,6 @@ def _newest_frames(name: str, connect: Callable[[], InputContainer]) -> Iterator
     finally:
         mailbox.close()
         thread.join(0.5)  # a frame's time is enough to release a camera; a silent source may take longer
-
-
-class _CutOffError(Exception):
-    """A connection ended within a frame."""
 
 
 class _Timeline:
@@ -156,7 +190,7 @@ class _Timeline:
 class _Receiver:
     """Fills a mailbox from one connection after another."""
 
-    def __init__(self, name: str, connect: Callable[[], InputContainer], mailbox: _Mailbox) -> None:
+    def __init__(self, name: str, connect: _Connect, mailbox: _Mailbox) -> None:
         self._name, self._connect, self._mailbox = name, connect, mailbox
         self._timeline, self._count = _Timeline(), 0
         self._is_recording = False
@@ -217,27 +251,28 @@ class _Receiver:
         """Deliver one connection's frames. Return the cause if it failed."""
         began = time.monotonic()
         try:
-            with self._connect() as container:
-                self._deliver(container, began)
-        except av.FFmpegError as error:  # its own text quotes the address with its password
-            return f"silent for {PATIENCE:g} s" if isinstance(error, av.ExitError) else str(error.strerror)
-        except _CutOffError:
-            return "the connection ended within a frame"
+            with self._connect() as connection:
+                self._deliver(connection, began)
+        except av.FFmpegError as error:
+            return cause_of(error, PATIENCE)
+        except _CutOffError as error:
+            return str(error) or "the connection ended within a frame"
         except InputError as error:
             if not self._count:
                 raise
             return str(error).rstrip(".")  # a camera that is still starting may offer no video yet
         return None
 
-    def _deliver(self, container: InputContainer, began: float) -> None:
+    def _deliver(self, connection: _Connection, began: float) -> None:
+        container = connection.container
         stream = picture_stream(container)
         decoder = stream.codec_context
         decoder.thread_type = "SLICE"  # each frame thread would hold back a frame
         if decoder.name == "h264":  # with slice threads, it does not flag damaged frames
             decoder.thread_count = 1
-        self._is_recording = not self._count and _is_recording(container, stream)
+        self._is_recording = not self._count and _is_recording(connection, stream)
         has_clock, is_first = self._is_recording or has_timestamps(container), True
-        for picture in self._pictures(container, stream):
+        for picture in self._pictures(connection, stream):
             if not self._mailbox.is_open:
                 return
             now = time.monotonic()
@@ -253,10 +288,10 @@ class _Receiver:
             self._mailbox.put(frame, replace=not self._is_recording)
             self._count += 1
 
-    def _pictures(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+    def _pictures(self, connection: _Connection, stream: VideoStream) -> Iterator[av.VideoFrame]:
         """The whole pictures. Damage is everyday life in a stream, but at its end it shows a drop."""
         opening, is_damaged = None, False
-        for packet in _packets(container, stream, self._is_recording):
+        for packet in _packets(connection, stream):
             if packet and opening is None:
                 opening = zlib.crc32(packet)
                 if opening == self._opening:  # a finished recording that is served without its length
@@ -270,19 +305,35 @@ class _Receiver:
                         yield picture
             except av.FFmpegError:
                 is_damaged = True
-        if is_damaged:
+        container, wire = connection
+        if is_damaged or (wire and wire.framing.is_cut(container.format.name, wire.length)):
             raise _CutOffError
-        self._opening = opening
+        if not (wire and wire.failure):
+            self._opening = opening
 
 
-def _packets(container: InputContainer, stream: VideoStream, is_recording: bool) -> Iterator[Any]:
+def _packets(connection: _Connection, stream: VideoStream) -> Iterator[Any]:
     """Each packet, and then None, which makes the decoder give up the pictures that it holds."""
+    last, held = LastPicture(stream), list[Any]()
+    for packet in _demuxed(connection, stream):
+        if not last.is_delimiter(packet):
+            yield from held
+            last.add(packet)
+            # Once the bytes have ended, any packet may be the torn one, and waiting for the next is free.
+            held = [packet] if connection.wire and connection.wire.has_ended else []
+            yield from [] if held else [packet]
+    if last.is_cut():
+        raise _CutOffError
+    yield from (*held, None)
+
+
+def _demuxed(connection: _Connection, stream: VideoStream) -> Iterator[Any]:
+    container, wire = connection
     try:
         yield from (packet for packet in container.demux(stream) if packet.size)
-    except av.FFmpegError as error:  # FFmpeg calls the end of an HTTP stream without a length an error
-        if error.errno != errno.EIO or is_recording or not container.name.startswith("http"):
+    except av.InvalidDataError:  # FFmpeg expects a picture after every boundary, even after the last
+        if not (wire and wire.has_ended and container.format.name == "mpjpeg"):
             raise
-    yield None
 
 
 def _is_cut(packet: Any, stream: VideoStream) -> bool:
@@ -292,8 +343,9 @@ def _is_cut(packet: Any, stream: VideoStream) -> bool:
     return bool(packet.is_corrupt)
 
 
-def _is_recording(container: InputContainer, stream: VideoStream) -> bool:
+def _is_recording(connection: _Connection, stream: VideoStream) -> bool:
     """Whether the source has an end. Live MP4 and Motion JPEG can seem to."""
+    container, wire = connection
     kind = container.format.name
     has_duration = bool(container.duration) and (stream.frames > 0 or not kind.startswith("mov"))
-    return kind != "mpjpeg" and (has_duration or (container.size or 0) > 0)
+    return kind != "mpjpeg" and (has_duration or bool(wire and wire.length))
