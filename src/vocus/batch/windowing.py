@@ -40,7 +40,10 @@ class Windowing:
     def __init__(self, raster: Raster, finder: Finder, full_size: bool = False) -> None:
         self.raster, self._finder = raster, finder
         size, self._overlap, reduction = _layout(raster, finder, full_size)
-        boxes, self._parts = tile_grid(raster.shape, size, self._overlap)
+        height, width = (
+            _evened(*pair, self._overlap, 64 * reduction) for pair in zip(raster.shape, size, strict=True)
+        )
+        boxes, self._parts = tile_grid(raster.shape, (height, width), self._overlap)
         _ = raster.levels  # fitted once, before the workers get their copies
         self.windows = [RasterWindow(raster, tuple(box), reduction) for box in boxes.tolist()]
 
@@ -104,6 +107,12 @@ def _layout(raster: Raster, finder: Finder, full_size: bool) -> tuple[tuple[int,
         height = min(height, max(4 * overlap, WINDOW_SIDE // 4))
         width = max(width, 2 * WINDOW_SIDE**2 // height)
     return (height * reduction, width * reduction), overlap * reduction, reduction
+
+
+def _evened(length: int, side: int, overlap: int, unit: int) -> int:
+    """The least side, in whole units, that needs no more windows. Otherwise the last two overlap widely."""
+    count = max(math.ceil((length - overlap) / (side - overlap)), 1) if side < length else 1
+    return min(unit * math.ceil((length + (count - 1) * overlap) / count / unit), side)
 
 
 def _has_quota(options: "DetectOptions") -> bool:

@@ -1,6 +1,7 @@
 """Results as GeoJSON (RFC 7946): a polygon for each box, in longitude and latitude."""
 
 import json
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -40,10 +41,10 @@ def features(result: Result) -> list[dict[str, Any]]:
     corners = result.regions.xyxy[:, [0, 1, 0, 3, 2, 3, 2, 1, 0, 1]]
     rings = result.grid.to_lonlat(corners).reshape(-1, 5, 2)
     found = []
-    for record, ring in zip(regions_as_json(result.regions), rings, strict=True):
+    for record, geometry in zip(regions_as_json(result.regions), _geometries(rings), strict=True):
         box, _ = dict(zip(("x1", "y1", "x2", "y2"), record.pop("xyxy"), strict=True)), record.pop("peak")
         properties = {"source": result.source, "label": record.pop("label"), **record, **box}
-        found.append({"type": "Feature", "properties": properties, "geometry": _geometry(ring)})
+        found.append({"type": "Feature", "properties": properties, "geometry": geometry})
     return found
 
 
@@ -62,17 +63,22 @@ def _unplaced(name: str) -> FileError:
     )
 
 
-def _geometry(ring: Array) -> dict[str, Any] | None:
-    """None for a box that reaches past the Earth's edge. One across the antimeridian is cut there."""
-    if np.isnan(ring).any():
-        return None
-    if np.ptp(ring[:, 0]) <= 180:
-        return {"type": "Polygon", "coordinates": [_counterclockwise(ring)]}
+def _geometries(rings: Array) -> Iterator[dict[str, Any] | None]:
+    """None for a box that reaches past the Earth's edge."""
+    widths = np.where(np.isnan(rings).any((1, 2)), np.nan, np.ptp(rings[..., 0], axis=1))
+    for row, (ring, width) in enumerate(zip(_counterclockwise(rings), widths.tolist(), strict=True)):
+        if width <= 180:
+            yield {"type": "Polygon", "coordinates": [ring]}
+        else:
+            yield _cut_at_antimeridian(rings[row]) if width > 180 else None
+
+
+def _cut_at_antimeridian(ring: Array) -> dict[str, Any]:
     ring[:, 0] %= 360
     parts = [_side(ring, -1), _side(ring, 1) - (360, 0)]
     return {
         "type": "MultiPolygon",
-        "coordinates": [[_counterclockwise(one)] for one in parts if len(one) > 3],
+        "coordinates": [_counterclockwise(one[None]) for one in parts if len(one) > 3],
     }
 
 
@@ -88,6 +94,7 @@ def _side(ring: Array, sign: int) -> Array:
     return np.reshape(points + points[:1], (-1, 2))
 
 
-def _counterclockwise(ring: Array) -> Any:
-    x, y = (ring - ring[0]).T
-    return (ring if x[:-1] @ y[1:] >= x[1:] @ y[:-1] else ring[::-1]).round(_DECIMALS).tolist()
+def _counterclockwise(rings: Array) -> Any:
+    x, y = np.moveaxis(rings - rings[:, :1], 2, 0)
+    is_right = (x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1]).sum(1) >= 0  # the shoelace formula
+    return np.where(is_right[:, None, None], rings, rings[:, ::-1]).round(_DECIMALS).tolist()
