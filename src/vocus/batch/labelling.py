@@ -15,6 +15,7 @@ from PIL import Image
 from vocus.batch.job import Stage, as_failure
 from vocus.batch.parts import Part
 from vocus.batch.pictures import common_folder, is_recording
+from vocus.batch.rasters import with_taught_bands
 from vocus.batch.run import Batch, Inputs, Results, as_paths, thresholded
 from vocus.core.files import PathLike, write_atomically
 from vocus.core.regions import Regions
@@ -89,7 +90,7 @@ class Labelling:
         if not finder.has_classifier and not all(one and one.fits_boxes for one in finder.targets):
             raise InputError("labelling needs a target that fits boxes. Learn one with the default method.")
         self._finder, self._batch, self._every = finder, batch, number("every", every, 0, 86_400)
-        self._sources = {source.name: source for source in batch.sources(inputs)}
+        self._sources = {one.name: with_taught_bands(one, finder) for one in batch.sources(inputs)}
         files = (one.location for one in self._sources.values() if not one.live)  # as patterns name them
         self.data = DataSet(folder, format, finder.labels, force=batch.force, inputs=chain(inputs, files))
         root = common_folder(inputs)

@@ -14,15 +14,39 @@ from vocus.batch.checkpoints import Checkpoint, Found
 from vocus.batch.parts import Failure, Outcome, Part
 from vocus.batch.pictures import Destination
 from vocus.batch.windowing import Windowing
+from vocus.core.bands import BandChoice
 from vocus.core.progress import Progress
 from vocus.core.regions import Regions
 from vocus.draw import draw_regions
-from vocus.errors import FileError, VocusError
+from vocus.errors import FileError, InputError, VocusError
 from vocus.finding.finder import Finder
 from vocus.io.images import write_image
 from vocus.io.rasters import WHOLE_PIXELS, Raster
 from vocus.io.results import Result
-from vocus.io.tiff_tags import raster_shape
+from vocus.io.sources import Source
+from vocus.io.tiff_tags import band_count, raster_shape, raster_tags
+
+
+def with_taught_bands(source: Source, finder: Finder) -> Source:
+    """The source with the bands that the finder's targets keep, unless it has chosen ones.
+
+    A raster that those do not fit becomes a source that says so when it is read.
+    """
+    targets = [one for one in finder.targets if one]
+    if source.bands or not (source.may_be_raster and any(one.bands for one in targets)):
+        return source
+    bands, count = targets[0].bands, band_count(source.location) or 0
+    if all(one.bands == bands and count in one.band_counts for one in targets):
+        return replace(source, bands=bands)
+    if not (raster_tags(source.location) or any(count in one.band_counts for one in targets)):
+        return source  # a photo
+    problem = "the targets were taught on different bands. Search for each by itself, or give --bands."
+    try:
+        for target in targets:
+            target.check_bands(BandChoice(target.bands or (), count, is_default=True))
+    except InputError as error:
+        problem = str(error)
+    return replace(source, kind="missing", problem=problem)
 
 
 class _Pending(NamedTuple):

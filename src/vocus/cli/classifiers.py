@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group
 
-from vocus.cli.options import ATTENTION, Count, numbers
+from vocus.cli.options import ATTENTION, Count, window_size
 from vocus.cli.parameter import Parameter
 from vocus.errors import InputError
 
@@ -85,8 +85,8 @@ class ClassifierFlags:
         from vocus.attentive.loading import load_classifier
 
         settings: dict[str, Any] = vars(self) | {
-            "min_size": _window(self.min_size, "--min-size"),
-            "max_size": _window(self.max_size, "--max-size"),
+            "min_size": window_size(self.min_size, "--min-size"),
+            "max_size": window_size(self.max_size, "--max-size"),
             "classes": self.classes or None,
         }
         return load_classifier(name, min_score=settings.pop("threshold"), **settings)
@@ -106,11 +106,3 @@ def paired(classifiers: tuple[str, ...], targets: tuple[Path, ...], flags: Class
     sought = sought or [None]
     count = max(len(loaded), len(sought))
     return [(loaded[place % len(loaded)], sought[place % len(sought)]) for place in range(count)]
-
-
-def _window(text: str | None, option: str) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    sides = text.lower().replace("x", ",")
-    width, height = numbers(f"{sides},{sides}" if sides.isdecimal() else sides, option, "W,H")
-    return round(width), round(height)

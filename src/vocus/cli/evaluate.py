@@ -92,6 +92,8 @@ def evaluate(
     read = partial(labelled, examples, scan=scan.options() if scan else None, images=images, split="val")
     read = partial(read, bands=band_numbers(bands))
     given = _of_class(read, label, sought)
+    if bands is None and sought and sought.bands and _fit_bands(given, sought):
+        given = _of_class(partial(read, bands=sought.bands), label, sought)
     inputs: Iterable[str | Path] = chain(examples, filter(None, [target, attention.mask]), image_files(given))
     check_outputs(pictures, PICTURE, force=force, inputs=inputs)
     given = with_scene_options(given, attention)
@@ -128,6 +130,14 @@ def _of_class(read: Callable[..., list[Example]], label: str | None, target: Tar
             return read(target.label)
         except VocusError:
             raise error from None
+
+
+def _fit_bands(examples: list[Example], target: Target) -> bool:
+    """Whether there are TIFFs among the images, all with as many bands as those that taught the target."""
+    from vocus.io.tiff_tags import band_count
+
+    counts = set(filter(None, map(band_count, image_files(examples))))
+    return bool(counts) and counts <= set(target.band_counts)
 
 
 def _check_pictures(paths: list[Path], classifier: str | None) -> None:

@@ -128,6 +128,12 @@ def learn(
         )
     if frame and len(frame) not in (bool(box), len(box)):
         raise InputError("--frame says where a --box lies. Give one --frame for all boxes, or one for each.")
+    if images is not None and (box or crops):
+        raise InputError("--images goes with a file of labels. With --box or --crops, leave it out.")
+    if verifier is None and (device or verifier_model):
+        raise InputError("--device and --verifier-model are for a verifier. Add --verifier FILE.")
+    if no_mirror and (as_published or method == "paper"):
+        raise InputError("the paper method learns no shapes, mirrored or not. Leave out --no-mirror.")
     if verifier is not None and verifier_model is None:
         model, verifier_model = None, model
     if as_published and method not in (None, "paper"):

@@ -25,7 +25,10 @@ Threads = Annotated[Count | None, Parameter(help="Threads to use. By default, on
 
 Bands = Annotated[
     str | None,
-    Parameter(metavar="R,G,B", help="The bands of rasters to use, from 1: three for color, or one for gray."),
+    Parameter(
+        metavar="R,G,B",
+        help="The bands of rasters to use, from 1: three for color, or one for gray. A target keeps its own.",
+    ),
 ]
 
 ATTENTION = Group("Attention", sort_key=2)
@@ -40,6 +43,17 @@ def numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     if len(values) != len(form.split(",")) or any(map(math.isnan, values)):
         raise InputError(f"{option} takes the form {form}, not '{text}'.")
     return values
+
+
+def window_size(text: str | None, option: str) -> tuple[int, int] | None:
+    """Read a width and a height, as in 24,32 or 24x32, or one number for both."""
+    if text is None:
+        return None
+    sides = text.lower().replace("x", ",").replace("×", ",")
+    width, height = numbers(f"{sides},{sides}" if sides.isdecimal() else sides, option, "W,H")
+    if not (width.is_integer() and height.is_integer()):
+        raise InputError(f"{option} takes whole pixels, as in 24,24, not '{text}'.")
+    return int(width), int(height)
 
 
 def band_numbers(text: str | None) -> tuple[int, ...] | None:

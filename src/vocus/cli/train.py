@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group
 
-from vocus.cli.options import Force, Images, Json, Threads, numbers
+from vocus.cli.options import Bands, Force, Images, Json, Threads, band_numbers, window_size
 from vocus.cli.output import counted, progress_bar, say, show, show_json
 from vocus.cli.parameter import Parameter
 from vocus.cli.reading import labelled, unboxed
 from vocus.cli.scan_flags import ScanFlags
 from vocus.core.files import CASCADE, check_outputs
-from vocus.errors import InputError
 
 if TYPE_CHECKING:
     from vocus.cascade.training.trainer import StageReport
@@ -84,6 +83,7 @@ def train(
         tuple[str, ...], Parameter(name=("--background", "--backgrounds"), metavar="IMAGES")
     ] = (),
     images: Images = None,
+    bands: Bands = None,
     window: Annotated[str | None, Parameter(metavar="W,H")] = None,
     edges: bool = False,
     edge_threshold: float | None = None,
@@ -130,15 +130,15 @@ def train(
 
     check_outputs([output], CASCADE, force=force, inputs=[examples, *backgrounds])
     vocus.set_threads(threads)
-    shape, reading = _window(window), scan.options() if scan else None
-    given, shape = _read_examples(examples, label, images, shape, reading)
+    shape, reading = window_size(window, "--window"), scan.options() if scan else None
+    given, shape = _read_examples(examples, label, images, shape, reading, band_numbers(bands))
     options: dict[str, Any] = {k: v for k, v in vars(training or TrainingFlags()).items() if v is not None}
     checkpoints = _Checkpoints(output)
     with progress_bar() as progress, checkpoints:
         cascade = vocus.train_cascade(
             given,
             window=shape,
-            backgrounds=unboxed(backgrounds, given, reading),
+            backgrounds=unboxed(backgrounds, given, reading, band_numbers(bands)),
             edges=edges if edge_threshold is None else edge_threshold,
             mirror=not no_mirror,
             tilted=not upright,
@@ -194,21 +194,13 @@ def _on_stage(checkpoints: _Checkpoints, json: bool, report: StageReport) -> Non
     show(f"{stage:5}  {report.trees:5}  {report.hit_rate:8.1%}  {report.false_alarm:12.1%}")
 
 
-def _window(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    width, height = numbers(text.lower().replace("x", ",").replace("×", ","), "--window", "W,H")
-    if not (width.is_integer() and height.is_integer()):
-        raise InputError(f"--window takes whole pixels, as in 24,24, not '{text}'.")
-    return int(width), int(height)
-
-
 def _read_examples(
     path: Path,
     label: str | None,
     images: Path | None,
     window: tuple[int, int] | None,
     scan: ScanOptions | None,
+    bands: tuple[int, ...] | None,
 ) -> tuple[list[Example], tuple[int, int] | None]:
     """The examples, and the window: a vec file's samples have their own."""
     from vocus.labels.formats.opencv import read_vec
@@ -217,4 +209,4 @@ def _read_examples(
         samples = read_vec(path, window, label=label or "")
         height, width = samples[0].image.shape
         return samples, (width, height)
-    return labelled([str(path)], label, scan, images=images), window
+    return labelled([str(path)], label, scan, images=images, bands=bands), window

@@ -32,8 +32,8 @@ Stamp = list[int] | None  # a file's size and time of change; None for what is n
 class ResultStream:
     """Formats results and passes their text on. Only a results file knows of an earlier run."""
 
-    def __init__(self, format: Format) -> None:
-        self._format, self.count, self._first = format, 0, True
+    def __init__(self, format: Format, write: Callable[[str], object] = print) -> None:
+        self._format, self._write, self.count, self._first = format, write, 0, True
 
     def next_frame(self, source: str) -> int:
         """The first frame of a source that is not written yet."""
@@ -68,20 +68,15 @@ class ResultStream:
         self.count, self._first = self.count + 1, self._first and not text
 
     def _emit(self, text: str, result: Result) -> None:
-        raise NotImplementedError
+        self._write(text)
 
 
 @contextmanager
 def stream_results(write: Callable[[str], object], format: Format) -> Iterator[ResultStream]:
     """Send results to a function, such as one that prints."""
-
-    class Passing(ResultStream):
-        def _emit(self, text: str, result: Result) -> None:
-            write(text)
-
     write(format.header)
     try:
-        yield Passing(format)
+        yield ResultStream(format, write)
     finally:
         write(format.footer)
 

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vocus.core.bands import BandChoice, RasterScene
+from vocus.core.bands import checked_bands as checked_bands
 from vocus.core.files import PathLike
 from vocus.core.scene import Scene
 from vocus.core.tiling import tile_grid
@@ -55,6 +57,7 @@ class Raster:
             self.is_striped: bool = dataset.block_shapes[0][1] >= dataset.width
             kinds = [kind.name for kind in dataset.colorinterp]
             self.bands = self._chosen(bands, kinds, dataset.descriptions)
+            self.band_choice = BandChoice(self.bands, len(kinds), bands is None)
             flags = {flag.name for flag in dataset.mask_flag_enums[self.bands[0] - 1]}
             self._has_mask_band = flags == {"per_dataset"}
             self._palette = _palette_of(dataset) if kinds[self.bands[0] - 1] == "palette" else None
@@ -88,7 +91,7 @@ class Raster:
         scale = self.pixels_per_meter(((left + right) / 2, (top + bottom) / 2))
         scale *= math.sqrt(pixels.shape[0] * pixels.shape[1] / ((right - left) * (bottom - top)))
         scales = np.full(pixels.shape[:2], scale, np.float32) if scale else None
-        return Scene(pixels, mask=mask, pixels_per_meter=scales)
+        return RasterScene(pixels, self.band_choice, mask=mask, pixels_per_meter=scales)
 
     def to_scene(self) -> Scene:
         """All of it."""
@@ -272,15 +275,6 @@ def decode_raster(path: PathLike, bands: Sequence[int] | None = None, name: str 
     raster = Raster(path, bands, name=name)
     scene = raster.read()
     return Decoded(np.array(scene.image), scene=scene, grid=raster.grid)
-
-
-def checked_bands(bands: Any) -> tuple[int, ...]:
-    """One band's number, or three."""
-    if np.ndim(bands) != 1 or len(bands) not in (1, 3):
-        raise InputError(
-            f"bands must be one number for gray, or three for red, green and blue, not {bands!r}."
-        )
-    return tuple(whole_number("a band", band, 1) for band in bands)
 
 
 def _grid_of(dataset: Any) -> Grid | None:

@@ -196,7 +196,7 @@ class Csv(Format):
         records = [
             {
                 "xyxy": [float(row[name]) for name in ("x1", "y1", "x2", "y2")],
-                "label": _unmarked(row["label"]),
+                "label": unmarked(row["label"]),
                 "id": int(row["id"]),
                 "position": [float(row[name] or "nan") for name in "xyz"],
             }
@@ -204,7 +204,7 @@ class Csv(Format):
             if row["id"]
         ]
         time = float(rows[0]["time"]) if rows[0]["time"] else None
-        return Result(_unmarked(rows[0]["source"]), int(rows[0]["frame"]), _tracks_from(records), time)
+        return Result(unmarked(rows[0]["source"]), int(rows[0]["frame"]), _tracks_from(records), time)
 
 
 def _cells(region: dict[str, Any], name: str) -> list[Any]:
@@ -229,7 +229,7 @@ def _as_text(cell: str) -> str:
     return _FORMULA_AFTER_SEPARATOR.sub(r"\1'", marked)
 
 
-def _unmarked(cell: str) -> str:
+def unmarked(cell: str) -> str:
     """The text that `_as_text` was given."""
     plain = re.sub(_FORMULA_AFTER_SEPARATOR.pattern + "'", r"\1", cell)
     return plain[1:] if _as_text(plain[1:]) == cell else plain

@@ -25,6 +25,7 @@ _GEO_TAGS = (33550, 33922, 34264, 34735)
 _STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WORLD_FILES = (".tfw", ".TFW", ".tifw", ".wld")
 _MOST_DIRECTORIES = 64  # overviews and their masks
+_DAMAGE = (OSError, SyntaxError, ValueError, LookupError, TypeError, OverflowError, struct.error)
 
 
 class RasterTags(NamedTuple):
@@ -40,21 +41,32 @@ def raster_shape(file: PathLike | bytes) -> tuple[int, int] | None:
     return tags.shape if tags and _has_rasterio() else None
 
 
+def band_count(file: PathLike) -> int | None:
+    """The number of bands in a TIFF of one page, whether raster or photo. Else None."""
+    with suppress(*_DAMAGE):
+        if (tags := _only_page(file)) is not None:
+            return int(tags.get(_SAMPLES, 1))
+    return None
+
+
 def raster_tags(file: PathLike | bytes) -> RasterTags | None:
     """None for a photo, a stack of pages, and whatever is not a sound TIFF file."""
-    if isinstance(file, bytes) or not os.path.isfile(file):  # a pipe can be read only once
+    if isinstance(file, bytes) or (tags := _only_page(file)) is None:
         return None
-    with (
-        suppress(OSError, SyntaxError, ValueError, LookupError, TypeError, OverflowError, struct.error),
-        open(file, "rb") as stream,
-    ):
-        directories = islice(_directories(stream), _MOST_DIRECTORIES)
-        if (tags := next(directories, None)) is None:
-            return None
+    with suppress(*_DAMAGE):
         shape, samples = (int(tags[_HEIGHT]), int(tags[_WIDTH])), tags.get(_SAMPLES, 1)
-        is_raster = _is_on_a_map(tags, file) or not _is_photo(tags) or shape[0] * shape[1] > MAX_PIXELS
-        if is_raster and all(one.get(SUBFILE_TYPE, 0) & OVERVIEW_OR_MASK for one in directories):
+        if _is_on_a_map(tags, file) or not _is_photo(tags) or shape[0] * shape[1] > MAX_PIXELS:
             return RasterTags(shape, samples not in (1, 3) or (samples == 3 and _EXTRA in tags))
+    return None
+
+
+def _only_page(file: PathLike) -> Any:
+    if os.path.isfile(file):  # a pipe can be read only once
+        with suppress(*_DAMAGE), open(file, "rb") as stream:
+            directories = islice(_directories(stream), _MOST_DIRECTORIES)
+            tags = next(directories, None)
+            if all(one.get(SUBFILE_TYPE, 0) & OVERVIEW_OR_MASK for one in directories):
+                return tags
     return None
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from vocus.core.bands import checked_bands
 from vocus.core.stored import StoredFormat
 from vocus.errors import InputError
 from vocus.top_down.appearance.model import Appearance
@@ -22,11 +23,15 @@ class TargetFile(msgspec.Struct, kw_only=True):
     quality: ExpectedQuality | None = None
     advice: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
+    bands: tuple[int, ...] | None = None
+    band_counts: tuple[int, ...] = ()
     method: Neural | Appearance | Weights | PerClass  # one member of the union per method, tagged by "name"
 
     def __post_init__(self) -> None:
         if not len(self.labels) == len(set(self.labels)) == self.method.classes:
             raise InputError(f"labels must be {self.method.classes} different names, one for each class")
+        if self.bands is not None and max(checked_bands(self.bands)) > min(self.band_counts, default=0):
+            raise InputError("bands must lie within each of band_counts")
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from vocus.core.bands import BandChoice, shared_bands
 from vocus.core.examples import Example, as_examples
 from vocus.core.files import PathLike
 from vocus.core.metrics import hit_number
@@ -74,6 +75,8 @@ def learn(
     if not (method is None or (isinstance(method, str) and method in METHODS)):
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
     given, seed = as_examples(examples, keep_partial=True), whole_number("seed", seed, 0)
+    choices: set[BandChoice | None] = set()
+    given = [_noting_bands(example, choices) for example in given]
     names = _boxed_names(given)
     method = method or _default_for(given[next(iter(names))])
     recipe = METHODS[method]
@@ -105,7 +108,18 @@ def learn(
         example.replace(partial=True) if partial and len(example.boxes) else example for example in given
     ]
     learned = learn_partly_boxed(with_backgrounds(given, crops=recipe.needs_context), labels, learn_all)
-    return Target(learned.method, labels, learned.min_score, tuple(steps), learned.quality, learned.advice)
+    figures = learned.min_score, tuple(steps), learned.quality, learned.advice
+    return Target(learned.method, labels, *figures, *shared_bands(choices))
+
+
+def _noting_bands(example: Example, choices: set[BandChoice | None]) -> Example:
+    """The same example, which adds its raster's bands to `choices`. No image is loaded only for that."""
+
+    def load() -> Any:
+        choices.add(getattr(image := example.image, "band_choice", None))
+        return image
+
+    return example.replace(image=load if callable(example.source) else load())
 
 
 def _default_for(example: Example) -> str:

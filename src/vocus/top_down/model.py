@@ -6,8 +6,11 @@ from itertools import groupby
 
 from msgspec.structs import asdict, astuple
 
+from vocus.core.bands import BandChoice, RasterScene, as_option
 from vocus.core.files import PathLike
+from vocus.core.scene import Scene
 from vocus.core.text import one_line
+from vocus.errors import InputError
 from vocus.top_down.format import FORMAT, TargetFile
 from vocus.top_down.method import Method
 from vocus.top_down.selection import Step
@@ -21,7 +24,8 @@ class Target:
     `labels` names its classes. `min_score` is the method's suggestion for telling the objects from
     background, if it has one, and holds for all classes. `steps` tells how the training images were
     chosen, and is empty if all were used. Some methods also tell the `quality` to expect on new images,
-    and give `advice` on what would improve it.
+    and give `advice` on what would improve it. If `bands` of rasters were chosen to teach it, it keeps them,
+    for rasters with one of `band_counts` bands.
     """
 
     method: Method
@@ -30,6 +34,8 @@ class Target:
     steps: tuple[Step, ...] = ()
     quality: ExpectedQuality | None = None
     advice: tuple[str, ...] = ()
+    bands: tuple[int, ...] | None = None
+    band_counts: tuple[int, ...] = ()
 
     @property
     def label(self) -> str:
@@ -50,6 +56,23 @@ class Target:
     def method_name(self) -> str:
         """The `method` that was given to `learn`."""
         return self.method.name
+
+    def check_scene(self, scene: Scene) -> None:
+        """`check_bands`, if the scene is a raster's."""
+        if isinstance(scene, RasterScene):
+            self.check_bands(scene.band_choice)
+
+    def check_bands(self, choice: BandChoice) -> None:
+        """Refuse a raster's default bands, unless they are those that taught the target."""
+        if self.bands and choice.is_default:
+            taught = f"the target {self.label!r} was taught on bands {as_option(self.bands)}"
+            if choice.out_of not in self.band_counts:
+                raise InputError(
+                    f"{taught} of {' or '.join(map(str, self.band_counts))}, but this raster has "
+                    f"{choice.out_of}. Name those that show the same with --bands (bands=...)."
+                )
+            if choice.numbers != self.bands:
+                raise InputError(f"{taught}. Read the raster with bands=target.bands.")
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file, atomically."""
@@ -84,6 +107,8 @@ class Target:
         rows = [("target", self.label), ("method", self.method_name)]
         if self.min_score is not None:
             rows.append(("min_score", f"{self.min_score:.3g}"))
+        if self.bands:
+            rows.append(("bands", as_option(self.bands)))
         tables: list[Sequence[tuple[str, ...]]] = [rows, self.method.describe()]
         if self.quality is not None:
             figures = (f"{value:.2f}" for value in astuple(self.quality))
