@@ -38,6 +38,15 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def naming_file(name: object) -> Iterator[None]:
+    """Turn an InputError in the block into a FileError, since the value at fault came from this file."""
+    try:
+        yield
+    except InputError as error:
+        raise FileError(f"{name}: {error}") from error
+
+
 def number(name: str, value: Any, least: float, most: float) -> float:
     """`value` as a float, if it lies from `least` to `most`."""
     if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:

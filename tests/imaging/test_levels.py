@@ -60,3 +60,22 @@ def test_scaling_keeps_the_order_and_some_contrast(values):
     levels = as_bytes(values).ravel()[np.argsort(values, axis=None)].astype(int)
     assert (np.diff(levels) >= 0).all()
     assert levels[-1] - levels[0] >= 63 or values.min() == values.max()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("area", [np.s_[0], np.s_[:, 0], np.s_[:40, :50], np.s_[:, -30:]], ids=str)
+def test_a_line_or_an_area_of_one_stray_value_changes_no_other_pixel(form, area):
+    store, outlier = FORMS[form]
+    spoiled = store(photo(160, 200))
+    spoiled[area] = spoiled[80, 80]
+    expected = as_bytes(spoiled)
+    spoiled[area] = outlier
+    found = as_bytes(spoiled)
+    found[area] = expected[area]
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_first_row_of_telemetry_keeps_the_contrast():
+    deep = photo(480, 640).astype(np.uint16) * 16
+    deep[0] = np.random.default_rng(0).integers(20000, 60000, deep[0].shape)
+    assert fit_levels([deep]) == (0, 4095)

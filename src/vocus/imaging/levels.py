@@ -15,7 +15,10 @@ from vocus.kernels.arrays import Array, Pixels
 SAMPLED_FRAMES = 16  # spread over a recording, to fit its levels
 SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
 
-_SAMPLE_SIDE = 48  # a grid of this many rows and columns is enough for percentiles
+_SAMPLED_ROWS = 48
+# Places spread evenly over the unit square, enough for percentiles. Unlike a grid's, few share a row or a
+# column, so a camera's line of telemetry counts no more than its share of the pixels.
+_PLACES = np.outer((0.7548776662, 0.5698402910), np.arange(2500)) % 1
 _RARE = 0.01  # the share of the values at each end that may be outliers
 _LARGEST_FLOAT = 1e30  # fill values lie near the end of float32, but are rounded in many ways
 _NOISE_SPAN = 8  # pure noise spans about five times the typical difference between neighbors
@@ -68,9 +71,12 @@ def _range_without_outliers(values: Array) -> tuple[float, float] | None:
         low, high = float(finite.min()), float(finite.max())
     if low >= 0 and high <= 1:
         return low, high
-    rows, columns = (slice(None, None, -(-side // _SAMPLE_SIDE)) for side in values.shape[:2])
-    grid = values[rows, columns]
-    ordered = np.sort(grid[is_measured(grid)])
+    rows, columns = (_PLACES * np.reshape(values.shape[:2], (2, 1))).astype(np.intp)
+    sample = values[rows, columns]
+    ordered = np.sort(sample[is_measured(sample)])
+    # An area at the very least or greatest value is saturated or blank, as a rectified image's border is.
+    between = ordered[(low < ordered) & (ordered < high)]
+    ordered = between if 2 * len(between) > len(ordered) else ordered
     if not ordered.size:
         return low, high
     rare = int(_RARE * len(ordered))
@@ -81,7 +87,7 @@ def _range_without_outliers(values: Array) -> tuple[float, float] | None:
         return low, high
     kept = values[is_measured(values)]
     # On an empty background, such as the night sky, the rare values are what the picture shows.
-    if not _is_noise(values[rows], span):
+    if not _is_noise(values[:: -(-len(values) // _SAMPLED_ROWS)], span):
         kept = kept[(kept >= np.float64(bottom - span)) & (kept <= np.float64(top + span))]
     return float(kept.min()), float(kept.max())
 
