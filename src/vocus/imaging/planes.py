@@ -15,11 +15,7 @@ from vocus.kernels.simd import LANES
 @kernel
 def empty_planes(count: int, height: int, width: int) -> Floats:
     """An unfilled stack that starts on a cache line."""
-    stride = (width + LANES - 1) // LANES * LANES
-    size = count * height * stride
-    memory = np.empty(size + LANES, np.float32)
-    start = -np.int64(memory.ctypes.data // 4) % LANES
-    return memory[start : start + size].reshape((count, height, stride))
+    return np.empty((count, height, (width + LANES - 1) // LANES * LANES), np.float32)
 
 
 def as_planes(values: Array) -> Floats:

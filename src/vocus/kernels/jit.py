@@ -1,5 +1,6 @@
 """The one decorator for kernels: functions that Numba compiles to machine code on their first call."""
 
+import gc
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar, cast, overload
@@ -9,7 +10,7 @@ from numba import types
 from numba.core.registry import CPUDispatcher
 
 from vocus.kernels.cache import KernelCache
-from vocus.kernels.linking import Linked
+from vocus.kernels.linking import Linked, Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,8 +23,21 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """Called from Python it is cached on disk. Called from another kernel it becomes a part of that one."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        super().__init__(function, targetoptions=options)
+        super().__init__(function, targetoptions=options, pipeline_class=Pipeline)
         self._cache = KernelCache(self)
+
+    def _compile_for_args(self, *arguments: Any, **keywords: Any) -> Any:
+        """Compile without the garbage collector, whose visits to the compiler's objects add a sixth."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super()._compile_for_args(*arguments, **keywords)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Kernels use no other package's extensions, so don't search for those."""
 
     @cached_property
     def _linked(self) -> Linked:

@@ -103,14 +103,18 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 def _pointer(context: Any, builder: Any, kinds: Any, array: Any, index: Any, lanes: int) -> Any:
     if kinds[0].layout != "C":
         raise TypeError(f"vectors need a contiguous array, not {kinds[0]}")
-    fields = context.make_array(kinds[0])(context, builder, array)
+    model = context.data_model_manager[kinds[0]]
     start = context.cast(builder, index, kinds[1], types.int64)
     if config.BOUNDSCHECK:
-        beyond = builder.icmp_signed(">", builder.add(start, _I64(lanes)), fields.nitems)
+        beyond = builder.icmp_signed(
+            ">", builder.add(start, _I64(lanes)), model.get(builder, array, "nitems")
+        )
         with cgutils.if_unlikely(builder, builder.or_(beyond, builder.icmp_signed("<", start, _I64(0)))):
             context.call_conv.return_user_exc(builder, IndexError, ("vector is out of bounds",))
     vector = ir.VectorType(context.get_data_type(kinds[0].dtype), lanes)
-    return builder.bitcast(builder.gep(fields.data, [start], inbounds=True), vector.as_pointer())
+    return builder.bitcast(
+        builder.gep(model.get(builder, array, "data"), [start], inbounds=True), vector.as_pointer()
+    )
 
 
 @_operation
