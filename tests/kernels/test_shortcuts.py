@@ -42,7 +42,7 @@ def test_new_arrays_are_numpys_and_start_on_a_cache_line(shape):
     assert [(one.shape, one.dtype) for one in made] == [(one.shape, one.dtype) for one in plain]
     assert all(one.flags.c_contiguous and one.flags.writeable for one in made)
     assert all(one.ctypes.data % 64 == 0 for one in made if one.size)
-    assert not made[1].any() and not made[2].any()
+    assert not any(one.any() for one in made[1:])
 
 
 @pytest.mark.parametrize("shape", [(-1, 4), (-2, -2), (2**40, 2**40)])

@@ -32,10 +32,6 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            own = not function.is_declaration and function.linkage == binding.Linkage.external
-            if own and not any(b"inline" in attributes for attributes in function.attributes):
-                function.add_function_attribute("noinline")  # its wrapper needs no second copy
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
