@@ -175,7 +175,18 @@ def test_unlabelled_tasks_and_unread_shapes_are_no_background(make, read):
 
 
 @pytest.mark.parametrize(
-    "rest", [".1 .3", ".1 .3 .2 .7", ".1 .3 0 0 .2 .7", ".1 .3 2", ".1 .3 2 0 0 0", ".1 .3 2 .2 .7 1 0 0 0"]
+    "rest",
+    [
+        *(".1 .3", ".1 .3 .2 .7", ".1 .3 0 0 .2 .7", ".1 .3 -1 -1"),
+        *(
+            ".1 .3 2",
+            ".1 .3 2 0 0 0",
+            ".1 .3 2 .2 .7 1 0 0 0",
+            ".1 .3 1 .2 .7 1",
+            ".1 .3 1 0 0 0",
+        ),  # visibility
+        *(".1 .3 .9", ".1 .3 .91 .2 .7 .85"),  # a model's confidence
+    ],
 )
 def test_key_points_are_no_outline(make, read, rest):
     make("a.png")
@@ -185,6 +196,35 @@ def test_key_points_are_no_outline(make, read, rest):
         "a.png": [BOX],
         "b.png": [[0, 30, 60, 40]],
     }
+
+
+def test_cvat_turns_its_boxes_in_the_labelme_web_format_too(make, read):
+    make("a.png")
+    corners = "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x in (0, 60) for y in (30, 70))
+    shape = f"<polygon>{corners}</polygon><attributes>occluded=False, rotation=90.0</attributes>"
+    assert read(make("a.xml", f"<annotation><object>{shape}</object></annotation>")) == {"a.png": [BOX]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "10,20,40,60,1,4,0,0\n60,20,40,60,1,4,0,1"),  # VisDrone
+        ("wider.txt", "a.png\n1\n10 20 40 60 0 0 0 0 0 0"),
+        ("keras.txt", "a.png 10,20,50,80,0"),
+        ("captions.json", '{"images": [], "annotations": [{"image_id": 1, "caption": "a ball"}]}'),
+        ("panoptic.json", '{"images": [], "annotations": [{"image_id": 1, "segments_info": []}]}'),
+    ],
+)
+def test_a_foreign_format_is_not_taken_for_a_known_one(make, name, content):
+    make("a.png")
+    with pytest.raises(FileError, match="in no format that vocus reads"):
+        vocus.read_examples(make(name, content), images=".")
+
+
+def test_a_quoted_thousand_does_not_shift_the_cells_of_mot_text(make):
+    make("img1/1.png")
+    with pytest.raises(FileError, match="line 2: '1,010' may mean"):
+        vocus.read_examples(make("gt.txt", '1,1,10,20,40,60,1,1,1\n1,2,"1,010",20,40,60,1,1,1'))
 
 
 def test_a_line_that_may_be_either_needs_a_word_in_data_yaml(make, read):

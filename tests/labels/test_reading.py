@@ -304,6 +304,43 @@ def test_evaluation_never_gets_the_training_images(make, read):
         vocus.read_examples(make("only.yaml", "train: images/train"), split="val")
 
 
+def parts(make, *names):
+    for part in names:
+        make(f"images/{part}/a.jpg")
+        make(f"labels/{part}/a.txt", LINE)
+
+
+def test_a_folders_parts_are_kept_apart_without_a_data_yaml(make, read):
+    parts(make, "train")
+    assert list(read(".", split="val", warns=["all its labels are for training"])) == ["images/train/a.jpg"]
+    parts(make, "val", "more")
+    assert list(read(".", split="train")) == ["images/more/a.jpg", "images/train/a.jpg"]
+    assert "images/train/a.jpg" not in read(".", split="val")
+    assert len(read(".")) == 3
+
+
+@pytest.mark.parametrize("val", ["./images/train/", "/gone/data/images/train", "[images/train]"])
+def test_the_training_images_are_known_under_another_spelling(make, read, val):
+    parts(make, "train")
+    read(make("data.yaml", f"train: images/train\nval: {val}"), split="val", warns=["is its train part"])
+
+
+@pytest.mark.parametrize("val", ["images", "[images/train, images/val]"])
+def test_training_images_within_the_val_part_are_left_out(make, read, val):
+    parts(make, "train", "val")
+    assert list(read(make("data.yaml", f"train: images/train\nval: {val}"), split="val")) == [
+        "images/val/a.jpg"
+    ]
+
+
+def test_paths_may_start_at_the_working_folder_or_at_home(make, read, monkeypatch, tmp_path):
+    make("pens/images/a.jpg")
+    make("pens/labels/a.txt", LINE)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for settings in ("train: pens/images\nval: None", "path: ~/set/pens\ntrain: images"):
+        assert list(read(make("cfg/pens.yaml", settings)).values()) == [[BOX]]
+
+
 @pytest.mark.parametrize("written", ["datasets/pens", "pens"])
 def test_a_data_sets_path_may_start_at_the_working_folder(make, read, written):
     make("datasets/pens/images/a.jpg")

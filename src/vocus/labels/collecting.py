@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, naming_file
 from vocus.io.folders import is_stray, matching, suffix_of, walk
 from vocus.labels.formats import (
     coco,
@@ -109,7 +109,7 @@ class Collector:
         ):
             return path
         if is_named and lines:
-            if is_picture(lines[0]):
+            if 2 * sum(map(is_picture, lines)) > len(lines):
                 return yolo.read_image_list(path)
             with suppress(NotLabelsError):
                 return csv_boxes.read(path)
@@ -139,7 +139,7 @@ class Collector:
             return _only(folder, self._with_yolo(data_sets))
         twins = yolo.label_twins(Path(os.path.abspath(folder)), "labels", "annotations")
         places = [folder, *filter(os.path.isdir, twins)]
-        return self._without_training(folder, self._one_set(folder, (walk(str(one)) for one in places)))
+        return self._of_split(folder, self._one_set(folder, (walk(str(one)) for one in places)))
 
     def _one_set(self, place: Path, listings: Iterable[Iterable[str]]) -> LabelSet:
         """The labels in the first listing that has any. Damaged files are errors; others are passed over."""
@@ -162,13 +162,20 @@ class Collector:
         hint = passed_over[0] if passed_over else f"They may be {FORMATS}."
         raise FileError(f"{place}: found no labels there. {hint}")
 
-    def _without_training(self, folder: Path, labels: LabelSet) -> LabelSet:
-        """For val or test, leave out the labels in a subfolder called train, if there are others."""
-        if self._split in (None, "train"):
+    def _of_split(self, folder: Path, labels: LabelSet) -> LabelSet:
+        """Keep subfolders called train apart from those called val or test, as a data.yaml would."""
+        if self._split is None:
             return labels
-        inside = (os.path.relpath(one.origin.parent, folder) for one in labels.annotations)
-        kept = [one for one, at in zip(labels.annotations, inside, strict=True) if splits_in(at) != {"train"}]
-        return labels._replace(annotations=kept or labels.annotations)
+        splits = [splits_in(os.path.relpath(one.origin.parent, folder)) for one in labels.annotations]
+        if {"train"} not in splits:
+            return labels
+        kept = [
+            one
+            for one, own in zip(labels.annotations, splits, strict=True)
+            if (not own or "train" in own if self._split == "train" else own != {"train"})
+        ]
+        note = f"{folder}: all its labels are for training, so a score on them may be too good."
+        return labels._replace(annotations=kept) if kept else labels._replace(notes=[*labels.notes, note])
 
 
 @contextmanager
@@ -176,11 +183,10 @@ def _naming_faults(path: Path) -> Iterator[None]:
     """The readers take a file's structure on trust. Here a breach of it becomes a message."""
     remedy = "Correct the file, or export it again."
     try:
-        yield
+        with naming_file(path):
+            yield
     except KeyError as error:
         raise FileError(f"{path}: an entry lacks {error}. {remedy}") from error
-    except InputError as error:
-        raise FileError(f"{path}: {error}") from error
     except ValueError as error:
         raise FileError(f"{path}: {error}. {remedy}") from error
     except (TypeError, AttributeError, IndexError) as error:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocus.core.regions import Regions
+from vocus.core.text import one_line
 from vocus.errors import FileError
 from vocus.io.clouds import is_scan
 from vocus.io.folders import suffix_of
@@ -112,4 +113,4 @@ def folded(name: str) -> str:
 
 def listed(names: Sequence[str], most: int = 10) -> str:
     """The first few names, and how many more there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return one_line(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

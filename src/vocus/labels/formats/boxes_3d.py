@@ -10,7 +10,7 @@ import numpy as np
 
 from vocus.core.examples import Example
 from vocus.core.regions import Regions
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, naming_file
 from vocus.io.clouds import read_scan
 from vocus.io.folders import natural_order, suffix_of
 from vocus.kernels.arrays import Array
@@ -68,12 +68,10 @@ def read(path: Path, wanted: Wanted, locator: Locator, options: ScanOptions, war
     examples = []
     for file, rows in _rows_by_scan(path, table.texts(table.first(*_SCAN)), locator, warn).items():
         load = partial(read_scan, file, options)
-        try:
+        with naming_file(file):
             project = partial(example_from_3d_boxes, load(), min_points=least)
             parts = [project(boxes[rows[chosen[rows] & (labels[rows] == one)]], label=one) for one in names]
             parts.append(project((), ignore=boxes[rows[(relevant & ~chosen)[rows]]]))
-        except InputError as error:
-            raise FileError(f"{file}: {error}") from error
         examples.append(
             Example(
                 load,

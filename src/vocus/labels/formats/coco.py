@@ -68,7 +68,10 @@ def coco_object(number: int, image: int, category: int, box: Corners, crowd: boo
 def matches(content: Any) -> bool:
     """Whether parsed JSON is a COCO label file or COCO results."""
     if isinstance(content, dict):
-        return "images" in content and ("annotations" in content or "categories" in content)
+        is_other_task = {"caption", "segments_info"} & first_keys(content.get("annotations"))  # or panoptic
+        return (
+            "images" in content and bool({"annotations", "categories"} & content.keys()) and not is_other_task
+        )
     return {"image_id", "bbox"} <= first_keys(content)
 
 

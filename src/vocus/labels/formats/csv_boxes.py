@@ -1,12 +1,12 @@
 """CSV files with named columns: TensorFlow's, VIA's, vocus's own results, and those that people type."""
 
 import math
-import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from vocus.errors import FileError
+from vocus.io.results import unmarked
 from vocus.labels.formats import via
 from vocus.labels.parsing import frame_number, is_set, parse_json, stated_size
 from vocus.labels.records import Annotation, Corners, LabelSet, Mark, from_results
@@ -32,8 +32,6 @@ _STARTS = ("xmin ymin", "left top", "x1 y1", "bboxx bboxy", "bboxleft bboxtop", 
 _CENTERS = ("cx cy", "xcenter ycenter", "centerx centery", "xc yc", "xcentre ycentre")
 
 _RESULT_COLUMNS = {"source", "frame", "label", "score"}
-# The apostrophe with which results keep a spreadsheet from running a name as a formula.
-_GUARD = re.compile(r"""^'(?='*[ "]*[=+\-@\t\r\n])|(?<=[;\t\r\n])'(?='*[ "]*[=+\-@])""")
 
 _WANTED = "columns for the image (filename) and the box (xmin, ymin, xmax, ymax or x, y, width, height)"
 
@@ -83,8 +81,9 @@ def read(path: Path) -> LabelSet:
 
 
 def _names(table: Table, column: str) -> list[str]:
+    """Results guard names against spreadsheets with an apostrophe, which is no part of the name."""
     texts = table.texts(column)
-    return [_GUARD.sub("", text) for text in texts] if set(table.columns) >= _RESULT_COLUMNS else texts
+    return list(map(unmarked, texts)) if set(table.columns) >= _RESULT_COLUMNS else texts
 
 
 def _is_header(columns: list[str]) -> bool:

@@ -3,6 +3,7 @@
 Frames count from 1. They lie in a folder of images, or in a video beside the file.
 """
 
+import csv
 import os
 import re
 from collections import defaultdict
@@ -19,6 +20,7 @@ from vocus.labels.records import Annotation, LabelSet, Mark, NotLabelsError, fol
 from vocus.labels.shapes import corner_and_size
 
 _HEADER = re.compile(r"(?i)\W*frame\w*\W+(\w+_)?id\b")
+_LONGEST_LINE = 10_000  # characters; the csv module refuses huge cells
 _WITH_CLASS = (8, 9)  # cells in a line. The ten of MOT15 and of trackers' results end in x, y and z
 
 
@@ -29,7 +31,7 @@ def matches(lines: list[str]) -> bool:
         frame, track, _, _, width, height, *rest = map(number, _cells(line))
     except ValueError:
         return False
-    return frame.is_integer() and track.is_integer() and max(width, height) > 1.5 and len(rest) <= 4
+    return frame.is_integer() and track.is_integer() and min(width, height) > 1.5 and len(rest) <= 4
 
 
 def read(path: Path, images: Path | None) -> LabelSet:
@@ -92,8 +94,8 @@ class MotResults(Format):
 
 def _cells(line: str) -> list[str]:
     """Beside semicolons or tabs, commas are decimal marks. A spreadsheet may have put cells in quotes."""
-    separator = next((mark for mark in ";\t," if mark in line), None)
-    return [cell.strip('" ') for cell in line.rstrip(",; ").split(separator)]
+    separator = next((mark for mark in ";\t," if mark in line), " ")
+    return next(csv.reader([line.rstrip(",; ")[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True))
 
 
 def _mark(cells: list[str], classes: list[str]) -> Mark:

@@ -18,6 +18,7 @@ from vocus.io.images import read_image
 from vocus.io.sources import find_sources
 from vocus.kernels.arrays import Array
 from vocus.labels.classes import Wanted
+from vocus.labels.records import is_picture
 from vocus.laser.options import ScanOptions
 
 _LIST_SUFFIXES = (".txt", ".lst", ".dat")
@@ -48,7 +49,7 @@ def is_info_file(path: PathLike) -> bool:
     if suffix in (*_LIST_SUFFIXES, "") and os.path.isfile(path):
         with suppress(FileError):
             place, line = next(_lines(path, "info file"))
-            return suffix == ".dat" or Path(_split_record(place, line)[0].strip('"')).suffix[1:2].isalpha()
+            return suffix == ".dat" or is_picture(_split_record(place, line)[0].strip('"'))
     return suffix in (".info", ".dat")
 
 

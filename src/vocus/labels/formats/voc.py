@@ -1,5 +1,6 @@
 """Pascal VOC: one XML file for each image, with a box for each object."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -86,7 +87,9 @@ def _boxes(item: Element, first: int) -> list[Corners]:
         left, top, right, bottom = (number(_required(box, tag)) for tag in _CORNERS)
         boxes.append(turned_bounds((left - first, top - first, right, bottom), turn))
     if not boxes and (points := item.findall("polygon/pt")):  # as the LabelMe web site writes
-        return [bounds(_required(point, axis) for point in points for axis in "xy")]
+        stated = re.search(r"\brotation=([^,\s]+)", _text(item, "attributes"))  # CVAT's, in that format
+        outline = bounds(_required(point, axis) for point in points for axis in "xy")
+        return [turned_bounds(outline, stated and stated[1])]
     return boxes
 
 

@@ -27,6 +27,7 @@ SPLITS = ("train", "val", "test")
 
 _CLASS_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 _STAND_INS = {"train": ("val", "test"), "val": ("test",), "test": ("val",)}  # never train, to evaluate on
+_NOTHING = ("", "~", "null", "None")  # how YAML, and scripts that write it, leave an entry empty
 _MAX_YAML_BYTES = 2**20  # the parser is slow, and real files are a few kilobytes
 
 
@@ -53,10 +54,15 @@ def read_data_set(path: Path, split: str | None) -> LabelSet:
     """Read what a data.yaml or obj.data names. An image without a text file shows no object."""
     settings = _settings(path)
     splits, notes = _chosen_splits(path, settings, split)
-    images: list[_Image] = []
-    for name in splits:
-        for written in settings[name] if isinstance(settings[name], list) else [settings[name]]:
-            images += _images_at(path.parent, settings.get("path", ""), written)
+    base = os.path.expanduser(settings.get("path", ""))
+    entries = [written for name in splits for written in _entries(settings, name)]
+    images = [image for written in entries for image in _images_at(path.parent, base, written)]
+    if split in ("val", "test"):
+        taught, own = (_places(path.parent, base, _entries(settings, name)) for name in ("train", *splits))
+        unseen = [one for one in images if taught.isdisjoint(Path(os.path.abspath(one.path)).parents)]
+        if not unseen or (own and own <= taught):
+            notes.append(f"{path}: its {splits[0]} part is its train part, so a score on it may be too good.")
+        images = unseen or images
     labels = _label_set(path, images, _declared_classes(path, settings))
     if any(image.path.is_file() for image in images) and not any(
         len(one.regions) for one in labels.annotations
@@ -145,10 +151,19 @@ def _chosen_splits(path: Path, settings: dict[str, Any], split: str | None) -> t
             f"{path}: it has no {split} part, and a score on the training images says little. Add one. If "
             f"nothing was learned from these images, name their folder or list ({settings['train']}) instead."
         )
-    notes = [] if chosen == split else [f"{path}: it has no {split} part, so its {chosen} part is read."]
-    if split != "train" and settings[chosen] == settings.get("train"):
-        notes.append(f"{path}: its {chosen} part is its train part, so a score on it may be too good.")
-    return [chosen], notes
+    return [chosen], [f"{path}: it has no {split} part, so its {chosen} part is read."] * (chosen != split)
+
+
+def _entries(settings: dict[str, Any], split: str) -> list[str]:
+    """The folders or lists of one part, of which there may be one or several."""
+    written = settings.get(split, [])
+    return written if isinstance(written, list) else [written]
+
+
+def _places(folder: Path, base: str, entries: list[str]) -> set[Path]:
+    return {
+        Path(os.path.abspath(place)) for written in entries if (place := _existing(folder, base, written))
+    }
 
 
 def _classes_in(folder: Path) -> YoloClasses | None:
@@ -190,7 +205,7 @@ def _settings(path: Path) -> dict[str, Any]:
         raise NotLabelsError(f"{path}: it has no train or names entry, as a YOLO data.yaml would.")
     keys = {"valid": "val", "validation": "val"}
     settings = {str(key).strip().lower(): value for key, value in content.items()}
-    return {keys.get(key, key): value for key, value in settings.items() if value not in ("null", "~", "")}
+    return {keys.get(key, key): value for key, value in settings.items() if value not in _NOTHING}
 
 
 def _declared_classes(path: Path, settings: dict[str, Any]) -> YoloClasses:
@@ -226,7 +241,9 @@ def _existing(folder: Path, base: str, written: str) -> Path | None:
         # Dropping "val" from val/images would lead to the images of another split.
         if dropped >= len(bases) and parts and parts[dropped - len(bases)].lower().startswith(SPLITS):
             break
-    return Path(whole) if os.path.isfile(whole) and not whole.startswith("//") else None  # as Darknet's lists
+    # Darknet and YOLOv5 start at the working folder. A bare "images" there may be another data set's.
+    is_there = os.path.exists(whole) if len(parts) > 1 else os.path.isfile(whole)
+    return Path(whole) if is_there and not whole.startswith("//") else None
 
 
 def _in_any_case(place: Path, parts: list[str]) -> Path | None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vocus.errors import FileError
+from vocus.kernels.arrays import Array, Mask
 from vocus.labels.parsing import number, read_lines
 from vocus.labels.records import Mark
 from vocus.labels.shapes import around, bounds
@@ -85,31 +86,40 @@ def marks_of(files: list[list[YoloLine]], classes: YoloClasses) -> list[list[Mar
 def _hold_key_points(lines: list[YoloLine]) -> bool:
     """Whether long lines are boxes with key points, and not outlines.
 
-    Lines of key points are all equally long, and their points lie in their boxes or are 0, 0.
+    Lines of key points are all equally long, and their points lie in their boxes or are unset (0 or less).
     """
     if len({len(line.values) for line in lines}) != 1:
         return False
     values = np.array([line.values for line in lines])
-    centers, sizes, rest = values[:, None, :2], values[:, None, 2:4], values[:, 4:]
+    rest = values[:, 4:]
     flags = rest[:, 2::3]  # if each point has a visibility
     if rest.shape[1] % 3 == 0 and np.isin(flags, (0, 1, 2)).all() and (rest.shape[1] % 2 or 2 in flags):
         return True
-    if rest.shape[1] % 2:
-        return False
-    corners = values.reshape(len(values), -1, 2)
-    if corners.shape[1] == 4 and np.allclose(
-        corners[:, 0] + corners[:, 2], corners[:, 1] + corners[:, 3], atol=2e-3
+    if rest.shape[1] == 4 and np.allclose(
+        values[:, :2] + rest[:, :2], values[:, 2:4] + rest[:, 2:], atol=2e-3
     ):
         return False  # turned rectangles
-    inside = (abs(corners - centers) <= 0.6 * sizes).all(2)
-    if (inside | ~corners.any(2))[:, 2:].mean() < 0.9 or (abs(centers - 0.5) + sizes / 2 > 0.55).mean() > 0.1:
-        return False
-    if inside[:, 1].all():  # the size, taken as a point, lies among the others
-        raise FileError(
-            f"{lines[0].place}: this may be an outline, or a box with key points. Say which in data.yaml, "
-            f"with 'task: segment' or 'kpt_shape: [{rest.shape[1] // 2}, 2]'."
-        )
-    return True
+    if (abs(values[:, :2] - 0.5) + values[:, 2:4] / 2 > 0.55).mean() > 0.1:
+        return False  # the boxes would reach far beyond the image
+    for length in (2, 3):  # a point may come with its visibility or a model's confidence
+        if rest.shape[1] % length:
+            continue
+        points = rest.reshape(len(rest), -1, length)[..., :2]
+        if (_in_boxes(points, values) | (points <= 0).all(2)).mean() < 0.9:
+            continue
+        # In an outline, what would be the size is a point, and lies among the others.
+        if rest.shape[1] % 2 == 0 and _in_boxes(values[:, None, 2:4], values).all():
+            raise FileError(
+                f"{lines[0].place}: this may be an outline, or a box with key points. Say which in "
+                f"data.yaml, with 'task: segment' or 'kpt_shape: [{points.shape[1]}, {length}]'."
+            )
+        return True
+    return False
+
+
+def _in_boxes(points: Array, values: Array) -> Mask:
+    """Which of (lines, n, 2) points lie in the box that their line begins with, or just beside it."""
+    return np.asarray((abs(points - values[:, None, :2]) <= 0.6 * values[:, None, 2:4]).all(2))
 
 
 def _mark(line: YoloLine, has_key_points: bool) -> Mark:
