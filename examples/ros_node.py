@@ -6,6 +6,8 @@
 It was tested against a stand-in for rclpy, and has not been run under ROS.
 """
 
+from contextlib import suppress
+
 import rclpy
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -22,7 +24,8 @@ NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 class TargetNode(Node):
     def __init__(self):
         super().__init__("vocus")
-        self.target = vocus.Target.load(self.declare_parameter("target", "target.json").value)
+        target = vocus.Target.load(self.declare_parameter("target", "target.json").value)
+        self.finder = vocus.Finder(target, min_score="auto")  # all objects that reach its threshold
         self.boxes = self.create_publisher(Detection2DArray, "detections", 10)
         self.objects = self.create_publisher(Detection3DArray, "detections_3d", 10)
         self.create_subscription(Image, "image", self.on_message, NEWEST)
@@ -31,7 +34,7 @@ class TargetNode(Node):
     def on_message(self, message):
         try:
             view = ros.from_message(message)
-            found = vocus.search(view, self.target, min_score=self.target.min_score)
+            found = self.finder.find(view)
         except vocus.VocusError as error:  # such as an empty cloud; the next message may be fine
             self.get_logger().warning(str(error), throttle_duration_sec=5)
             return
@@ -43,4 +46,5 @@ class TargetNode(Node):
 
 
 rclpy.init()
-rclpy.spin(TargetNode())
+with suppress(KeyboardInterrupt):
+    rclpy.spin(TargetNode())

@@ -206,6 +206,8 @@ def test_a_realsense_recording_gives_its_unit_and_camera(recorder, unit_in_messa
         ("/depth_camera/image_raw", {}, False),
         ("/depth/ir/image_raw", {}, False),
         ("/thermal", {}, False),
+        ("/kinect2/sd/image_depth", {}, True),
+        ("/camera/aligned_depth_to_infra1/image_raw", {}, True),
         ("/tof", {"depth": True}, True),
         ("/tof", {"camera": (100, 100, 80, 60)}, True),
     ],
@@ -213,6 +215,15 @@ def test_a_realsense_recording_gives_its_unit_and_camera(recorder, unit_in_messa
 def test_mono16_is_depth_by_its_topic_or_the_options(recorder, topic, options, is_depth):
     path = recorder.write({topic: [recorder.image(DEPTH, "mono16")]})
     (frame,) = frames_of(path, scan=vocus.ScanOptions(**options))
+    assert isinstance(frame.image, vocus.Scan) == is_depth
+
+
+@pytest.mark.parametrize(
+    ("topic", "is_depth"),
+    [("/kinect2/sd/image_ir", False), ("/thermal/image", False), ("/chair/image", True)],
+)
+def test_16uc1_is_a_picture_by_its_topic(recorder, topic, is_depth):
+    (frame,) = frames_of(recorder.write({topic: [recorder.image(DEPTH, "16UC1")]}))
     assert isinstance(frame.image, vocus.Scan) == is_depth
 
 

@@ -61,14 +61,27 @@ def test_a_cloud_becomes_a_scan_with_its_options(sender):
     ],
 )
 def test_depth_with_its_camera_info_gives_positions(sender, info):
-    for message in (sender.image(DEPTH, "16UC1"), sender.image(DEPTH / np.float32(1000), "32FC1")):
+    forms = {"16UC1": DEPTH, "mono16": DEPTH, "32FC1": DEPTH / np.float32(1000), "64FC1": DEPTH / 1000}
+    for message in map(sender.image, forms.values(), forms):
         scan = ros.from_message(sender.received(message), sender.received(sender.camera_info(**info)))
         np.testing.assert_allclose(scan.locate([100, 50, 120, 70]).position, [[0.45, 0, 1.5]], atol=1e-4)
 
 
 def test_depth_takes_an_aligned_color_message(ros2):
-    scan = ros.from_message(ros2.image(DEPTH, "mono16"), color=ros2.image(RGB[..., ::-1], "bgr8"))
-    np.testing.assert_array_equal(scan.to_scene().planes["color"], RGB)
+    message = ros2.image(RGB[..., ::-1], "bgr8")
+    for color in (message, ros.from_message(message), RGB):
+        scan = ros.from_message(ros2.image(DEPTH, "mono16"), color=color)
+        np.testing.assert_array_equal(scan.to_scene().planes["color"], RGB)
+
+
+def test_a_depth_cameras_unordered_cloud_looks_along_z(ros2):
+    down, right = np.mgrid[-60:60, -80:80] / 100
+    points = (np.dstack([right, down, np.ones_like(down)]) * DEPTH[..., None] / 1000).reshape(-1, 3)
+    for given, axes in ((points, "rdf"), (points[:, [2, 0, 1]] * (1, -1, -1), None)):  # or a simulator's
+        cloud = ros2.cloud(unstructured_to_structured(given.astype("<f4"), names=["x", "y", "z"]))
+        cloud.header.frame_id = "camera_depth_optical_frame"
+        expected = vocus.Scan(given.astype("<f4"), axes=axes).to_scene().image
+        np.testing.assert_array_equal(ros.from_message(cloud).to_scene().image, expected)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +101,7 @@ def test_bad_messages_are_refused_with_their_cause(ros2):
         "is for 160×90 pixels": lambda: ros.from_message(depth, ros2.camera_info(100, (90, 160))),
         "stated size": lambda: ros.from_message(ros2.image(RGB, "rgb8", height=121)),
         "color belongs to a depth image": lambda: ros.from_message(ros2.image(RGB, "rgb8"), color=RGB),
+        "one channel of 16 bits": lambda: ros.from_message(ros2.image(RGB, "rgb8"), depth=True),
         "h264 are not supported": lambda: ros.from_message(
             ros2.message("CompressedImage", format="h264", data=b"\0\0\1")
         ),

@@ -1,1 +1,1 @@
-"""Readers and writers: images, labels, video, clouds, bags and results."""
+"""Readers and writers: images, rasters, video, streams, point clouds, bags and results."""

@@ -13,7 +13,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from zstandard import ZstdDecompressor
 
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, InputError, naming_file
 from vocus.io.folders import suffix_of
 
 _ZSTD = b"\x28\xb5\x2f\xfd"  # how a compressed message starts, and no ROS 2 message does
@@ -70,7 +70,7 @@ def _typestore(encoding: str) -> Any:
 def open_bag(name: str, path: str) -> Iterator[Bag]:
     """Open a bag, and turn every failure in the block into a FileError."""
     try:
-        with ExitStack() as stack:
+        with naming_file(name), ExitStack() as stack:
             if suffix_of(path) == ".zstd" and Path(path).is_file():  # the readers need to seek
                 unpacked = Path(stack.enter_context(TemporaryDirectory()), Path(path).stem)
                 with open(path, "rb") as source, unpacked.open("wb") as copy:
@@ -80,8 +80,6 @@ def open_bag(name: str, path: str) -> Iterator[Bag]:
             yield stack.enter_context(_mcap(path) if is_mcap else _rosbag(path))
     except (FileError, MemoryError):
         raise
-    except InputError as error:
-        raise FileError(f"{name}: {error}") from error
     except Exception as error:  # two readers, SQLite and three decompressors each have their own
         raise FileError(
             f"{name}: cannot read the bag ({str(error).rstrip('.') or type(error).__name__}). If the "

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, InputError, naming_file
 from vocus.imaging.levels import SAMPLED_FRAMES, Levels, fit_levels
 from vocus.io.bag_files import Bag, Topic, open_bag
 from vocus.io.frames import Decoded, Frame, Reduction
@@ -17,9 +17,10 @@ from vocus.laser.options import ScanOptions
 
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _CLOUD, _CAMERA_INFO = "sensor_msgs/msg/PointCloud2", "sensor_msgs/msg/CameraInfo"
-# Parts of a topic's name that say what its images hold. The last such part decides.
-_DEPTH_NAME = re.compile(r"(aligned_)?depth(?!_?(cam|sensor))")
-_PICTURE_NAME = re.compile(r"(ir|infra|infrared|amplitude|confidence|intensity)(_|\d|$)")
+# Words in a topic's name that say what its images hold. The last part that has one decides.
+_CONTENT = re.compile(
+    r"(?<![a-z])(depth(?!_?(cam|sensor))|(ir|infra|infrared|thermal|amplitude|confidence|intensity)(?![a-z]))"
+)
 _TRIED = 10  # messages, in case the first are bad
 
 
@@ -68,12 +69,10 @@ def _chosen(topics: dict[str, Topic], wanted: str | None) -> str:
 
 
 def _decode(message: Any, name: str, known: dict[str, Any]) -> Decoded:
-    try:
+    with naming_file(name):
         if isinstance(message, InputError):
             raise message
         return decode_message(message, name, **known)
-    except InputError as error:
-        raise FileError(f"{name}: {error}") from error
 
 
 def _known_about(bag: Bag, topic: str, options: ScanOptions) -> dict[str, Any]:
@@ -117,8 +116,8 @@ def _levels(bag: Bag, topic: str) -> Levels | None:
 def _named_as_depth(topic: str, default: bool) -> bool:
     """Drivers differ on encodings: RealSense records depth as mono16, and infrared as 16UC1."""
     for part in reversed(topic.lower().split("/")):
-        if _PICTURE_NAME.match(part) or _DEPTH_NAME.match(part):
-            return part.startswith(("depth", "aligned"))
+        if word := _CONTENT.search(part):
+            return word[0] == "depth"
     return default
 
 

@@ -59,7 +59,12 @@ def decode_message(
     brightness scale of a picture with more than 8 bits.
     """
     if hasattr(message, "fields"):
-        return Decoded(_scan_type().from_fields(_points(message), options))
+        points = _points(message)
+        # ROS names a frame "optical" if z points forward, as in a depth camera. Simulators misuse the word.
+        is_optical = "optical" in message.header.frame_id and "z" in (points.dtype.names or ())
+        if is_optical and len(points) == 1 and not (points["z"] < 0).any():  # a grid shows its own axes
+            options = options.with_defaults(axes="rdf")
+        return Decoded(_scan_type().from_fields(points, options))
     raw = raw_image(message, name)
     if raw is None:
         return decode_image(bytes(message.data), reduction, name)

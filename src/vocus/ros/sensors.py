@@ -35,10 +35,10 @@ def from_message(
     camera_info
         The CameraInfo of a depth image, which gives positions in the camera's optical frame.
     color
-        The color image that is aligned with a depth image, as a message or as pixels.
+        The color image that is aligned with a depth image, as a message, a Scene or pixels.
     depth
         Whether an image with one channel of 16 bits or more holds distances. By default 16UC1 and
-        32FC1 do, and so does mono16 if it comes with `color` or an option for depth images.
+        32FC1 do, and so does any other that comes with `camera_info`, `color` or an option for depth.
     levels
         The values that are black and white in a picture of more than 8 bits, such as (0, 4095).
         By default each message is scaled by its own values.
@@ -51,8 +51,11 @@ def from_message(
     window = None if levels is None else Levels(*map(float, levels))
     if color is not None:
         color = _decoded(color, options, depth=False, levels=window) if hasattr(color, "header") else color
-        depth = True if depth is None else depth
-    image = _decoded(message, options, depth=depth, camera_info=camera_info, color=color, levels=window)
+        color = color.image if isinstance(color, Scene) else color
+    implied = True if depth is None and not (color is None and camera_info is None) else depth
+    image = _decoded(message, options, depth=implied, camera_info=camera_info, color=color, levels=window)
+    if depth and isinstance(image, np.ndarray):
+        raise InputError("a depth image has one channel of 16 bits or more, and this message has not.")
     if color is not None and (isinstance(image, np.ndarray) or hasattr(message, "fields")):
         raise InputError("color belongs to a depth image, and this message is none. Leave it out.")
     return Scene(image) if isinstance(image, np.ndarray) else image

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vocus.core.files import PathLike
-from vocus.errors import FileError, InputError, MissingExtraError
+from vocus.errors import FileError, MissingExtraError, naming_file
 from vocus.laser.options import ScanOptions, merged
 
 if TYPE_CHECKING:
@@ -63,19 +63,16 @@ def read_scan(path: PathLike, options: ScanOptions | None = None, **overrides: A
     except OSError as error:
         raise FileError(f"{path}: cannot read the scan ({error.strerror}). Check the path.") from error
     try:
-        scan: Scan = reader(file, options)
+        with naming_file(path):
+            scan: Scan = reader(file, options)
     except (FileError, MissingExtraError, MemoryError):
         raise
-    except InputError as error:
-        raise FileError(f"{path}: {error}") from error
     except Exception as error:  # each library has its own types, and does not tell damage from the unusual
         cause = next(iter(str(error).splitlines()), type(error).__name__)
         raise FileError(
             f"{path}: cannot read it as a {file.suffix.lower()} file ({cause}). "
             "Check that it is complete and of that format, or export it as another."
         ) from error
-    try:
+    with naming_file(path):
         scan.to_scene()
-    except InputError as error:
-        raise FileError(f"{path}: {error}") from error
     return scan

@@ -149,7 +149,7 @@ def _header_names(header: str, count: int, options: ScanOptions) -> tuple[str, .
 def _translation(line: str) -> dict[int, int]:
     """Turn separators into spaces. A comma is the decimal sign if something else parts the numbers."""
     decimal = "." not in line and re.search(r"[\d\"][\s;|]+[-+\d\"]", line.strip()) is not None
-    return str.maketrans(',;|"', ".   " if decimal else "    ")
+    return str.maketrans(',;|"−', ".   -" if decimal else "    -")
 
 
 def _point_lines(lines: Iterable[str], table: dict[int, int], counts: list[int]) -> Iterator[str]:
