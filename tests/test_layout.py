@@ -1,6 +1,7 @@
-"""The imports: a package uses only those before it, and no modules form a circle, even inside functions."""
+"""The layout: a package imports only those before it, no modules form a circle, and no class name repeats."""
 
 import ast
+from collections import defaultdict
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -66,3 +67,12 @@ def test_no_modules_import_each_other_in_a_circle():
     except CycleError as error:
         pytest.fail(" imports ".join(map(str, reversed(error.args[1]))))
     assert sorted(order) == MODULES
+
+
+def test_no_class_name_means_two_things():
+    homes = defaultdict(list)
+    for module in MODULES:
+        for node in ast.parse((ROOT / module).read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(str(module))
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}

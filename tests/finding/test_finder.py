@@ -53,3 +53,14 @@ def test_only_searches_and_cascades_may_fork(ball):
     cascades = vocus.load_classifier(Path(__file__).parents[1] / "stored" / "v1" / "agreement.json")
     finders = [vocus.Finder(ball, classifier) for classifier in (None, cascades, len, [cascades, len])]
     assert [finder.forks_safely for finder in finders] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("option", [{"foci": 3}, {"min_score": 0.5}, {"size": (10, 20)}, {"top_down": 0.5}])
+def test_an_option_of_attention_is_not_ignored_silently_in_an_exhaustive_run(option):
+    with pytest.warns(UserWarning, match=f"{next(iter(option))} changes nothing"):
+        vocus.Finder(classifier=lambda crops: [0] * len(crops), exhaustive=True, **option)
+
+
+def test_blending_without_a_target_is_not_ignored_silently():
+    with pytest.warns(UserWarning, match="top_down changes nothing"):
+        vocus.Finder(top_down=0.5)

@@ -48,7 +48,7 @@ def load_detector(
         else usual.get("height")
     )
     return _Detector(
-        _Network(name, device, min_score, tuple(known)),
+        _DetectorCall(name, device, min_score, tuple(known)),
         labels=tuple(known.values()),
         size=fixed if crop is None else crop,
         context=_CONTEXT,
@@ -59,7 +59,7 @@ def load_detector(
 
 
 @dataclass(frozen=True)
-class _Network:
+class _DetectorCall:
     """The function over crops. It pickles as the model's name."""
 
     name: str

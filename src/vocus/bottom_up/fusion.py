@@ -1,4 +1,7 @@
-"""Uniqueness weighting, W(X) = X / √m, and the sums of maps that it weighs."""
+"""Adds maps up, each weighted by its uniqueness, so that one with a single peak counts most.
+
+The weighting is the papers' W(X) = X / √m, where m is the number of the map's high peaks.
+"""
 
 import math
 

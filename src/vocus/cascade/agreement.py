@@ -76,6 +76,11 @@ class Agreement:
         """The label of the first classifier."""
         return str(getattr(next(iter(self.classifiers.values())), "label", ""))
 
+    @property
+    def forks_safely(self) -> bool:
+        """Whether all its classifiers work in a forked process."""
+        return all(getattr(one, "forks_safely", False) for one in self.classifiers.values())
+
     def classify(self, scene: Scene, regions: Regions) -> Regions:
         """What all modes find around the foci."""
         if self._in_series:

@@ -45,6 +45,8 @@ class Cascade:
     mode: str | None = None
     settings: ScanSettings = field(default_factory=ScanSettings)
 
+    forks_safely = True  # see `Classifier`
+
     def __post_init__(self) -> None:
         sides = pair("window", self.window)
         vars(self).update(

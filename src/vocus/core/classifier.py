@@ -19,6 +19,7 @@ class Classifier(Protocol):
     - `paired_with(target, top_down) -> (classifier, target)`, to adapt itself to the search that will
       supply its foci, or to bring a target of its own.
     - `label` or `labels`, the names of what it reports.
+    - `forks_safely = True`, if it works in a forked process. Batches then use those, and not only threads.
     """
 
     def classify(self, scene: Scene, regions: Regions) -> Regions:

@@ -13,12 +13,16 @@ _COLUMN = 960  # pixels
 
 
 def planes_as_png(planes: Mapping[str, Pixels]) -> bytes:
-    """The planes side by side, but panoramas one above the other, reduced to fit a notebook's column."""
+    """The planes side by side, but panoramas one above the other."""
+    height, width = next(iter(planes.values())).shape[:2]
+    return as_png(np.concatenate([as_rgb(plane) for plane in planes.values()], int(width <= 2 * height)))
+
+
+def as_png(pixels: Pixels) -> bytes:
+    """A PNG file's content, reduced to fit a notebook's column."""
     from PIL import Image  # slow to load, and not needed for a search
 
-    height, width = next(iter(planes.values())).shape[:2]
-    joined = np.concatenate([as_rgb(plane) for plane in planes.values()], int(width <= 2 * height))
-    picture, stream = Image.fromarray(joined), io.BytesIO()
+    picture, stream = Image.fromarray(pixels), io.BytesIO()
     picture.thumbnail((_COLUMN, _COLUMN))
     picture.save(stream, "PNG", compress_level=1)
     return stream.getvalue()

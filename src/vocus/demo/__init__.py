@@ -1,1 +1,1 @@
-"""Generated scenes and pop-out displays."""
+"""Generated inputs with known answers: scenes, pop-out displays, videos, scans and a raster."""

@@ -36,7 +36,7 @@ def scene(
     if target not in TARGETS or (desk is not None and desk not in DESKS):
         raise InputError(f"targets are {', '.join(TARGETS)}, and desks are {', '.join(DESKS)}.")
     random = np.random.default_rng(seed)
-    layout = _Layout(_desk(shape, DESKS[desk or str(random.choice(list(DESKS)))], random), random)
+    layout = _Desk(_desk(shape, DESKS[desk or str(random.choice(list(DESKS)))], random), random)
     for _ in range(clutter // 12):
         layout.put(turned_toy("note", _any_color(random), 2.4 * size[1], random.uniform(0, 360)), solid=False)
     boxes = []
@@ -62,7 +62,7 @@ def scenes(number: int, seed: int = 0, **options: Any) -> list[Example]:
     return [scene(seed + step, **options) for step in range(number)]
 
 
-class _Layout:
+class _Desk:
     """A picture, and the parts of it that toys already cover."""
 
     def __init__(self, picture: Image.Image, random: np.random.Generator) -> None:

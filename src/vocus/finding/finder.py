@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from vocus.top_down.options import SearchOptions
 from vocus.top_down.search import Targets, as_targets, explain, reduction, search
 
 if TYPE_CHECKING:
+    from vocus.attentive.detect import Pair
     from vocus.attentive.options import DetectOptions
 
 MinScore = float | Literal["auto"] | None
@@ -52,36 +54,31 @@ class Finder:
             raise InputError(f"mask must have shape (H, W), not {np.shape(mask)}.")
         self.mask = None if mask is None else np.asarray(mask, np.bool_)
         self.settings = settings
-        self._detection: _Detection | None = None
+        self.detect_options: DetectOptions | None = None  # where its classifiers look, if it has any
+        self._pairs: list[Pair] = []
         if classifier is None:
             options = options if min_score is None else {"foci": None, **options}
             self.targets: Sequence[Target | None] = as_targets(target)
             self.searches = [
                 SearchOptions(min_score=resolved_min_score(min_score, one), **options) for one in self.targets
             ]
-            labels = [label for one in self.targets for label in _labels_of(one)]
         else:
-            detection = self._detection = _Detection(classifier, target, min_score, options)
-            self.targets, labels = detection.targets, detection.labels
-            self.searches = [detection.search] * len(self.targets)
-        self.labels = tuple(dict.fromkeys(labels))  # as far as they are known beforehand
-        if settings is not None:
-            self._warn_of_idle_settings(settings)
+            self._take_classifiers(classifier, target, min_score, options)
+        pairs: Sequence[tuple[Any, Target | None]] = self._pairs or [(None, one) for one in self.targets]
+        labels = (labels_of(one) or (sought.labels if sought else ("",)) for one, sought in pairs)
+        self.labels = tuple(dict.fromkeys(chain.from_iterable(labels)))  # as far as they are known beforehand
+        for note in self._idle_options():
+            warnings.warn(note, stacklevel=2)
 
     @property
     def has_classifier(self) -> bool:
         """Whether it detects, and does not only search."""
-        return self._detection is not None
-
-    @property
-    def detect_options(self) -> DetectOptions | None:
-        """Where its classifiers look, if it has any."""
-        return None if self._detection is None else self._detection.options
+        return bool(self._pairs)
 
     @property
     def forks_safely(self) -> bool:
-        """Whether it works in a forked process. PyTorch, which other classifiers may use, does not."""
-        return self._detection is None or self._detection.has_only_cascades
+        """Whether it works in a forked process. PyTorch, which a classifier may use, does not."""
+        return all(getattr(one, "forks_safely", False) for one, _ in self._pairs)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -99,8 +96,10 @@ class Finder:
 
     def find_in(self, scene: Scene, name: str = "the image") -> Regions:
         """`find` for a scene that has its mask and settings already."""
-        if self._detection is not None:
-            return self._detection.find(scene, name)
+        if self.detect_options is not None:
+            from vocus.attentive.detect import detect
+
+            return detect(scene, self._pairs, name=name, **vars(self.detect_options))
         parts = [
             search(scene, one, **vars(how)) for one, how in zip(self.targets, self.searches, strict=True)
         ]
@@ -123,47 +122,44 @@ class Finder:
         how = self.searches[0]
         return reduction(shape, [one for one in self.targets if one], top_down=how.top_down, size=how.size)
 
-    def _warn_of_idle_settings(self, settings: Settings) -> None:
-        if self._detection is not None and self._detection.exhaustive:
-            warnings.warn("the settings change nothing: an exhaustive run uses no attention.", stacklevel=3)
-            return
-        for target in filter(None, self.targets):
-            own = getattr(target.method, "settings", None)
-            if own is not None and own != settings:
-                cause = "which keeps those that it was learned with. Give them to learn"
-            elif own is None and self.searches[0].top_down == 1:
-                cause = "since they shape only bottom-up saliency. Blend that in with --top-down below 1"
-            else:
-                continue
-            warnings.warn(
-                f"the settings do not change the search for {target.label!r}, {cause}.", stacklevel=3
-            )
-
-
-class _Detection:
-    """The classifiers' side of a finder. Its imports are local, so that a search does not wait for them."""
-
-    def __init__(self, classifier: Any, target: Any, min_score: MinScore, options: dict[str, Any]) -> None:
-        from vocus.attentive.detect import as_pairs
+    def _take_classifiers(
+        self, classifier: Any, target: Any, min_score: MinScore, options: dict[str, Any]
+    ) -> None:
+        from vocus.attentive.detect import as_pairs  # a search does not wait for these imports
         from vocus.attentive.options import DetectOptions
-        from vocus.cascade.agreement import Agreement
-        from vocus.cascade.model import Cascade
 
         self._pairs = as_pairs(classifier, target)
         self.targets = list({id(one): one for _, one in self._pairs}.values())
         if min_score == "auto" and len(self.targets) > 1:
             raise InputError("a minimum score of 'auto' needs one target for all classifiers. Give a number.")
-        self.options = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
-        self.search = SearchOptions(top_down=self.options.top_down, size=self.options.size)
-        groups = [one.classifiers.values() if isinstance(one, Agreement) else [one] for one, _ in self._pairs]
-        self.has_only_cascades = all(isinstance(one, Cascade) for group in groups for one in group)
-        self.exhaustive = self.options.exhaustive
-        self.labels = [label for one, sought in self._pairs for label in labels_of(one) or _labels_of(sought)]
+        how = DetectOptions(min_score=resolved_min_score(min_score, self.targets[0]), **options)
+        self.detect_options = how
+        self.searches = [SearchOptions(top_down=how.top_down, size=how.size)] * len(self.targets)
 
-    def find(self, scene: Scene, name: str) -> Regions:
-        from vocus.attentive.detect import detect
-
-        return detect(scene, self._pairs, name=name, **vars(self.options))
+    def _idle_options(self) -> Iterator[str]:
+        """A warning for each option that was given, but cannot change the results."""
+        how, blends = self.detect_options, self.searches[0].top_down != 1
+        if how is not None and how.exhaustive:
+            given = {
+                "foci": how.foci,
+                "min_score": how.min_score,
+                "size": how.size,
+                "settings": self.settings,
+            }
+            for name in [*(name for name in given if given[name] is not None), *["top_down"] * blends]:
+                yield f"the option {name} changes nothing: an exhaustive run uses no attention."
+            return
+        if blends and not any(self.targets):
+            yield "the option top_down changes nothing: it blends a target with what stands out. Give one."
+        for target in filter(None, self.targets if self.settings is not None else ()):
+            own = getattr(target.method, "settings", None)
+            if own is not None and own != self.settings:
+                cause = "which keeps those that it was learned with. Give them to learn"
+            elif own is None and not blends:
+                cause = "since they shape only bottom-up saliency. Blend that in with --top-down below 1"
+            else:
+                continue
+            yield f"the settings do not change the search for {target.label!r}, {cause}."
 
 
 def resolved_min_score(min_score: MinScore, target: Target | None) -> float | None:
@@ -177,7 +173,3 @@ def resolved_min_score(min_score: MinScore, target: Target | None) -> float | No
             "Give a number with --min-score."
         )
     return target.min_score
-
-
-def _labels_of(target: Target | None) -> Sequence[str]:
-    return ("",) if target is None else target.labels

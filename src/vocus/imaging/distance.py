@@ -1,4 +1,4 @@
-"""How large a meter appears at the object in a box."""
+"""Finds the scale of the object in a box, in pixels per meter, from a scan's scale at each pixel."""
 
 import numpy as np
 

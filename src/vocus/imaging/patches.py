@@ -1,4 +1,4 @@
-"""Scaled and turned patches from `Octaves`, sixteen at a time with one patch per vector lane."""
+"""Cuts scaled and turned patches from an image pyramid by bilinear sampling, sixteen at a time with SIMD."""
 
 from typing import Any
 

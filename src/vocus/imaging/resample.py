@@ -1,4 +1,4 @@
-"""Maps from one grid to another."""
+"""Resizes a map by bilinear interpolation, and samples a mask at the centers of a coarser grid."""
 
 import numpy as np
 

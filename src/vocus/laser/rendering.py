@@ -37,7 +37,7 @@ class Rendering(Scene):
         self.camera = camera
 
 
-class _Channels(NamedTuple):
+class _PointValues(NamedTuple):
     """What is drawn besides range."""
 
     reflectance: Array | None
@@ -47,7 +47,7 @@ class _Channels(NamedTuple):
     @classmethod
     def chosen(
         cls, reflectance: Array | None, color: Array | None, rows: Array, options: ScanOptions
-    ) -> "_Channels":
+    ) -> "_PointValues":
         """The modes that the options ask for. The returns in `rows` set the gain."""
         given = {"range": rows, "reflectance": reflectance, "color": color}
         present = [mode for mode, values in given.items() if values is not None]
@@ -77,7 +77,7 @@ def render_points(
     rows, sample, seen, count = _sample_returns(points, scanner)
     plausibility.check_directions(sample, seen, options)
     camera = framing.frame(scanner, sample, seen, count, options)
-    channels = _Channels.chosen(reflectance, color, rows, options)
+    channels = _PointValues.chosen(reflectance, color, rows, options)
     buffers = _draw(points, channels, camera)
     if buffers[0].missed > 2 * framing.STRAYS and not (camera.perspective or options.fov):
         wider = framing.widened(camera, points)
@@ -98,7 +98,7 @@ def render_through(
 ) -> Rendering:
     """Render points with a given camera."""
     rows, sample, _, _ = _sample_returns(points, camera)
-    channels = _Channels.chosen(reflectance, color, rows, options)
+    channels = _PointValues.chosen(reflectance, color, rows, options)
     return _to_pictures(_draw(points, channels, camera), channels, camera, sample, options)
 
 
@@ -117,7 +117,7 @@ def render_image(
     rows = rows[returns.flat[rows]]
     buffer = ZBuffer.empty(camera.shape)
     np.bitwise_and(nearness.view(np.uint32), NEARNESS_BITS, out=buffer.picture)
-    channels = _Channels.chosen(reflectance, color, rows, options)
+    channels = _PointValues.chosen(reflectance, color, rows, options)
     if channels.reflectance is not None:
         shades = channels.gain.shades(channels.reflectance).reshape(camera.shape)
         np.bitwise_or(buffer.picture, shades, out=buffer.picture, where=returns)
@@ -131,7 +131,7 @@ def render_image(
 
 
 def _to_pictures(
-    buffers: list[ZBuffer], channels: _Channels, camera: Camera, sample: Array, options: ScanOptions
+    buffers: list[ZBuffer], channels: _PointValues, camera: Camera, sample: Array, options: ScanOptions
 ) -> Rendering:
     """Close the gaps in z-buffers that hold all points, and turn them into pictures."""
     shown = camera.project_visible(sample)
@@ -175,7 +175,7 @@ def _sample_returns(points: Array, scanner: Camera) -> tuple[Array, Array, Float
     return rows, sample, seen, count
 
 
-def _draw(points: Array, channels: _Channels, camera: Camera) -> list[ZBuffer]:
+def _draw(points: Array, channels: _PointValues, camera: Camera) -> list[ZBuffer]:
     """One buffer for each channel of shades."""
     buffers: list[ZBuffer] = []
     for part, projected in camera.project_in_chunks(points):
