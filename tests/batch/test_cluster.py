@@ -34,7 +34,12 @@ def dying(marker, names, once):
 
 def test_a_cluster_gives_the_local_results_and_pictures(cluster, photos, clip, ball, tmp_path, monkeypatch):
     monkeypatch.setattr("vocus.batch.parts._RANGE_FRAMES", (7, 7))
-    monkeypatch.setattr("vocus.batch.parts.split_points", lambda source, least: range(7, 30, 7))
+    from vocus.io.seeking import EntryPoint
+
+    cuts = [
+        EntryPoint(frame, 0, (None, 0, None), None, b"") for frame in range(7, 30, 7)
+    ]  # reached by reading
+    monkeypatch.setattr("vocus.batch.parts.entry_points", lambda source: cuts)
     (photos / "2.png").write_bytes(b"damaged")
     runs = []
     for address in (None, cluster.scheduler_address):

@@ -69,3 +69,16 @@ def test_ranges_of_a_long_video_give_the_results_of_reading_it(desks, tmp_path, 
         forked = vocus.find_all(path, Watched(tmp_path), fork=True, threads=2, max_frames=frames)
         assert list(forked) == read[:frames]
     assert "bframes" not in options or len(list(tmp_path.glob("*.pid"))) > 1
+
+
+def test_an_interrupt_during_a_fork_is_not_lost(photos):
+    script = (
+        "import os, signal, sys, threading, time, vocus\n"
+        "threading.Thread(target=time.sleep, args=(99,), daemon=True).start()  # it takes the signal\n"
+        "def interrupt(): os.kill(os.getpid(), signal.SIGINT); time.sleep(0.2)\n"
+        "os.register_at_fork(after_in_parent=interrupt)\n"
+        "try: list(vocus.search_all([sys.argv[1]] * 4, threads=2, fork=True))\n"
+        "except KeyboardInterrupt: print('interrupted')"
+    )
+    ran = subprocess.run([sys.executable, "-c", script, photos], capture_output=True, text=True, timeout=60)
+    assert (ran.returncode, ran.stdout, "Traceback" in ran.stderr) == (0, "interrupted\n", False)

@@ -128,11 +128,7 @@ def test_a_second_interrupt_ends_a_search_whose_processes_are_busy(many, tmp_pat
             os.killpg(process.pid, signal.SIGINT)
             time.sleep(0.5)
         _, err = process.communicate(timeout=30)  # the pipe closes only once the workers are gone too
-    if "main()" in start:
-        assert (process.returncode, b"Traceback" in err) == (130, False)
-    else:  # in a program of the user's, Python itself answers an interrupt that comes during its exit
-        assert process.returncode in (130, -signal.SIGINT)
-        assert b"ForkProcess" not in err
+    assert (process.returncode, b"Traceback" in err) == (130, False), err.decode()
 
 
 @pytest.mark.parametrize("name", ["demo", "learn", "search", "count", "detect", "evaluate"])

@@ -11,7 +11,7 @@ import vocus
 from tests.io.media import number_in, numbered, photo
 from vocus.errors import FileError
 from vocus.io.images import write_image
-from vocus.io.sources import estimated_frames, find_sources, read_frames, split_points
+from vocus.io.sources import entry_points, estimated_frames, find_sources, read_frames
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_an_input_that_names_nothing_fails_only_when_read(folder, given, cause):
     bad, good = find_sources([given, "in/f10.jpg"])
     with pytest.raises(FileError, match=cause):
         next(read_frames(bad))
-    assert (estimated_frames(bad), estimated_frames(good), split_points(good)) == (None, 1, [])
+    assert (estimated_frames(bad), estimated_frames(good), [*entry_points(good)]) == (None, 1, [])
 
 
 def test_a_source_can_be_read_elsewhere_and_at_reduced_size(folder, monkeypatch):

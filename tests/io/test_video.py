@@ -13,11 +13,11 @@ from vocus.errors import FileError
 from vocus.io.sources import (
     Source,
     can_seek,
+    entry_points,
     estimated_frames,
     find_sources,
     frame_count,
     read_frames,
-    split_points,
 )
 
 av = pytest.importorskip("av")
@@ -104,16 +104,18 @@ def test_frames_are_numbered_and_timed_alike_from_any_start(tmp_path, name, enco
     assert_seeking_equals_reading(path, (7, 20, 21, 22, 43, 65, 89, 90, 500))
     (source,) = find_sources(path)
     assert frame_count(source) == 90
-    cuts = split_points(source, 30)
+    cuts = list(entry_points(source))
     assert bool(cuts) == can_seek(source) == seeks
     assert estimated_frames(source) in (None, 89, 90, 91, 92)
-    assert (np.diff([0, *cuts]) >= 30).all()
+    for cut in cuts[:3]:
+        (frame,) = read_frames(source, start=cut.frame, stop=cut.frame + 1, entry=cut)
+        assert np.array_equal(frame.image, frames[cut.frame].image)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.h264"])
-def test_a_range_at_a_split_point_decodes_no_earlier_frame(tmp_path, monkeypatch, name):
+def test_a_range_at_an_entry_point_decodes_no_earlier_frame(tmp_path, monkeypatch, name):
     path = write_video(tmp_path / name, map(numbered, range(200)), **x264())
-    start = split_points(next(find_sources(path)), 50)[-1]
+    start = [*entry_points(next(find_sources(path)))][-1].frame
     frames_of(path, stop=1)
     seen, decode = [], video.decode_numbered
     monkeypatch.setattr(
@@ -146,7 +148,8 @@ def test_parameter_sets_that_were_sent_once_reach_a_later_entry_point(tmp_path):
     ]
     units = [unit for part in parts for unit in dict.fromkeys(re.split(b"\0?\0\0\1", part))]  # each once
     (tmp_path / "a.h264").write_bytes(b"\0\0\0\1".join([b"", *filter(None, units)]))
-    assert split_points(next(find_sources(tmp_path / "a.h264"))) == [20, 40, 45, 65, 85]
+    (source,) = find_sources(tmp_path / "a.h264")
+    assert [entry.frame for entry in entry_points(source)] == [20, 40, 45, 65, 85]
     assert len(assert_seeking_equals_reading(tmp_path / "a.h264", (25, 45, 70, 86))) == 90
 
 

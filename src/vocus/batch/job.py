@@ -99,7 +99,12 @@ class Job:
         reduction = None if self.full_size or self.stage else lru_cache(16)(self.reduction)
         for part in parts:
             frames = read_frames(
-                part.source, start=part.start, stop=part.stop, reduction=reduction, threads=threads
+                part.source,
+                start=part.start,
+                stop=part.stop,
+                reduction=reduction,
+                threads=threads,
+                entry=part.entry,
             )
             try:
                 with closing(frames):

@@ -127,11 +127,12 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
             for end in self._lifeline:
                 os.close(end)
 
-    def _classified(self, part: Part) -> tuple[str, list[Part]]:
+    def _classified(self, part: Part) -> tuple[str, Iterable[Part]]:
         if part.source.kind == "image":
             return "here" if is_huge(part.source) else "files", [part]
         pieces = ranges(part, self._workers)
-        return ("ranges", pieces) if len(pieces) >= _LEAST_RANGES else ("here", [part])
+        first = list(islice(pieces, _LEAST_RANGES))
+        return ("ranges", chain(first, pieces)) if len(first) == _LEAST_RANGES else ("here", [part])
 
     def _start(self) -> futures.Executor:
         if not self._fork:
@@ -143,12 +144,23 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """Processes that are forked in the block get no Ctrl-C before they are ready to ignore it."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    """Put off Ctrl-C, which would leave a pool half started, or be lost in a library's hook for forks.
+
+    The signal mask protects the new processes. It cannot protect this one, whose other threads take signals.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    handler, came = signal.getsignal(signal.SIGINT), []
+    if swaps := is_main and callable(handler):
+        signal.signal(signal.SIGINT, lambda *_: came.append(True))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if swaps:
+            signal.signal(signal.SIGINT, handler)
+        if came:
+            signal.raise_signal(signal.SIGINT)
 
 
 _worker: _Worker  # in a forked process

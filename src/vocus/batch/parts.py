@@ -1,20 +1,25 @@
 """The units of a batch: the part of a source to work on, what comes of it, and how parts make tasks."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vocus.batch.pictures import Destination, is_recording
 from vocus.errors import VocusError
 from vocus.io.images import image_shape
 from vocus.io.results import Result
-from vocus.io.sources import Source, estimated_frames, frame_count, split_points
+from vocus.io.sources import Source, entry_points, estimated_frames, frame_count
+
+if TYPE_CHECKING:
+    from vocus.io.seeking import EntryPoint
 
 _HUGE_PIXELS, _HUGE_BYTES = 50_000_000, 2**20  # the header of a smaller file is not even read
 _RANGE_FRAMES = (30, 500)  # enough to hide a seek, and few enough to hold their results
-_INDEXING_COST = 0.02  # of finding the cuts in a whole video, against searching it
+_MOST_RAW_RANGES = 32  # each range of a raw stream reads the packets of all before it
 
 
 class Part(NamedTuple):
@@ -29,6 +34,7 @@ class Part(NamedTuple):
     start: int = 0
     stop: int | None = None
     resumed: int = 0
+    entry: EntryPoint | None = None  # where a video's decoding begins, if that is known
 
     @property
     def filmed(self) -> bool:
@@ -60,27 +66,28 @@ def bundles(parts: Iterable[Part], size: Callable[[], int]) -> Iterator[Task]:
     return iter(lambda: list(islice(waiting, size())), [])
 
 
-def ranges(part: Part, workers: int) -> list[Part]:
+def ranges(part: Part, workers: int) -> Iterator[Part]:
     """Cut a recording where decoding can begin afresh. A drawn one stays whole: a video has one writer.
 
     Each range takes a share of what is left (guided self-scheduling): long ones hide the cost of opening
-    the file, and short ones at the end keep all workers busy. The last is open, because a header's count
-    of frames may be wrong.
+    the file, and short ones at the end keep all workers busy. The cuts are found while earlier ranges are
+    at work. The last range is open, because a header's count of frames may be wrong.
     """
-    if part.filmed or part.source.live or part.source.kind in ("scan", "bag"):
-        return [part]
-    frames = estimated_frames(part.source) or frame_count(part.source) or 0
-    end = min(frames, part.stop or frames)
-    least, most = _RANGE_FRAMES
-    if end - part.start < max(2 * least, _INDEXING_COST * frames):
-        return [part]
-    starts = [part.start]
-    for point in split_points(part.source, least):
-        length = min(max((end - starts[-1]) / (2 * workers), least), most)
-        if starts[-1] + length <= point < (part.stop or math.inf):
-            starts.append(point)
-    pairs = zip(starts, [*starts[1:], part.stop], strict=True)
-    return [part._replace(start=start, stop=stop) for start, stop in pairs]
+    if part.source.kind == "video" and not part.filmed:
+        frames = estimated_frames(part.source) or frame_count(part.source) or 0
+        end, (least, most) = min(frames, part.stop or frames), _RANGE_FRAMES
+        for entry in entry_points(part.source) if end - part.start >= 2 * least else ():
+            if entry.frame >= (part.stop or math.inf):
+                break
+            length = min(max((end - part.start) / (2 * workers), least), most)
+            if entry.seek_time is None:
+                length = max(length, frames / _MOST_RAW_RANGES)
+            if entry.frame <= part.start:
+                part = part._replace(entry=entry)
+            elif entry.frame >= part.start + length:
+                yield part._replace(stop=entry.frame)
+                part = part._replace(start=entry.frame, entry=entry)
+    yield part
 
 
 def sequences(parts: Iterable[Part]) -> Iterator[Task]:

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from vocus.errors import FileError, InputError
+from vocus.errors import InputError, naming_file
 from vocus.imaging.levels import Levels, as_bytes, fit_levels
 from vocus.imaging.orientation import UPRIGHT, Turn, upright
 from vocus.imaging.pixels import MAX_PIXELS
@@ -60,10 +60,8 @@ class Presentation(NamedTuple):
         return Frame(name, index, time, partial(self._decoded, name, picture), self.pixel_aspect)
 
     def _decoded(self, name: str, picture: av.VideoFrame) -> Decoded:
-        try:
+        with naming_file(name):
             return Decoded(upright(as_bytes(_values(picture), self.levels), self.turn))
-        except InputError as error:
-            raise FileError(f"{name}: {error}") from error
 
 
 def open_input(

@@ -52,14 +52,20 @@ class _PendingFrame(NamedTuple):
 
 def index_packets(container: InputContainer, stream: VideoStream, frames: float) -> PacketIndex:
     """Read the packets of at least this many frames."""
+    return next(
+        index for index in growing_index(container, stream) if index.is_whole or index.frames > frames
+    )
+
+
+def growing_index(container: InputContainer, stream: VideoStream) -> Iterator[PacketIndex]:
+    """The index each time that its entry points are settled, and at last whole. All share one list."""
     bitstream, entries, count, has_begun = Bitstream(stream), list[EntryPoint](), 0, False
     for place, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
         gop = bitstream.follow(packet)
         has_begun |= packet.is_keyframe or bitstream.is_entry  # decoders drop what comes before
         # An entry point's number is settled only after its leading pictures.
-        is_settled = bitstream.is_entry or not entries or place > entries[-1].packets_before + _MOST_PENDING
-        if count > frames and is_settled:
-            return PacketIndex(entries, count, False, bitstream.is_exact)
+        if bitstream.is_entry or not entries or place > entries[-1].packets_before + _MOST_PENDING:
+            yield PacketIndex(entries, count, False, bitstream.is_exact)
         if bitstream.is_entry:
             time = min((time for time in (packet.dts, packet.pts) if time is not None), default=None)
             seek_time = time if has_timestamps(container) and packet.pos is not None else None
@@ -68,7 +74,7 @@ def index_packets(container: InputContainer, stream: VideoStream, frames: float)
             count += 1
             if gop == len(entries) - 2 and entries:  # shown before the latest entry point
                 entries[-1] = entries[-1]._replace(frame=entries[-1].frame + 1)
-    return PacketIndex(entries, count, True, bitstream.is_exact)
+    yield PacketIndex(entries, count, True, bitstream.is_exact)
 
 
 def packets_from(

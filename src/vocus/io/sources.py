@@ -3,6 +3,8 @@
 Both steps are lazy, and each kind of source is handed to its own reader.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -10,7 +12,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from vocus.core.files import PathLike
 from vocus.errors import FileError, InputError, VocusError, needs_extra
@@ -21,6 +23,9 @@ from vocus.io.frames import Decoded, Frame, Reduction
 from vocus.io.images import IMAGE_SUFFIXES, PAGED_SUFFIXES, count_pages, decode_image, decode_pages
 from vocus.io.rasters import TIFF_SUFFIXES, RasterWindow, checked_bands, decode_raster
 from vocus.laser.options import ScanOptions
+
+if TYPE_CHECKING:
+    from vocus.io.seeking import EntryPoint
 
 Kind = Literal["image", "scan", "video", "bag", "camera", "stream", "missing"]
 
@@ -105,12 +110,14 @@ def read_frames(
     stop: int | None = None,
     reduction: Reduction | None = None,
     threads: int | None = None,
+    entry: EntryPoint | None = None,
 ) -> Generator[Frame, None, None]:
     """Lazily yield a source's frames with `start <= index < stop`. Close it to release the source.
 
     `reduction` takes the full (height, width) and returns the largest factor by which the image may
-    shrink; JPEG data then decode faster. `threads` decode video. A live source yields its newest frame
-    each time, so its frame numbers have gaps when the reader is slow.
+    shrink; JPEG data then decode faster. `threads` decode video, from an `entry` point up to `start` if
+    one is known. A live source yields its newest frame each time,
+    so its frame numbers have gaps when the reader is slow.
     """
     if start < 0:
         raise InputError(f"start must be 0 or more, not {start}.")
@@ -119,7 +126,7 @@ def read_frames(
     if source.kind == "video":  # it keeps to the range itself, so that it can report damage within it
         with needs_extra("video", f"{source.name}: reading video"):
             from vocus.io.video import video_frames
-        yield from video_frames(source.name, source.location, start, stop, threads)
+        yield from video_frames(source.name, source.location, start, stop, threads, entry)
         return
     with closing(_frames_from(source, start, reduction)) as frames:
         for frame in frames:
@@ -164,17 +171,16 @@ def frame_count(source: Source) -> int | None:
     return None
 
 
-def split_points(source: Source, least: int = 1) -> list[int]:
-    """Frame numbers, `least` or more apart, at which `read_frames` starts without any wasted decoding.
+def entry_points(source: Source) -> Iterator[EntryPoint]:
+    """Lazily list the later frames at which `read_frames` starts without any wasted decoding.
 
     Workers can share a video by the ranges between them. Other sources have none.
     """
     if source.kind == "video":
         with suppress(VocusError, ImportError):
-            from vocus.io.video import entry_frames
+            from vocus.io.video import later_entry_points
 
-            return entry_frames(source.name, source.location, least)
-    return []
+            yield from later_entry_points(source.name, source.location)
 
 
 def can_seek(source: Source) -> bool:

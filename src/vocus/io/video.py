@@ -13,26 +13,36 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, InputError, naming_file
 from vocus.imaging.levels import SAMPLED_FRAMES
 from vocus.io.decoding import SELF_CONTAINED, Presentation, open_input, picture_stream
 from vocus.io.frames import Frame
-from vocus.io.seeking import EntryPoint, PacketIndex, Shown, decode_numbered, index_packets, packets_from
+from vocus.io.seeking import (
+    EntryPoint,
+    PacketIndex,
+    Shown,
+    decode_numbered,
+    growing_index,
+    index_packets,
+    packets_from,
+)
 from vocus.kernels.threads import thread_count
 
 _MOST_THREADS = 16  # FFmpeg's decoders gain nothing from more
-_MOST_RAW_RANGES = 32  # each range of a raw stream reads the packets of all before it
 _LONG_GOP = 300  # frames
 _MATROSKA_SEGMENT = re.compile(rb"^\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", re.DOTALL)  # and its size
 
 
-def video_frames(name: str, path: str, start: int, stop: int | None, threads: int | None) -> Iterator[Frame]:
+def video_frames(
+    name: str, path: str, start: int, stop: int | None, threads: int | None, entry: EntryPoint | None = None
+) -> Iterator[Frame]:
     """Yield frames from `start` up to `stop`, with times in seconds from the video's beginning.
 
+    A known `entry` point saves the search for one.
     Frames that cannot be decoded are reported by a FileError after the last good one.
     """
     lost, count = 0, 0
-    with _reporting_errors(name), closing(_shown_from(path, start, threads)) as shown:
+    with _reporting_errors(name), closing(_shown_from(path, start, threads, entry)) as shown:
         memo = _memo(path)
         for stream, (number, pts, picture) in shown:
             count = number + 1
@@ -78,17 +88,13 @@ def has_entry_points(name: str, path: str) -> bool:
         return len(_index(path, _LONG_GOP).entries) > 1
 
 
-def entry_frames(name: str, path: str, least: int) -> list[int]:
-    """Frames at which decoding can begin, at least `least` frames from each other and from the start."""
-    with _reporting_errors(name):
-        index = _index(path, math.inf)
-    if index.entries and index.entries[-1].seek_time is None:
-        least = max(least, index.frames // _MOST_RAW_RANGES)
-    chosen = [0]
-    for entry in index.entries:
-        if chosen[-1] + max(least, 1) <= entry.frame < index.frames:
-            chosen.append(entry.frame)
-    return chosen[1:]
+def later_entry_points(name: str, path: str) -> Iterator[EntryPoint]:
+    """Where decoding can begin after the start. The file is read only as far as they are asked for."""
+    given = 1
+    with _reporting_errors(name), _open(path) as container:
+        for index in growing_index(container, picture_stream(container)):
+            yield from (entry for entry in index.entries[given:] if entry.frame < index.frames)
+            given = max(len(index.entries), 1)
 
 
 @dataclass
@@ -120,11 +126,11 @@ def _index(path: str, frames: float) -> PacketIndex:
 
 
 def _shown_from(
-    path: str, start: int, threads: int | None
+    path: str, start: int, threads: int | None, entry: EntryPoint | None
 ) -> Generator[tuple[VideoStream, Shown], None, None]:
     """The frames from some point at or before `start`, by the quickest way that gives them exactly."""
-    entries = _index(path, start).entries[1:] if start else []
-    entry = next((entry for entry in reversed(entries) if entry.frame <= start), None)
+    if entry is None and start:
+        entry = next((one for one in _index(path, start).entries[:0:-1] if one.frame <= start), None)
     ways: list[tuple[EntryPoint | None, bool]] = [(None, False)]
     if entry and _has_presentation(path):
         ways = [(entry, True)] * (entry.seek_time is not None) + [(entry, False), *ways]
@@ -179,9 +185,8 @@ def _open(path: str, **options: str) -> InputContainer:
 @contextmanager
 def _reporting_errors(name: str) -> Iterator[None]:
     try:
-        yield
-    except InputError as error:
-        raise FileError(f"{name}: {error}") from error
+        with naming_file(name):
+            yield
     except (av.FFmpegError, OSError) as error:
         if isinstance(error, OSError):
             remedy = "Check the path"
