@@ -16,7 +16,7 @@ from vocus.batch.job import Job, Stage
 from vocus.batch.local import is_only_thread, run_locally
 from vocus.batch.parts import Failure, Outcome, Part
 from vocus.batch.pictures import check_destinations, plan_destinations
-from vocus.batch.rasters import LargeRasters
+from vocus.batch.rasters import LargeRasters, with_taught_bands
 from vocus.core.files import PathLike
 from vocus.core.progress import Progress, silent
 from vocus.errors import FileError, InputError, VocusError
@@ -133,6 +133,7 @@ class Batch:
         """
         job, threads = Job(finder, self.full_size, stage, finds), thread_count(self.threads)
         rasters = LargeRasters(finder, self.full_size, self.checkpoint, self.on_window)
+        parts = (part._replace(source=with_taught_bands(part.source, finder)) for part in parts)
         parts = parts if stage else rasters.split(parts)
         if self.cluster is None:
             outcomes = run_locally(job, parts, threads, fork=self.fork and sys.platform == "linux")
