@@ -142,7 +142,7 @@ def test_scans_with_their_options(start, tmp_path):
         example = made.example("sign")
         scale = np.divide(vocus.read_scan(path, options).to_scene().shape, example.image.to_scene().shape)
         boxes.append(example.boxes * np.tile(scale[::-1], 2))
-    session = start(tmp_path, scan=options, scan_flags=["--resolution=0.5"])
+    session = start(tmp_path, scan=options, flags=["--resolution=0.5"])
     session.mark("0.bin", boxes[0][0].tolist())
     assert iou(best := best_box(session, "1.bin"), boxes[1]).max() > 0.4
     assert np.max(explain_place(session, Shot("1.bin"), best[0].tolist())["parts"]) > 0
@@ -178,3 +178,26 @@ def test_saving_replaces_only_its_own_target_unasked(start, folder, balls):
     with pytest.raises(FileError, match="something other than a target"):
         saver.save(force=True)
     assert (folder / "notes.json").read_text() == "{}"
+
+
+def test_a_done_picture_is_searched_only_once_it_is_reopened(start, folder, balls):
+    session = start(folder)
+    session.mark("0.png", balls[0], complete=True)
+    session.mark("1.png", complete=True)
+    session.mark("1.png", balls[1])
+    session.worker.wait()
+    newest = {
+        shot.file for shot, one in session.worker.guesses.items() if one.round == session.worker.round.number
+    }
+    assert newest == {"2.png", "3.png", "4.png", "5.png"}
+    session.mark("1.png", remove=(balls[1],))
+    assert session.verdict("1.png").total == 1
+
+
+def test_a_raster_teaches_its_chosen_bands(start, tmp_path, desks, balls):
+    pytest.importorskip("rasterio")
+    write_image(tmp_path / "a.tif", desks[0].image[..., ::-1])
+    session = start(tmp_path, bands=(3, 2, 1))
+    session.mark("a.tif", balls[0])
+    assert np.array_equal(session.picture(Shot("a.tif")).scene.image, desks[0].image)
+    assert session.taught().target.bands == (3, 2, 1)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 from cyclopts.validators import Number
 
+from vocus.cli.options import Bands, band_numbers
 from vocus.cli.output import counted, say, show, warn
 from vocus.cli.parameter import Parameter
 from vocus.cli.scan_flags import ScanFlags
@@ -27,6 +28,7 @@ def ui(
     labels: Annotated[Path | None, Parameter(metavar="PATH")] = None,
     method: Literal["neural", "appearance"] | None = None,
     model: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
+    bands: Bands = None,
     no_browser: bool = False,
     scan: ScanFlags | None = None,
 ) -> None:
@@ -64,10 +66,11 @@ def ui(
         raise InputError("--method appearance has no pretrained network. Leave out --model.")
     choice = MethodChoice(method, os.path.abspath(model) if model else None)
     options, words = (scan.options(), _as_words(scan)) if scan else (None, [])
+    words += [f"--bands={bands}"] if bands else []
     say(f"Listing {folder} …", "dim")
-    with closing(TeachingSession(folder, boxes, choice, options, words)) as session:
+    with closing(TeachingSession(folder, boxes, choice, options, words, band_numbers(bands))) as session:
         if labels is not None:
-            say(f"Took over the labels of {counted(import_labels(session, labels), 'picture')}.")
+            say(f"Took over the labels of {counted(import_labels(session, labels).taken, 'picture')}.")
         server, listing = PageServer(session, port), session.catalog.listing
         for note in (*session.notes, *listing.left_out):
             warn(note)

@@ -24,6 +24,7 @@ from vocus.ui.explanation import explain_place
 from vocus.ui.exporting import counts_csv, zipped_labels
 from vocus.ui.following import follow
 from vocus.ui.guard import Guard
+from vocus.ui.importing import import_sent
 from vocus.ui.lesson import Lesson
 from vocus.ui.marks import Box
 from vocus.ui.overview import Overview, VerdictCache, ViewRequest
@@ -80,6 +81,10 @@ class _RevertRequest(Struct):
 
 class _SaveRequest(Struct):
     force: bool = False
+
+
+class _ImportRequest(Struct):
+    files: dict[str, bytes]
 
 
 class _LabelsRequest(Struct):
@@ -156,6 +161,7 @@ def _changing_routes(session: TeachingSession) -> list[Route]:
         changing("name-class", _NameRequest, name_class),
         changing("remove-class", _NameRequest, lambda one: session.change(lambda x: x.without_class(one.id))),
         changing("options", _OptionsRequest, configure),
+        _route("POST", "import", _ImportRequest, lambda one: import_sent(session, one.files)._asdict()),
         _route("POST", "revert", _RevertRequest, revert),
     ]
 

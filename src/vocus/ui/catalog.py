@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,8 +72,10 @@ class Listing(NamedTuple):
 class Catalog:
     """What a folder holds. `listing` is as of the last `rescan`."""
 
-    def __init__(self, folder: PathLike, scan: ScanOptions | None = None) -> None:
-        self.root, self.scan = os.path.realpath(folder), scan
+    def __init__(
+        self, folder: PathLike, scan: ScanOptions | None = None, bands: Sequence[int] | None = None
+    ) -> None:
+        self.root, self.scan, self.bands = os.path.realpath(folder), scan, bands
         if os.path.isfile(self.root):
             raise FileError(
                 f"{folder}: this is a file. Name the folder that holds your photos, "
@@ -144,8 +147,8 @@ class Catalog:
 
     def source(self, file: str) -> Source:
         """The file as `vocus search` reads it."""
-        found = next(find_sources(self.path(file), scan=self.scan))
-        return Source(file, found.location, found.kind, scan=found.scan)
+        found = next(find_sources(self.path(file), scan=self.scan, bands=self.bands))
+        return replace(found, name=file)
 
     def labelled(self, file: str) -> Any:
         """The file as `vocus learn` reads it, where a picture from `vocus render` stands for its scan."""

@@ -20,7 +20,8 @@ def counts_csv(session: TeachingSession) -> str:
     """The table of `vocus count`, with the user's answers in place of the guesses that they overrule."""
     objects = _objects(session, only_complete=False)
     tally = Tally(list(session.standing.lesson.classes.values()))
-    results = (Result(shot.file, shot.frame or 0, regions) for shot, regions in objects.items())
+    times = {shot: session.picture(shot).time for shot in objects if shot.frame is not None}
+    results = (Result(shot.file, shot.frame or 0, found, times.get(shot)) for shot, found in objects.items())
     return tally.header + "".join(tally.text(result, 0, False) for result in results)
 
 

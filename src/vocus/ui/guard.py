@@ -8,6 +8,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BODY_BYTES = 1 << 19  # enough to accept all boxes of a crowd at once
+_MOST_IMPORTED_BYTES = 90 << 20  # the 64 MB of labels that the page sends at most, in Base64
 
 # Any port, so that an SSH tunnel works. Another name for this address would be another site's.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
@@ -51,10 +52,9 @@ class Guard:
         if not secrets.compare_digest(given.encode(errors="replace"), self._prefix.encode()):
             return PlainTextResponse("Open the whole address that vocus ui printed when it started.", 403)
         length = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > MOST_BODY_BYTES:
-            return PlainTextResponse(
-                f"A request must state its size, of at most {MOST_BODY_BYTES} bytes.", 413
-            )
+        most = _MOST_IMPORTED_BYTES if scope["path"] == f"{self._prefix}/api/import" else MOST_BODY_BYTES
+        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > most:
+            return PlainTextResponse(f"A request must state its size, of at most {most} bytes.", 413)
         if scope["method"] == "POST" and headers.get("content-type") != "application/json":
             return PlainTextResponse("A change must be sent as application/json.", 415)
         return None

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from vocus.core.examples import Example
-from vocus.core.files import PathLike
+from vocus.core.files import PathLike, write_atomically
 from vocus.core.scene import as_scene
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, InputError, VocusError
 from vocus.io.folders import suffix_of
 from vocus.io.images import IMAGE_SUFFIXES, image_shape
 from vocus.labels.reading import read_examples
@@ -20,10 +22,41 @@ from vocus.ui.marks import ClassBox, Marks, shorter_side
 from vocus.ui.session import TeachingSession, is_writable_name
 
 _FRAME = re.compile(r"(.*?)(?:, frame ([0-9]+))?", re.DOTALL)  # how `read_examples` names an example
+_UNSAFE = re.compile(r"^/|^[A-Za-z]:|[\\\0]|(^|/)\.\.(/|$)")  # what could lead out of a folder
 
 
-def import_labels(session: TeachingSession, labels: PathLike) -> int:
-    """Mark the folder's pictures as `labels` has them, and return how many those are.
+class Imported(NamedTuple):
+    """How many pictures were `taken` over, how many `kept` their own marks, and the id of the change."""
+
+    taken: int
+    kept: int
+    change: str | None
+
+
+def import_sent(session: TeachingSession, files: Mapping[str, bytes]) -> Imported:
+    """`import_labels` for what the user chose in the browser: contents, by their relative paths."""
+    paths = [PurePosixPath(name) for name in files]
+    if not paths or any(not one.parts or _UNSAFE.search(str(one)) for one in paths):
+        raise InputError("no label files were chosen, or one has a name that cannot be used.")
+    with tempfile.TemporaryDirectory(prefix="vocus-labels-") as top:
+        place, said = Path(os.path.realpath(top), "chosen"), len(session.notes)
+
+        def as_chosen(text: str) -> str:
+            return text.replace(f"{place}{os.sep}", "").replace(str(place), "the chosen files")
+
+        try:
+            for path, content in zip(paths, files.values(), strict=True):
+                write_atomically(place / path, content)
+            tops = {one.parts[0] for one in paths}
+            return import_labels(session, place / tops.pop() if len(tops) == 1 else place)
+        except VocusError as error:
+            raise FileError(as_chosen(str(error))) from error
+        finally:
+            session.notes[said:] = map(as_chosen, session.notes[said:])
+
+
+def import_labels(session: TeachingSession, labels: PathLike) -> Imported:
+    """Mark the folder's pictures as `labels` has them.
 
     Each counts as done. Pictures that have marks already keep them, so a restart loses no correction.
     The labels' own files are only read. What is left out goes to the session's notes.
@@ -55,9 +88,8 @@ def import_labels(session: TeachingSession, labels: PathLike) -> int:
             lesson = lesson if fitting else lesson.with_name(ids[name], name or UNNAMED)
         return lesson.with_marks({shot: _filled(blanks[shot], one, ids) for shot, one in new.items()})
 
-    count = len(placed.keys() - session.standing.lesson.marks.keys())
-    session.change(update)
-    return count
+    kept = len(placed.keys() & session.standing.lesson.marks.keys())
+    return Imported(len(placed) - kept, kept, session.change(update))
 
 
 def _shots_of(examples: Sequence[Example], catalog: Catalog, labels: PathLike) -> list[Shot | None]:

@@ -108,6 +108,11 @@ class Overview:
             "after": after and after.key,
         }
 
+    def _is_searched(self, shot: Shot) -> bool:
+        """Whether the present target would change nothing more in a picture."""
+        marks = self.standing.usable.get(shot)
+        return self.guesses(shot).round == self._round.number or bool(marks and marks.complete)
+
     def _filter(self, name: str) -> Callable[[Shot], bool]:
         def is_empty(shot: Shot) -> bool:
             is_known = self.guesses(shot).size is not None or shot in self.standing.usable
@@ -160,7 +165,7 @@ class Overview:
             ],
             "totals": {
                 "pictures": len(shots),
-                "searched": sum(self.guesses(shot).round == self._round.number for shot in shots),
+                "searched": sum(map(self._is_searched, shots)),
                 "found": sum(verdict.total > 0 for verdict in verdicts),
                 "objects": objects.total(),
                 "boxes": boxes.total(),
@@ -207,7 +212,7 @@ class Overview:
             "count": verdict.total if guesses.size or marks else None,
             "unsure": verdict.is_unsure,
             "asks": len(verdict.questions) > 0,
-            "current": guesses.round == self._round.number and self._phase != "learning",
+            "current": self._is_searched(shot) and self._phase != "learning",
             "problem": guesses.problem,
         }
 

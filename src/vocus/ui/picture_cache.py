@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vocus.core.bands import RasterScene
 from vocus.core.cache import MemoryCache
 from vocus.core.scene import Scene, as_scene
 from vocus.io.folders import suffix_of
@@ -31,6 +32,7 @@ class DecodedShot(NamedTuple):
     size: tuple[int, int]
     factor: int
     cutout: Array | None = None  # the pixels with their alpha, if some are transparent
+    time: float | None = None  # of a video's frame
 
     @property
     def scale(self) -> Array:
@@ -52,6 +54,7 @@ class DecodedShot(NamedTuple):
             return self.cutout
         is_photo = (
             list(self.scene.planes) == ["color"]
+            and not isinstance(self.scene, RasterScene)
             and self.scene.mask is None
             and self.scene.pixels_per_meter is None
         )
@@ -101,15 +104,15 @@ class PictureCache:
     def _decode(self, shot: Shot, reduction: Reduction | None) -> DecodedShot:
         stamp = self._catalog.stamp(shot.file)
         if suffix_of(shot.file) == ".png":
-            image, shape = self._catalog.labelled(shot.file), None
+            image, shape, time = self._catalog.labelled(shot.file), None, None
         else:
             frame = read_frame(self._catalog.source(shot.file), shot.frame or 0, reduction)
-            image, shape = frame.view, frame.shape
+            image, shape, time = frame.view, frame.shape, frame.time
         scene = as_scene(image)
         size = (shape or scene.shape)[::-1]
         has_alpha = isinstance(image, np.ndarray) and image.shape[2:] in ((2,), (4,))
         decoded = DecodedShot(
-            shot, stamp, scene, size, _factor(reduction, size), image if has_alpha else None
+            shot, stamp, scene, size, _factor(reduction, size), image if has_alpha else None, time
         )
         self._recent.append(decoded)
         return decoded

@@ -86,7 +86,7 @@ class TargetSaver:
             ["learn", str(session.store.file.path), "-o", target, *flags]
             + ["--force"] * os.path.exists(target),
         )
-        return {words[0]: shlex.join(["vocus", *words, *session.scan_flags]) for words in commands}
+        return {words[0]: shlex.join(["vocus", *words, *session.flags]) for words in commands}
 
     def _encode(self, taught: Taught) -> bytes:
         target, known = self.target(taught), self._encoded

@@ -57,7 +57,7 @@ class Standing(NamedTuple):
 
 
 class TeachingSession:
-    """Safe to use from several threads. `scan_flags` are the command-line words for `scan`."""
+    """Safe to use from several threads. `flags` are the command-line words for `scan` and `bands`."""
 
     def __init__(
         self,
@@ -65,9 +65,10 @@ class TeachingSession:
         boxes: PathLike | None = None,
         choice: MethodChoice | None = None,
         scan: ScanOptions | None = None,
-        scan_flags: Sequence[str] = (),
+        flags: Sequence[str] = (),
+        bands: Sequence[int] | None = None,
     ) -> None:
-        self.catalog, self.scan_flags = Catalog(folder, scan), scan_flags
+        self.catalog, self.flags = Catalog(folder, scan, bands), flags
         path = Path(self.catalog.root, BOXES_FILE) if boxes is None else Path(os.path.realpath(boxes))
         if path.suffix.lower() != ".json":
             raise InputError(f"{boxes}: the boxes are kept as COCO, so name a file that ends in .json.")
@@ -202,8 +203,9 @@ class TeachingSession:
         usable = {shot: present[shot] for shot in order}
         places = {file: place for place, file in enumerate(listing.stamps)}
         shots = sorted({*listing.shots, *present}, key=lambda shot: (places[shot.file], shot.frame or 0))
-        stamps = {shot: listing.stamps[shot.file] for shot in shots}
-        own_stamps = {shot: stamps[shot] for shot in usable}
+        own_stamps = {shot: listing.stamps[shot.file] for shot in usable}
+        done = {shot for shot, marks in usable.items() if marks.complete}  # no guess would count in these
+        stamps = {shot: listing.stamps[shot.file] for shot in shots if shot not in done}
         self.worker.request(
             Material(usable, own_stamps, lesson.rotate, lesson.mirror, lesson.classes), stamps
         )

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from vocus.batch.job import Job
 from vocus.core.examples import Example
@@ -17,12 +18,13 @@ from vocus.io.clouds import is_scan
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.learn import SCAN_METHOD, learn
 from vocus.top_down.model import Target
+from vocus.top_down.neural.keeping import KeptMaps
 from vocus.top_down.search import search
 from vocus.ui.catalog import Catalog, Shot
 from vocus.ui.marks import Marks
 from vocus.ui.picture_cache import DecodedShot, PictureCache
 
-_MARKED_BYTES, _SEARCHED_BYTES = 768 << 20, 512 << 20
+_MEMORY_SHARE, _MOST_BYTES = 1 / 4, 3 << 30  # of the machine's, for all that is kept
 _LOWEST = 0.4  # of the target's own threshold: the weakest foci that are kept, and so the slider's end
 
 
@@ -76,12 +78,14 @@ class Taught(NamedTuple):
 
 
 class Teacher:
-    """Holds the decoded pictures: the `marked` ones in full, and all as they are `searched`."""
+    """Holds the `marked` pictures in full with the network's maps, and all as they are `searched`."""
 
     def __init__(self, catalog: Catalog, choice: MethodChoice) -> None:
         self._catalog, self.choice = catalog, choice
-        self.marked = PictureCache(catalog, _MARKED_BYTES)
-        self.searched = PictureCache(catalog, _SEARCHED_BYTES)
+        budget = min(int(_MEMORY_SHARE * psutil.virtual_memory().total), _MOST_BYTES)
+        self.marked = PictureCache(catalog, budget // 4)
+        self.searched = PictureCache(catalog, budget * 5 // 8)
+        self._maps = KeptMaps(budget // 8)
 
     def teach(self, material: Material) -> Taught | None:
         """Learn from the marks in the order given. Without any box, only get ready to."""
@@ -95,7 +99,8 @@ class Teacher:
             _warm_up(self._likely_choice())
             return None
         examples = [self._example(shot, one, material.names) for shot, one in marks.items()]
-        target = learn(examples, rotate=material.rotate, mirror=material.mirror, **self.choice._asdict())
+        with self._maps.in_use():
+            target = learn(examples, rotate=material.rotate, mirror=material.mirror, **self.choice._asdict())
         ids = {name: class_id for class_id, name in material.names.items()}
         finder = Finder(target, min_score=round(_LOWEST * (target.min_score or 0), 2))
         return Taught(target, tuple(ids[name] for name in target.labels), finder, marks, skipped)

@@ -88,7 +88,7 @@ def test_imported_labels_can_be_corrected(visit, taught, start, folder, balls, t
     vocus.label_all(folder, taught.taught().target, place, fork=False)
     before = {path: path.read_bytes() for path in place.rglob("*") if path.is_file()}
     session = start(place)
-    assert import_labels(session, place) == 6
+    assert import_labels(session, place).taken == 6
     tab = visit(session, "images/2.png")
     tab("#question").to_have_text("1 box, and no others")
     tab.click(balls[2])
@@ -97,6 +97,26 @@ def test_imported_labels_can_be_corrected(visit, taught, start, folder, balls, t
     assert session.boxes("images/2.png") == []
     assert iou(np.array(session.boxes("images/3.png")), np.array([balls[3]])) > 0.6
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_labels_are_opened_from_the_page(visit, taught, start, folder, tmp_path):
+    vocus.label_all(folder, taught.taught().target, tmp_path / "set", fork=False)
+    (tmp_path / "one.csv").write_text("image,xmin,ymin,xmax,ymax,label\n1.png,10,20,50,60,cup\n")
+    session = start(folder, tmp_path / "boxes.json")
+    tab = visit(session, "1.png")
+    tab.press("r")
+    for button, chosen, words in [
+        ("#open-labels", "one.csv", "Took over the labels of 1 picture."),
+        ("#open-label-folder", "set", "Took over the labels of 5 pictures. 1 picture keeps its own marks."),
+    ]:
+        with tab.page.expect_file_chooser() as chooser:
+            tab.page.click(button)
+        chooser.value.set_files(tmp_path / chosen)
+        tab("#toast").to_have_text(words)
+    assert len(session.standing.lesson.marks) == 6
+    tab.press("u")
+    tab.settled("1 box")
+    assert (session.boxes("1.png"), session.standing.lesson.classes) == ([(10, 20, 50, 60)], {1: "cup"})
 
 
 def test_why_explains_the_target_and_keeps_the_maps_apart(visit, taught):

@@ -28,6 +28,14 @@ export class Outbox {
     return this.flush();
   }
 
+  // A change that was saved without passing through here, and is to be undone like any other.
+  adopt(change) {
+    if (!change) return;
+    this.undoable.push(change);
+    this.redoable.length = 0;
+    this.remember();
+  }
+
   step(isBack) {
     if (!this.trouble) return this.send(isBack ? "undo" : "redo");
     if (isBack) this.unsaved.pop();
