@@ -44,7 +44,9 @@ def judge(foci: Regions, marks: Marks | None, threshold: float) -> Verdict:
     distances = abs(foci.score - threshold)
     is_near = distances < _MARGIN * threshold
     order = [row for row in np.argsort(distances).tolist() if is_near[row] or foci.score[row] >= threshold]
-    if len(foci) and not marks:  # an untouched picture begins with its best focus, however weak
-        order = [0, *filter(None, order)]
+    if not (marks and marks.rejected):  # until a No, each class begins with its best focus, however weak
+        boxed = {str(one.class_id) for one in marks.boxes} if marks else set()
+        labels, firsts = np.unique(foci.label, return_index=True)
+        order = list(dict.fromkeys(sorted(firsts[~np.isin(labels, list(boxed))].tolist()) + order))
     doubt = distances.item(order[0]) if order else math.inf
     return Verdict(found, counts, foci[np.array(order, np.intp)], doubt, bool(is_near.any()))

@@ -1,6 +1,7 @@
 """The page in Chromium, driven by real mouse, key and touch input. All tests share one browser."""
 
 import shutil
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -50,10 +51,10 @@ class Tab:
     def click(self, box):
         self.page.mouse.click(*self.on_screen(np.reshape(box, (-1, 2)).mean(0))[0])
 
-    def touch(self, *steps):
+    def touch(self, steps):
         """Each step has the screen positions of all fingers that are down."""
         protocol, fingers = self.page.context.new_cdp_session(self.page), 0
-        for step in [*steps, []]:
+        for step in chain(steps, [[]]):
             kind = "touchStart" if len(step) > fingers else "touchMove" if step else "touchEnd"
             points = [{"x": x, "y": y, "id": number} for number, (x, y) in enumerate(step)]
             protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})

@@ -60,3 +60,13 @@ def test_names_in_any_script_and_as_text(visit, taught, folder):
         tab.press("Escape")
         tab.page.click("#rename-class")
     assert tab.page.locator(".chip b").count() == 0
+
+
+def test_yes_to_all_takes_the_class_that_the_question_shows(visit, taught):
+    taught.change(lambda lesson: lesson.with_name(1, "ball").with_name(2, "sign"))
+    tab = visit(taught, "1.png")
+    tab.press("2")
+    tab("#question").to_have_text("Is this the sign?")
+    tab.answer("a")
+    tab.saved()
+    assert [one.class_id for one in taught.marks("1.png").boxes] == [2]

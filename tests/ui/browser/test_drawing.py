@@ -51,10 +51,10 @@ def test_two_fingers_zoom_and_pan_and_one_draws(visit, start, folder):
     tab = visit(session)
     width, [(x, y)] = tab.place()["width"], tab.on_screen(160, 120)
     first, pair = [(x - 90, y - 40)], [(x - 50, y), (x + 50, y)]
-    tab.touch(first, pair[:1], pair, [(x - 80, y + 30), (x + 120, y + 30)])
+    tab.touch([first, pair[:1], pair, [(x - 80, y + 30), (x + 120, y + 30)]])
     assert tab.place()["width"] == pytest.approx(2 * width, abs=1)
     assert tab.on_screen(160, 120) == [pytest.approx([x + 20, y + 30], abs=1)]
     begin, end = tab.on_screen(150, 110, 190, 140)
-    tab.touch([begin], [end])
+    tab.touch([[begin], [end]])
     tab.saved()
     assert session.boxes("0.png") == [pytest.approx((150, 110, 190, 140), abs=0.6)]

@@ -30,6 +30,16 @@ def test_a_tab_undoes_its_own_box_and_erases_no_name(visit, start, folder):
     )
 
 
+def test_two_runs_on_one_file_keep_both_boxes(visit, start, folder):
+    first, second = visit(start(folder), "0.png"), visit(start(folder), "0.png")
+    second.page.route("**/api/state*", lambda route: None)  # so its run has no cause to look at the file
+    for tab, box in [(first, BOX), (second, OTHER)]:
+        tab.drag(*box)
+        tab.saved()
+    first("#shapes .own").to_have_count(2)
+    assert start(folder).boxes("0.png") == [pytest.approx(box, abs=0.6) for box in (BOX, OTHER)]
+
+
 def test_a_name_without_enter_is_kept(visit, start, folder):
     session = start(folder)
     tab = visit(session)

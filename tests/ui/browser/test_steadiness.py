@@ -85,3 +85,27 @@ def test_cards_keep_their_places_under_the_pointer(visit, start, folder, balls):
     assert tab.page.locator(".card .title").all_inner_texts() == [f"{n}.png" for n in range(6)]
     tab.page.mouse.move(5, 5)
     tab(".card:last-child .title").to_have_text("0.png")
+
+
+def test_news_does_not_take_a_slider_from_under_a_finger(visit, start, tmp_path, film, desks):
+    film(tmp_path / "clip.mp4", 30)
+    tab = visit(start(tmp_path))
+    place = tab.page.locator("#frame").bounding_box()
+    x, y = place["x"] + 8, place["y"] + place["height"] / 2
+
+    def steps():
+        yield from ([(x + share * place["width"], y)] for share in (0, 0.3, 0.6, 1))
+        write_image(tmp_path / "new.png", desks[1].image)
+        tab("[title='new.png']").to_be_attached()
+
+    tab.touch(steps())
+    tab.page.wait_for_url("**-29&*", timeout=10_000)
+
+
+def test_the_hint_follows_the_target_while_its_question_stays(visit, taught, balls):
+    tab = visit(taught, "1.png")
+    tab("#hint").to_contain_text("Likely")
+    asked = tab.shape(".asked")
+    taught.mark("0.png", (5, 5, 70, 60), remove=(balls[0],), complete=True)
+    tab("#hint").to_contain_text("Probably not")
+    assert tab.shape(".asked") == pytest.approx(asked)

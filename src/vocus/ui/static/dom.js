@@ -38,6 +38,13 @@ export function fill(node, content, build) {
   node.replaceChildren(...build());
 }
 
+// The slider that the user is moving, which no news may set back. A finger's drag does not make it :active.
+let held = null;
+addEventListener("input", ({ target }) => (held = target), true);
+for (const end of ["change", "pointerup", "touchend"]) addEventListener(end, () => (held = null), true);
+
+export const isHeld = (slider) => slider === held;
+
 let toastTimer;
 
 export function toast(error) {

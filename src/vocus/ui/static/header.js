@@ -1,7 +1,7 @@
 // What surrounds the picture: the top bar, the caption, the status line, notices and problems.
 
 import { GoneError } from "./api.js";
-import { $, button, counted, fill, html, sentence, write } from "./dom.js";
+import { $, button, counted, fill, html, isHeld, sentence, write } from "./dom.js";
 
 const SAVE_WORDS = { unsaved: "Save target", saved: "Target saved", outdated: "Target out of date" };
 
@@ -43,7 +43,7 @@ export function showProblem({ unsaved, trouble }, failure, problem) {
 export function showCaption(card, mode, onMode) {
   write("name", card.name);
   $("scrubber").hidden = card.frame === null;
-  if (card.frame !== null && !$("frame").matches(":active")) {
+  if (card.frame !== null && !isHeld($("frame"))) {
     Object.assign($("frame"), { max: (card.length ?? card.frame + 1) - 1, value: card.frame });
     write("frame-number", `frame ${card.frame}`);
   }

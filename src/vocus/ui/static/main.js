@@ -8,8 +8,9 @@ import { ClassBar } from "./classes.js";
 import { $, waitFor, write } from "./dom.js";
 import { follow } from "./following.js";
 import { showGallery } from "./gallery.js";
-import { holds, isSame, longerSide } from "./geometry.js";
+import { holds, iou, isSame, longerSide } from "./geometry.js";
 import { showCaption, showHeader, showNotices, showProblem } from "./header.js";
+import { connectImport } from "./importing.js";
 import { connectKeys } from "./keys.js";
 import { Outbox, isAnswered } from "./outbox.js";
 import { showPrompt } from "./prompt.js";
@@ -67,7 +68,7 @@ function render(isNewList = false) {
   if (!own && ![...card.rejected, ...card.ignored].some((box) => isSame(box, selected))) selected = null;
   const isOpen = (focus) => state.target && !card.changed && names.has(focus.classId) && !isAnswered(focus, card);
   if (!asked || !isOpen(asked)) [asked, askedAt] = [card.questions.find(isOpen) ?? null, performance.now()];
-  const question = selected ? null : asked;
+  const question = selected ? null : asked && { ...asked, score: scoreAt(asked, card) };
   classBar.show(state.classes);
   showHeader(state, outbox);
   showNotices(state, { onOpen: open, onForget: () => send("clear-missing") });
@@ -77,6 +78,15 @@ function render(isNewList = false) {
   stage.show(card, { asked: question, selected: own, picked: selected, mode, names, classId: classBar.active.id });
   showPrompt(state, { asked: question, selected, picture: stage.picture });
   why.show(state, subject());
+}
+
+// A question outlasts the target that asked it. The present one may think more of its place, or nothing.
+const scoreAt = ({ box }, { found, questions }) => [...found, ...questions].find((focus) => iou(focus.box, box) > 0.5)?.score ?? 0;
+
+// The yellow focus stands for the guess beneath it, since the user may have changed its class.
+function acceptAll() {
+  const shown = state.open.found.map((focus) => (asked && iou(focus.box, asked.box) > 0.5 ? asked : focus));
+  answer({ add: shown.map(({ box, classId }) => [box, classId]) });
 }
 
 // The box that zooming and Why are about.
@@ -157,7 +167,7 @@ function step(isBack) {
 const ACTIONS = {
   accept: () => answer({ add: [[asked.box, asked.classId]] }),
   reject: () => answer({ reject: [asked.box] }),
-  "accept-all": () => answer({ add: state.open.found.map(({ box, classId }) => [box, classId]) }),
+  "accept-all": acceptAll,
   complete: finishPicture,
   follow: followBox,
   remove: () => edit({ remove: [selected] }),
@@ -184,6 +194,7 @@ $("frame").onchange = () => browsing.openFrame($("frame").valueAsNumber);
 $("new-address").oninput = () => outbox.moveTo($("new-address").value);
 $("cards").onpointerleave = () => render();
 connectResults({ send, saved: outbox.flush });
+connectImport({ outbox, onImported: browsing.refresh });
 connectKeys({
   isBusy: () => !state || stage.gestures.isActive,
   onNumber: (number) => classBar.choose(state.classes[number - 1]),

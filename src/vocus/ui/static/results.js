@@ -1,7 +1,7 @@
 // The threshold, the totals, the quality to expect, the options and the downloads.
 
 import { getFile } from "./api.js";
-import { $, colorOf, counted, fill, html, svg, toast, waitFor, write } from "./dom.js";
+import { $, colorOf, counted, fill, html, isHeld, svg, toast, waitFor, write } from "./dom.js";
 
 const HIGHEST = 2.5; // the slider's end, over the suggested threshold
 const FIGURES = { f1: "F1", precision: "Precision", recall: "Recall" };
@@ -36,7 +36,7 @@ function showThreshold(target) {
   const slider = $("threshold");
   slider.disabled = !target;
   $("own-threshold").disabled = !target || target.isOwnThreshold;
-  if (slider.matches(":active")) return;
+  if (isHeld(slider)) return;
   write("threshold-value", target?.threshold.toFixed(2) ?? "");
   if (!target) return;
   const max = Math.max(HIGHEST * target.ownThreshold, target.threshold).toFixed(2);
