@@ -6,6 +6,7 @@ files have broken too. A changed format gets a new version, a migration, and a n
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -107,6 +108,10 @@ def test_a_verifier_tells_the_ball_from_the_desk(desk):
     pytest.importorskip("transformers")
     places = vocus.Regions([[10, 10, 40, 40], *BALL, [100, 150, 130, 180]])
     assert verifier.classify(vocus.Scene(desk), places).xyxy.tolist() == BALL.tolist()
+    # One crop reaches past the border, one is enlarged and one reduced. Another filter moves them by 0.01.
+    places = vocus.Regions([[2, 3, 40, 40], *BALL, [60, 110, 170, 220]])
+    found = replace(verifier, min_score=-9).classify(vocus.Scene(desk), places)
+    assert found.score == pytest.approx([0.97161, 0.03936, -0.12289], abs=1e-3)
 
 
 def test_a_rendered_picture_gives_its_scan_in_the_same_view():

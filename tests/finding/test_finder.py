@@ -1,11 +1,12 @@
 import pickle
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import vocus
-from vocus.demo.scenes import scenes
+from vocus.demo.scenes import scene, scenes
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +65,18 @@ def test_an_option_of_attention_is_not_ignored_silently_in_an_exhaustive_run(opt
 def test_blending_without_a_target_is_not_ignored_silently():
     with pytest.warns(UserWarning, match="top_down changes nothing"):
         vocus.Finder(top_down=0.5)
+
+
+def test_settings_change_a_paper_targets_search_and_only_the_default_ones_are_idle():
+    example, published = scene(0), vocus.Settings.published()
+    target = vocus.learn(example, method="paper")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        finder = vocus.Finder(target, settings=published)
+    assert finder.find(example.image) != vocus.search(example.image, target)
+    target = vocus.learn(
+        example.replace(image=vocus.Scene(example.image, settings=published)), method="paper"
+    )
+    with pytest.warns(UserWarning, match="keeps those that it was learned with"):
+        finder = vocus.Finder(target, settings=vocus.Settings())
+    assert finder.find(example.image) == vocus.search(example.image, target)

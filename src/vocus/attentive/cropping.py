@@ -1,4 +1,8 @@
-"""Cuts windows out of an image and resizes them, with antialiasing, to one batch for a network."""
+"""Cuts the crops for all outside networks: users' functions, Hugging Face detectors and the verifier.
+
+They are resized by Pillow's antialiased bilinear filter, as such networks' training images are. vocus's own
+methods learn on the faster samples of `imaging/patches.py`, which would change a stored verifier's scores.
+"""
 
 import numpy as np
 from PIL import Image

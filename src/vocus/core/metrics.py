@@ -47,7 +47,8 @@ class DetectionScores(NamedTuple):
 
 def hit_number(peaks: Array, boxes: Boxes, ignore: Boxes) -> int:
     """The rank, from 1, of the first peak in a box, or 0 for none. Peaks in `ignore` take no rank."""
-    return first_right(judge_peaks(peaks, boxes, ignore))
+    hits = contains(boxes, peaks).any(1)  # no matching is needed, since the first hit finds every box free
+    return first_right(np.where(hits, RIGHT, np.where(contains(ignore, peaks).any(1), IGNORED, WRONG)))
 
 
 def first_right(verdicts: Verdicts) -> int:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocus.bottom_up.settings import Settings
+from vocus.bottom_up.settings import DEFAULTS, Settings
 from vocus.core.classifier import labels_of
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
@@ -153,7 +153,7 @@ class Finder:
             yield "the option top_down changes nothing: it blends a target with what stands out. Give one."
         for target in filter(None, self.targets if self.settings is not None else ()):
             own = getattr(target.method, "settings", None)
-            if own is not None and own != self.settings:
+            if own is not None and own != self.settings == DEFAULTS:  # any other settings override its own
                 cause = "which keeps those that it was learned with. Give them to learn"
             elif own is None and not blends:
                 cause = "since they shape only bottom-up saliency. Blend that in with --top-down below 1"

@@ -1,9 +1,10 @@
 """Scales 10- to 16-bit and float data to 8 bits, by a linear window between a black and a white level.
 
-The window is chosen robustly, so that a glint or a dead pixel does not take up the contrast. It can be
-fitted to several samples, to give one scale to all frames of a recording or all tiles of a raster.
+The window is chosen robustly, so that a glint, a dead pixel or a blank border does not take up the contrast.
+It can be fitted to several samples, to give one scale to all frames of a recording or all tiles of a raster.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ _SAMPLED_ROWS = 48
 # Places spread evenly over the unit square, enough for percentiles. Unlike a grid's, few share a row or a
 # column, so a camera's line of telemetry counts no more than its share of the pixels.
 _PLACES = np.outer((0.7548776662, 0.5698402910), np.arange(2500)) % 1
-_RARE = 0.01  # the share of the values at each end that may be outliers
+# Pixels to sample, and the share at each end that may be outliers. A quick look settles most pictures.
+_LOOKS = ((64, 0.15), (2500, 0.01))
 _LARGEST_FLOAT = 1e30  # fill values lie near the end of float32, but are rounded in many ways
 _NOISE_SPAN = 8  # pure noise spans about five times the typical difference between neighbors
 
@@ -65,31 +67,36 @@ def fit_levels(samples: Iterable[Array]) -> Levels:
 
 def _range_without_outliers(values: Array) -> tuple[float, float] | None:
     low, high = float(values.min()), float(values.max())
-    if not np.isfinite([low, high]).all():
+    if not math.isfinite(high - low):
         if not (finite := values[np.isfinite(values)]).size:
             return None
         low, high = float(finite.min()), float(finite.max())
     if low >= 0 and high <= 1:
         return low, high
-    rows, columns = (_PLACES * np.reshape(values.shape[:2], (2, 1))).astype(np.intp)
-    sample = values[rows, columns]
-    ordered = np.sort(sample[is_measured(sample)])
-    # An area at the very least or greatest value is saturated or blank, as a rectified image's border is.
-    between = ordered[(low < ordered) & (ordered < high)]
-    ordered = between if 2 * len(between) > len(ordered) else ordered
-    if not ordered.size:
-        return low, high
-    rare = int(_RARE * len(ordered))
-    bottom, top = float(ordered[rare]), float(ordered[-1 - rare])
-    span = top - bottom
-    is_8_bit = low >= 0 and high <= 255 and top > 1
-    if is_8_bit or not span or 4 * span >= high - low:  # the bulk keeps 64 gray levels, or has none
+    for count, rare in _LOOKS:
+        bottom, top = _bulk(values, low, high, count, rare)
+        if 4 * (top - bottom) >= high - low:  # the bulk keeps 64 gray levels
+            return low, high
+    span, is_8_bit = top - bottom, low >= 0 and high <= 255 and top > 1
+    if is_8_bit or not span:
         return low, high
     kept = values[is_measured(values)]
     # On an empty background, such as the night sky, the rare values are what the picture shows.
     if not _is_noise(values[:: -(-len(values) // _SAMPLED_ROWS)], span):
         kept = kept[(kept >= np.float64(bottom - span)) & (kept <= np.float64(top + span))]
     return float(kept.min()), float(kept.max())
+
+
+def _bulk(values: Array, low: float, high: float, count: int, rare: float) -> tuple[float, float]:
+    """The range of `count` sampled pixels, without the share `rare` at each end."""
+    rows, columns = (_PLACES[:, :count] * [[values.shape[0]], [values.shape[1]]]).astype(np.intp)
+    sample = values[rows, columns]
+    ordered = np.sort(sample[is_measured(sample)])
+    # An area at the very least or greatest value is saturated or blank, as a rectified image's border is.
+    between = ordered[(low < ordered) & (ordered < high)]
+    ordered = between if 2 * len(between) > len(ordered) else ordered
+    dropped = int(rare * len(ordered))
+    return (float(ordered[dropped]), float(ordered[-1 - dropped])) if ordered.size else (low, high)
 
 
 def is_measured(values: Array) -> Array:

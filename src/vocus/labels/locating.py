@@ -109,9 +109,8 @@ class Locator:
                 is_of_split = _SPLIT.match(name) and splits_in(name) == splits
                 if name in words or is_of_split:
                     yield place, True
-        for above in [folder, *folder.parents][
-            :3
-        ]:  # images/day/ for labels/day/, and a_images/ for a_labels/
+        # images/day/ for labels/day/, and a_images/ for a_labels/
+        for above in [folder, *folder.parents][:3]:
             if LABEL_WORD.search(folded(above.name)):
                 below, beside = folder.relative_to(above), self._subfolders(above.parent)
                 twins = [LABEL_WORD.sub(word, folded(above.name)) for word in IMAGE_FOLDERS]
@@ -217,9 +216,8 @@ def _without_rivals(found: dict[int, _Match], annotations: list[Annotation]) -> 
     claims = defaultdict[tuple[str, object], dict[str, list[int]]](lambda: defaultdict(list))
     for at, match in found.items():
         one = annotations[at]
-        if (
-            one.is_paired
-        ):  # clip1/1.txt and clip2/1.txt mean two images; a_labels/1.txt and b_labels/1.txt one
+        # clip1/1.txt and clip2/1.txt mean two images, but a_labels/1.txt and b_labels/1.txt one.
+        if one.is_paired:
             clip = LABEL_WORD.split(str(one.origin.parent).lower())[-1]
             claims[match.file, suffix_of(one.origin)][f"{clip}/{one.origin.stem}"].append(at)
         else:

@@ -168,7 +168,7 @@ def _places(folder: Path, base: str, entries: list[str]) -> set[Path]:
 
 def _classes_in(folder: Path) -> YoloClasses | None:
     for name in sorted(names_in(str(folder)), key=_trust):
-        if name.lower() in ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml"):
+        if re.fullmatch(r"(?i)data(set)?\.ya?ml", name) and (folder / name).is_file():
             return _declared_classes(folder / name, _settings(folder / name))
         if is_class_list(Path(name)):
             return _listed_classes(folder / name)
