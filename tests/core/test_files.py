@@ -2,10 +2,11 @@ import io
 import os
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from vocus.core.files import CASCADE, FOLDER, PICTURE, RESULTS, TARGET, ExistingOutputError, check_outputs
 from vocus.errors import FileError
+from vocus.io.images import write_image
 
 
 def jpeg():
@@ -63,3 +64,14 @@ def test_what_cannot_be_written_is_refused_and_what_holds_nothing_is_not(tmp_pat
         check_outputs([tmp_path / "empty/a"], RESULTS, force=False)
     with pytest.raises(FileError, match="is a folder"):
         check_outputs([tmp_path], RESULTS, force=True)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_force_replaces_a_drawing_but_never_a_cameras_photo(tmp_path, name):
+    path, picture, tags = tmp_path / name, Image.new("RGB", (8, 8)), Image.Exif()
+    write_image(path, picture)
+    check_outputs([path], PICTURE, force=True)
+    tags[ExifTags.Base.Model] = "a camera"
+    picture.save(path, exif=tags)
+    with pytest.raises(FileError, match="other than a picture that vocus drew"):
+        check_outputs([path], PICTURE, force=True)

@@ -36,7 +36,7 @@ _STRUCTURED = (
     rb"|(?s:.*)(\x00|\d([,;\t ]+[-\d.]+){3})"  # binary data, or the four numbers of a box
 )
 
-PICTURE = OutputKind("a picture")
+PICTURE = OutputKind("a picture that vocus drew", rb"(?s)(?!.*(Exif\0\0|eXIf))")  # cameras write EXIF tags
 FOLDER = OutputKind("a folder", is_folder=True)
 TARGET = OutputKind("a target", rb'\{\s*"format"\s*:\s*"vocus-(target|verifier)"')
 CASCADE = OutputKind("a cascade", rb'(?s)<.*<opencv_storage>|\{\s*"format"\s*:\s*"vocus-agreement"')

@@ -269,6 +269,9 @@ def _detections(
     ranked = Finder(target, foci=most, **shared).find_in(scene)
     if target.min_score is None:
         return ranked, ranked
+    sure = ranked[ranked.score >= target.min_score]
+    if len(sure) < most and options.top_down == 1:  # none was cut off, and the scores are the target's own
+        return ranked, sure
     return ranked, Finder(target, min_score="auto", **shared).find_in(scene)
 
 
