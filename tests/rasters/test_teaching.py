@@ -145,3 +145,19 @@ def test_the_commands_of_the_guide_find_every_ball(command, tmp_path, monkeypatc
     overlaps = iou(found.boxes, vocus.read_examples("south/balls.geojson")[0].boxes)
     assert overlaps.shape == (8, 8)
     assert overlaps.max(0).min() > 0.7
+
+
+@pytest.mark.usefixtures("small_windows")
+def test_a_large_raster_is_labelled_in_chips(write, field, ball, tmp_path):
+    path, placed = write(tmp_path / "ortho.tif", field.image), []
+    for _ in range(2):  # the second run replaces the first one's chips
+        written = vocus.label_all(path, ball, tmp_path / "set", format="coco", force=True)
+    examples = vocus.read_examples(tmp_path / "set")
+    assert len(examples) == written.images > 4
+    for example in examples:
+        left, top = map(int, re.findall(r"_[xy](\d+)", example.name))
+        height, width = example.image.shape[:2]
+        assert np.array_equal(example.image, field.image[top : top + height, left : left + width])
+        placed += (example.boxes + np.array([left, top] * 2)).tolist()
+    found = next(vocus.search_all(path, ball, foci=None, min_score="auto")).regions
+    assert iou(found.xyxy, np.array(placed)).max(1).min() > 0.99

@@ -15,7 +15,7 @@ from PIL import Image
 from vocus.batch.job import Stage, as_failure
 from vocus.batch.parts import Part
 from vocus.batch.pictures import common_folder, is_recording
-from vocus.batch.rasters import with_taught_bands
+from vocus.batch.rasters import is_large, with_taught_bands
 from vocus.batch.run import Batch, Inputs, Results, as_paths, thresholded
 from vocus.core.files import PathLike, write_atomically
 from vocus.core.regions import Regions
@@ -27,8 +27,10 @@ from vocus.io.clouds import files_behind, write_rendering
 from vocus.io.folders import suffix_of
 from vocus.io.frames import Frame
 from vocus.io.images import image_header, image_shape, write_image
+from vocus.io.rasters import Raster
 from vocus.io.sources import Source, estimated_frames, read_frame
 from vocus.kernels.arrays import Array, Pixels
+from vocus.labels.chips import labelled_chips
 from vocus.labels.writing import DataSet, DataSetFormat, frame_file
 from vocus.laser.options import ScanOptions
 from vocus.top_down.search import Targets
@@ -95,6 +97,7 @@ class Labelling:
         self.data = DataSet(folder, format, finder.labels, force=batch.force, inputs=chain(inputs, files))
         root = common_folder(inputs)
         self._stems = {name: self.data.new_stem(_stem(one, root)) for name, one in self._sources.items()}
+        self._chip_stems: list[str] = []
 
     def results(self) -> Results:
         """Yield each frame's result once it is written. Frames that are thinned out have no regions."""
@@ -113,12 +116,29 @@ class Labelling:
             for result in results:
                 source = self._sources[result.source]
                 try:
-                    file = save_still(source, self.data.image_folder / self._stems[result.source])
+                    self._add_still(source, result.regions)
                 except FileError as error:  # it went or changed after its search
                     self._batch.on_error(as_failure(Part(source), None, error).error)
                     continue
-                self.data.add(file.name, image_shape(file), result.regions)
                 yield result
+
+    def _add_still(self, source: Source, regions: Regions) -> None:
+        """A large raster is written as chips, since no tool takes it whole."""
+        data, stem = self.data, self._stems[source.name]
+        if not is_large(source):
+            file = save_still(source, data.image_folder / stem)
+            data.add(file.name, image_shape(file), regions)
+            return
+        raster = Raster(source.location, source.bands, name=source.name)
+        chips = {
+            data.new_stem(f"{stem}_x{box[0]}_y{box[1]}"): (box, own)
+            for box, own in labelled_chips(raster, regions)
+        }
+        self._chip_stems += chips
+        data.begin([*self._stems.values(), *self._chip_stems])
+        for name, (box, own) in chips.items():
+            write_image(data.image_folder / f"{name}.png", pixels := raster.read(box).image)
+            data.add(f"{name}.png", (pixels.shape[0], pixels.shape[1]), own)
 
     def _of_recordings(self, sources: list[Source]) -> Results:
         stems = {one.name: self.data.image_folder.absolute() / self._stems[one.name] for one in sources}

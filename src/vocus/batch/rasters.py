@@ -27,6 +27,11 @@ from vocus.io.sources import Source
 from vocus.io.tiff_tags import band_count, raster_shape, raster_tags
 
 
+def is_large(source: Source) -> bool:
+    """Whether it is a raster that is worked on in pieces."""
+    return source.may_be_raster and math.prod(raster_shape(source.location) or [0]) > WHOLE_PIXELS
+
+
 def with_taught_bands(source: Source, finder: Finder) -> Source:
     """The source with the bands that the finder's targets keep, unless it has chosen ones.
 
@@ -91,9 +96,7 @@ class LargeRasters:
 
     def _planned(self, part: Part) -> _Pending | None:
         source = part.source
-        if part.start or not source.may_be_raster:
-            return None
-        if math.prod(raster_shape(source.location) or [0]) > WHOLE_PIXELS:
+        if not part.start and is_large(source):
             with suppress(FileError):  # reading it will report that in its turn
                 raster = Raster(source.location, source.bands, name=source.name)
                 windowing = Windowing(raster, self._finder, self._full_size)

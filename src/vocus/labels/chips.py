@@ -1,21 +1,24 @@
 """Examples from a raster: all of a small one, or the chips of a large one that hold its boxes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from vocus.core.boxes import centers, intersections, sides
+from vocus.core.boxes import areas, centers, intersections, sides
 from vocus.core.examples import Example
+from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.tiling import tile_grid
 from vocus.io.folders import suffix_of
 from vocus.io.rasters import TIFF_SUFFIXES, WHOLE_PIXELS, Raster
 from vocus.io.tiff_tags import raster_shape
+from vocus.kernels.arrays import Array, Boxes
 
 _CHIP_SIDE = 1024
 _BACKGROUND_CHIPS = 16  # spread over a raster without boxes
+_LEAST_SHOWN = 0.25  # of an object's area, for a chip that cuts it to get its box
 
 
 def raster_examples(example: Example, path: str, bands: Sequence[int] | None = None) -> list[Example]:
@@ -29,11 +32,7 @@ def raster_examples(example: Example, path: str, bands: Sequence[int] | None = N
     if math.prod(raster.shape) <= WHOLE_PIXELS:
         return [example.replace(image=partial(_read, raster.path, raster, None), label=_label(example))]
     boxes = example.boxes_within(raster.shape)
-    overlap = math.ceil(sides(boxes).max(initial=0))
-    chips, parts = tile_grid(raster.shape, (max(_CHIP_SIDE, 3 * overlap),) * 2, overlap)
-    lefts, tops = np.unique(parts[:, 0]), np.unique(parts[:, 1])
-    x, y = centers(boxes).T
-    owners = (np.searchsorted(tops, y, "right") - 1) * len(lefts) + np.searchsorted(lefts, x, "right") - 1
+    chips, owners = _chips_for(raster, boxes)
     chosen = owners if len(boxes) else np.linspace(0, len(chips) - 1, _BACKGROUND_CHIPS).astype(int)
     examples = []
     for number in np.unique(chosen):
@@ -51,6 +50,24 @@ def raster_examples(example: Example, path: str, bands: Sequence[int] | None = N
             )
         )
     return examples
+
+
+def labelled_chips(raster: Raster, regions: Regions) -> Iterator[tuple[list[int], Regions]]:
+    """Each chip that holds a region, with all regions that show in it, in its own pixels and unclipped."""
+    chips, owners = _chips_for(raster, regions.xyxy)
+    for chip in chips[np.unique(owners)]:
+        shares = intersections(regions.xyxy, chip[None].astype(float))[:, 0] / areas(regions.xyxy)
+        yield chip.tolist(), regions[shares >= _LEAST_SHOWN].transformed(shift=-chip[:2])
+
+
+def _chips_for(raster: Raster, boxes: Boxes) -> tuple[Array, Array]:
+    """The (n, 4) chips of all the raster, and for each box the number of one that holds it whole."""
+    overlap = math.ceil(sides(boxes).max(initial=0))
+    chips, parts = tile_grid(raster.shape, (max(_CHIP_SIDE, 3 * overlap),) * 2, overlap)
+    lefts, tops = np.unique(parts[:, 0]), np.unique(parts[:, 1])
+    x, y = centers(boxes).T
+    rows, columns = np.searchsorted(tops[1:], y, "right"), np.searchsorted(lefts[1:], x, "right")
+    return chips, rows * len(lefts) + columns
 
 
 def _label(example: Example) -> str:
