@@ -9,6 +9,7 @@ import vocus
 from benchmarks.common import parser, print_table
 from benchmarks.taught_search import COLUMNS, Task, ours, read_tasks, score
 from vocus.demo.scenes import scenes
+from vocus.top_down.appearance import proposals
 
 OTHER_VALUES = {
     "proposals._CELLS": (4.25, 6.0),
@@ -28,6 +29,7 @@ def scored(tasks, changes):
     with ExitStack() as stack:
         for name, value in changes.items():
             stack.enter_context(patch(f"vocus.top_down.appearance.{name}", value))
+        proposals._bonuses.cache_clear()  # they depend on the constants
         return np.array([score(task, ours())[:4] for task in tasks])
 
 

@@ -44,3 +44,16 @@ def test_large_poses_read_a_coarser_octave_at_the_same_place():
 
 def test_poses_that_are_not_numbers_stay_inside_the_image():
     assert (patch((np.nan, np.nan, 5, 5, 0)) == IMAGE[0, 0]).all()
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 40), st.integers(0, 2))
+def test_upright_patches_are_the_same_beside_a_turned_one(seed, rows, columns, first):
+    """A turned pose sends all of them through the general kernel."""
+    random, octaves = np.random.default_rng(seed), Octaves(IMAGE, first)
+    places, sides = random.uniform(-50, 200, (20, 2)), 2 ** random.uniform(-2, 10, (20, 2))
+    poses = np.column_stack([places, sides * random.choice([-1, 1, 1], (20, 2)), np.zeros(20)])
+    upright, mixed = (
+        as_pictures(sample_patches(octaves, some, (20, 10), (rows, columns)), 20)
+        for some in (poses, np.vstack([poses, (5, 5, 5, 5, 1)]))
+    )
+    np.testing.assert_array_equal(upright, mixed)

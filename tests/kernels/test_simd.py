@@ -49,8 +49,26 @@ def test_integer_operations_match_numpy():
     assert out[32:].view(np.float32).tolist() == (red - 100).tolist()
 
 
+@kernel
+def _permuted(values, indices, out):
+    picked = simd.permute(
+        simd.load(values, 0, simd.REGISTER_LANES), simd.load(indices, 0, simd.REGISTER_LANES)
+    )
+    simd.store(out, 0, picked)
+    return simd.smallest(picked), simd.item(values, 3)
+
+
+def test_a_permutation_wraps_its_indices():
+    values, indices = np.random.default_rng(0).integers(-99, 99, (2, simd.REGISTER_LANES), np.int32)
+    out, expected = np.empty_like(values), values.take(indices, mode="wrap")
+    assert _permuted(values, indices, out) == (expected.min(), values[3])
+    assert out.tolist() == expected.tolist()
+
+
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="names x86 processors")
-@pytest.mark.parametrize(("name", "expected"), [("skylake-avx512", "16 32"), ("haswell", "8 16")])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("skylake-avx512", "16 32"), ("haswell", "8 16"), ("ivybridge", "4 16")]
+)
 def test_the_registers_are_those_of_the_processor_compiled_for(name, expected):
     program = "from vocus.kernels import simd; print(simd.REGISTER_LANES, simd.REGISTERS)"
     env = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": ""}

@@ -4,8 +4,12 @@ The kept boxes are entered in a spatial hash, so each box is compared only with 
 grows with the number of boxes and no faster.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
+from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.kernels.jit import kernel
 
@@ -20,8 +24,8 @@ def suppress(boxes: Boxes, scores: Array, overlap: float = 0.3, cover: float = 0
     One box repeats another if their IoU passes `overlap`, or if they share more than `cover` of the
     smaller one's area, as a part does with its whole.
     """
-    order = np.argsort(-scores, kind="stable")
-    return np.asarray(order[suppressors(boxes[order], overlap, cover) == np.arange(len(order))])
+    order = (-scores).argsort(kind="stable")
+    return order.take(_kept_and_owners(boxes.take(order, 0), overlap, cover, None, False)[0])
 
 
 def suppressors(boxes: Boxes, overlap: float, cover: float | Array, groups: Array | None = None) -> Array:
@@ -30,89 +34,100 @@ def suppressors(boxes: Boxes, overlap: float, cover: float | Array, groups: Arra
     `cover` may have a value for each box, which holds when that box is the one to be suppressed.
     Boxes with the same number in `groups` never suppress each other.
     """
-    return _owners(boxes, overlap, cover, groups, False)
+    return _kept_and_owners(boxes, overlap, cover, groups, False)[1]
 
 
 def outside_better(boxes: Boxes) -> Array:
     """For boxes given best first, the indices of those whose center lies in no better box that was kept."""
-    return np.flatnonzero(_owners(boxes, NEVER, 1.0, None, True) == np.arange(len(boxes)))
+    return _kept_and_owners(boxes, NEVER, 1.0, None, True)[0]
 
 
-def _owners(
+def _kept_and_owners(
     boxes: Boxes, overlap: float, cover: float | Array, groups: Array | None, by_center: bool
-) -> Array:
-    owners, covers = np.arange(len(boxes)), np.full(len(boxes), cover, np.float64)
-    groups = owners.copy() if groups is None else np.array(groups, np.int64)
-    corners = np.array(boxes, np.float32, order="C")
-    cells, count = _cells_of(corners)
-    latest, entries = np.full(1 << count.bit_length(), -1), np.empty((count, 2), np.int64)
-    _assign(corners, cells, float(overlap), covers, by_center, groups, latest, entries, owners)
-    return owners
-
-
-@kernel(brief=True)
-def _cells_of(boxes: Floats) -> tuple[Array, int]:
-    """The first and last column and row of a grid that each box touches, and the cells touched in all.
-
-    A cell has the boxes' root mean square width and height, so they touch at most nine on average.
-    """
-    cells, count = np.empty((len(boxes), 4), np.int64), 0
-    for axis in range(2):
-        squares = 0.0
-        for index in range(len(boxes)):
-            squares += (np.float64(boxes[index, axis + 2]) - boxes[index, axis]) ** 2
-        side = max(np.sqrt(squares / max(len(boxes), 1)), 1e-6)
-        for index in range(len(boxes)):
-            for end in (axis, axis + 2):
-                cells[index, end] = np.floor(min(max(boxes[index, end] / side, -1e9), 1e9))
-    for index in range(len(boxes)):
-        count += max(cells[index, 2] - cells[index, 0] + 1, 0) * max(cells[index, 3] - cells[index, 1] + 1, 0)
-    return cells, count
+) -> tuple[Array, Array]:
+    covers, kept, owners = (
+        np.empty(len(boxes)),
+        np.empty(len(boxes), np.int64),
+        np.empty(len(boxes), np.int64),
+    )
+    covers[:] = cover
+    groups = np.arange(len(boxes), dtype=np.int64) if groups is None else np.array(groups, np.int64)
+    count = _assign(
+        np.array(boxes, np.float32, order="C"), float(overlap), covers, by_center, groups, kept, owners
+    )
+    return kept[:count], owners
 
 
 @kernel(allocates=False)
-def _assign(
-    boxes: Floats,
-    cells: Array,
-    overlap: float,
-    covers: Array,
-    by_center: bool,
-    groups: Array,
-    latest: Array,
-    entries: Array,
-    owners: Array,
-) -> None:
-    """Each bucket is a linked list: `latest` has its newest entry, which is a box and the entry before."""
-    used, last = 0, len(latest) - 1
+def _place(boxes: Floats, cells: Array) -> int:
+    """Note the first and last column and row of a grid that each box touches, and count the cells touched.
+
+    A cell has the boxes' root mean square width and height, so they touch at most nine on average.
+    """
+    for axis in range(2):
+        squares = 0.0
+        for index in range(len(boxes)):
+            length = np.float64(boxes[index, axis + 2]) - boxes[index, axis]
+            squares += length * length
+        side = max(math.sqrt(squares / max(len(boxes), 1)), 1e-6)
+        for index in range(len(boxes)):
+            for end in range(axis, 4, 2):
+                cells[index, end] = math.floor(min(max(boxes[index, end] / side, -1e9), 1e9))
+    count = 0
     for index in range(len(boxes)):
-        box, owner = boxes[index], index
-        rows, columns = (
-            range(cells[index, 1], cells[index, 3] + 1),
-            range(cells[index, 0], cells[index, 2] + 1),
-        )
-        for row in rows:
-            for column in columns:
-                entry = latest[(row * _ROW_STEP + column) & last]
-                while entry >= 0:
-                    other, entry = entries[entry, 0], entries[entry, 1]
-                    kept = boxes[other]
-                    if (other < owner and groups[other] != groups[index]) and (
-                        _holds_center(kept, box) if by_center else repeats(kept, box, overlap, covers[index])
-                    ):
+        count += max(cells[index, 2] - cells[index, 0] + 1, 0) * max(cells[index, 3] - cells[index, 1] + 1, 0)
+    return count
+
+
+@kernel
+def _assign(
+    boxes: Floats, overlap: float, covers: Array, by_center: bool, groups: Array, kept: Array, owners: Array
+) -> int:
+    """Fill `owners`, and list the boxes that are their own in `kept`. Returns how many those are."""
+    cells = np.empty((len(boxes), 4), np.int64)
+    room, buckets = _place(boxes, cells), 1
+    while buckets <= room:
+        buckets *= 2
+    # Each bucket is a linked list: `latest` has its newest entry, which is a box and the entry before, or 0.
+    latest, entries = np.zeros(buckets, np.int64), np.empty((room + 1, 2), np.int64)
+    used = count = 0
+    for index in range(len(boxes)):
+        box, owner = _corners(boxes, index), index
+        left, top, right, bottom = _corners(cells, index)
+        for row in range(top, bottom + 1):
+            for column in range(left, right + 1):
+                entry = latest[(row * _ROW_STEP + column) & (buckets - 1)]
+                while entry:
+                    other, entry = simd.item(entries, 2 * entry), simd.item(entries, 2 * entry + 1)
+                    better = _corners(boxes, other)
+                    same = (
+                        _holds_center(better, box)
+                        if by_center
+                        else repeats(better, box, overlap, covers[index])
+                    )
+                    if same & (other < owner) & (simd.item(groups, other) != groups[index]):
                         owner = other
-        if owner == index:
-            for row in rows:
-                for column in columns:
-                    bucket = (row * _ROW_STEP + column) & last
-                    entries[used, 0], entries[used, 1], latest[bucket] = index, latest[bucket], used
-                    used += 1
         owners[index] = owner
+        if owner == index:
+            kept[count] = index
+            count += 1
+            for row in range(top, bottom + 1):
+                for column in range(left, right + 1):
+                    bucket, used = (row * _ROW_STEP + column) & (buckets - 1), used + 1
+                    entries[used, 0], entries[used, 1], latest[bucket] = index, latest[bucket], used
+    return count
+
+
+@kernel(inline=True, allocates=False)
+def _corners(boxes: Array, index: int) -> Any:
+    at = 4 * index
+    return simd.item(boxes, at), simd.item(boxes, at + 1), simd.item(boxes, at + 2), simd.item(boxes, at + 3)
 
 
 @kernel(inline=True, allocates=False)
 def _holds_center(box: Floats, other: Floats) -> bool:
     x, y = (other[0] + other[2]) / 2, (other[1] + other[3]) / 2
-    return bool(box[0] <= x <= box[2] and box[1] <= y <= box[3])
+    return bool((box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3]))
 
 
 @kernel(inline=True, allocates=False)
@@ -124,4 +139,4 @@ def repeats(first: Floats, second: Floats, overlap: float, cover: float) -> bool
         (first[2] - first[0]) * (first[3] - first[1]),
         (second[2] - second[0]) * (second[3] - second[1]),
     )
-    return bool(shared > overlap * (one + other - shared) or shared > cover * min(one, other))
+    return bool((shared > overlap * (one + other - shared)) | (shared > cover * min(one, other)))

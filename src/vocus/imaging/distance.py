@@ -18,6 +18,19 @@ def scales_at(boxes: Boxes, pixels_per_meter: Floats) -> Array:
     return scales
 
 
+def least_positive(values: Floats) -> float:
+    """The least value above 0, of which there must be one. Positive floats are ordered as their bits are."""
+    return float(np.uint32(_least_above_zero(values.reshape(-1).view(np.uint32))).view(np.float32))
+
+
+@kernel(allocates=False)
+def _least_above_zero(bits: Array) -> int:
+    least = np.uint32(0xFFFFFFFF)
+    for index in range(len(bits)):
+        least = min(least, np.uint32(bits[index] - 1))  # 0 becomes the largest
+    return int(least) + 1
+
+
 @kernel
 def _read_scales(boxes: Boxes, pixels_per_meter: Floats, scales: Array) -> None:
     """Keep each box's largest readings in order by min and max: no branches, and all boxes at once."""

@@ -22,9 +22,10 @@ def _vector_registers() -> tuple[int, int]:
     if not triple.startswith("x86"):
         return 4, 32
     machine = binding.Target.from_triple(triple).create_target_machine(processor, features, opt=0)
-    probe = "define <16 x float> @f(<16 x float> %x) { %y = fadd <16 x float> %x, %x ret <16 x float> %y }"
+    probe = "define <16 x i32> @f(<16 x i32> %x) { %y = mul <16 x i32> %x, %x ret <16 x i32> %y }"
     assembly = machine.emit_assembly(binding.parse_assembly(probe))
-    return (16, 32) if "zmm" in assembly else (8, 16) if "ymm" in assembly else (4, 16)
+    product = "".join(line for line in assembly.splitlines() if "pmul" in line)
+    return (16, 32) if "zmm" in product else (8, 16) if "ymm" in product else (4, 16)
 
 
 LANES = 16  # float32 values in a cache line
@@ -33,6 +34,9 @@ LANES = 16  # float32 values in a cache line
 # compiles for: 16 and 32 with AVX-512, 8 and 16 with AVX2, 4 and 32 with NEON. A loop whose running values
 # don't fit in them spills to memory.
 REGISTER_LANES, REGISTERS = _vector_registers()
+
+# LLVM has no portable way to ask for these.
+_PERMUTATIONS = {16: "llvm.x86.avx512.permvar.si.512", 8: "llvm.x86.avx2.permd"}
 
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
@@ -130,6 +134,17 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @_operation
+def item(typing: Any, array: Any, index: Any) -> Any:
+    """`array.flat[index]`, without Numba's test for a negative index."""
+
+    def emit(context: Any, builder: Any, data: Any, at: Any) -> Any:
+        one = builder.load(_pointer(context, builder, (array, index), data, at, 1), align=1)
+        return builder.extract_element(one, _I32(0))
+
+    return _typed(array.dtype, (array, index), emit)
+
+
+@_operation
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """`array.flat[index : index + lanes] = vector`."""
 
@@ -203,6 +218,26 @@ def pick(typing: Any, vector: Any, start: Any, stop: Any, step: Any) -> Any:
         return builder.shuffle_vector(value, value, _indices(lanes))
 
     return _typed(Vector(vector.dtype, len(lanes)), (vector, start, stop, step), emit)
+
+
+@_operation
+def permute(typing: Any, vector: Any, indices: Any) -> Any:
+    """`vector[indices % lanes]`, for 32-bit integers in one register."""
+
+    def emit(context: Any, builder: Any, value: Any, chosen: Any) -> Any:
+        if vector.lanes in _PERMUTATIONS:
+            signature = ir.FunctionType(value.type, [value.type] * 2)
+            function = cgutils.get_or_insert_function(builder.module, signature, _PERMUTATIONS[vector.lanes])
+            return builder.call(function, [value, chosen])
+        result = ir.Constant(value.type, ir.Undefined)
+        chosen = builder.and_(chosen, ir.Constant(chosen.type, [vector.lanes - 1] * vector.lanes))
+        for lane in range(vector.lanes):
+            one = builder.extract_element(value, builder.extract_element(chosen, _I32(lane)))
+            result = builder.insert_element(result, one, _I32(lane))
+        return result
+
+    fits = {vector, indices} <= {Vector(kind, REGISTER_LANES) for kind in (types.int32, types.uint32)}
+    return _typed(vector, (vector, indices), emit) if fits else None
 
 
 @_operation
@@ -325,6 +360,7 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
 minimum = _operation(_binary(_choosing("<")))
 maximum = _operation(_binary(_choosing(">")))
 total = _reduction(_instruction("fadd", "add", "add"))
+smallest = _reduction(_choosing("<"))
 largest = _reduction(_choosing(">"))
 
 

@@ -48,7 +48,7 @@ def parallel_map(
 ) -> list[Result]:
     """Apply `function` to each item on several threads, and return the results in order."""
     jobs = list(items)
-    count = min(thread_count(threads), len(jobs))
+    count = 1 if len(jobs) == 1 and threads is None else min(thread_count(threads), len(jobs))
     if count <= 1 or getattr(_local, "serial", False):
         return [function(job) for job in jobs]
     waiting = iter(range(len(jobs)))

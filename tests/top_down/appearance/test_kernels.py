@@ -1,5 +1,6 @@
 """Each kernel of the appearance method beside a plain NumPy reference."""
 
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import numpy as np
@@ -59,9 +60,16 @@ def test_color_histogram():
     assert abs(histogram(packed) - expected).sum() < 0.01
 
 
+@contextmanager
+def small_bands():
+    with patch.object(channels, "_CELLS_PER_JOB", 1):
+        channels.jobs_of.cache_clear()
+        yield
+    channels.jobs_of.cache_clear()
+
+
 def cells_of(found, level):
-    start, rows, columns, stride, _ = found.places[level]
-    shared, colors = channels.level_cells(found.shared[0], found.colors[0], start, rows, stride)
+    (shared, colors), columns = found.cells(0, level), found.places[level][2]
     return shared[..., :columns].transpose(0, 2, 1), colors[:, :columns]
 
 
@@ -69,7 +77,7 @@ def cells_of(found, level):
 def test_bands_give_the_channels_of_whole_levels(height, width):
     octaves = Octaves(frozen(IMAGE[:height, :width]))
     whole = channels.Channels([octaves], octaves.levels)
-    with patch.object(channels, "_CELLS_PER_JOB", 1):
+    with small_bands():
         banded = channels.Channels([octaves], octaves.levels)
     for level in octaves.levels:
         np.testing.assert_equal(cells_of(banded, level), cells_of(whole, level))
@@ -94,8 +102,8 @@ def test_channels():
     ("count", "modes", "shape"),
     [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 6)), (1, 1, (22, 5)), (1, 1, (5, 9))],
 )
-def test_peaks_are_the_local_maxima_of_plain_correlation(monkeypatch, count, modes, shape):
-    monkeypatch.setattr(channels, "_CELLS_PER_JOB", 1)
+@small_bands()
+def test_peaks_are_the_local_maxima_of_plain_correlation(count, modes, shape):
     random = np.random.default_rng(1)
     pictures = random.integers(0, 256, (modes, 122, 146, 3), np.uint8)
     cells = channels.Channels([Octaves(frozen(picture)) for picture in pictures], [0])

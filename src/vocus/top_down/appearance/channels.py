@@ -5,14 +5,27 @@ that search one scene share them.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from vocus.imaging.octaves import BLUE, GRAY, GREEN, RED, Octaves, block_mean, component, rows_of
+from vocus.imaging.octaves import (
+    BLUE,
+    GRAY,
+    GREEN,
+    RED,
+    Layout,
+    Octaves,
+    block_mean,
+    component,
+    row_of,
+    rows_of,
+    shape_at,
+)
 from vocus.kernels import simd
-from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.arrays import Array, Floats, frozen
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 from vocus.kernels.threads import parallel_map
@@ -29,6 +42,7 @@ Place = tuple[int, int, int, int, int]
 _CELLS_PER_JOB = 1 << 18
 _REACH = 2  # cells to each side over which edges and contrast are normalized
 _SPAN = 2 * _REACH + 1
+_MEAN = 1 / _SPAN**2
 _ENERGY, _LIGHT, _SUMS = 4, 5, 6  # rows of a line of sums, after the four orientations
 _NOISE = 6.0  # edge energy that counts as none
 _DIAGONAL = 0.5**0.5
@@ -42,36 +56,53 @@ class Channels:
     """
 
     def __init__(self, modes: Sequence[Octaves], levels: Sequence[int]) -> None:
-        self.places: dict[int, Place] = {}
-        cells = 0
-        for level in levels:
-            height, width = modes[0].shape_at(level)
-            rows, columns = (height + 1) // CELL + 2 * MARGIN, (width + 1) // CELL + 2 * MARGIN
-            self.places[level] = (cells, rows, columns, (columns // LANES + 2) * LANES, level)
-            cells += rows * self.places[level][3]
+        self.places, cells = _places(modes[0].layouts, modes[0].first, tuple(levels))
         self.shared = np.empty((len(modes), SHARED * cells), np.uint8)
         self.colors = np.empty((len(modes), cells), np.uint16)
 
         def fill(bands: Array) -> None:
-            for mode, shared, colors in zip(modes, self.shared, self.colors, strict=True):
-                _fill_bands(mode.buffer, mode.table, mode.first, bands, shared, colors)
+            for index, mode in enumerate(modes):
+                _fill_bands(
+                    mode.buffer, mode.table, mode.first, bands, self.shared[index], self.colors[index]
+                )
 
-        parallel_map(fill, jobs_of(self.places.values(), 0, len(modes)))
+        parallel_map(fill, jobs_of(tuple(self.places.values()), 0, len(modes)))
+
+    def cells(self, mode: int, level: int) -> tuple[Array, Array]:
+        """One mode's level as (rows, SHARED, stride) and (rows, stride)."""
+        start, rows, _, stride, _ = self.places[level]
+        end = start + rows * stride
+        shared = self.shared[mode, SHARED * start : SHARED * end]
+        return shared.reshape(rows, SHARED, stride), self.colors[mode, start:end].reshape(rows, stride)
 
     def windows(self, level: int, x: Array, y: Array, shape: tuple[int, int], typicality: Floats) -> Floats:
         """The (n, modes × rows × CHANNELS × columns) values of the windows with these top left cells."""
-        start, height, _, stride, _ = self.places[level]
         rows = (y[:, None] + np.arange(shape[0]))[:, :, None]
         columns = (x[:, None] + np.arange(shape[1]))[:, None, :]
         values = np.empty((len(x), len(typicality), shape[0], CHANNELS, shape[1]), np.float32)
         for mode, table in enumerate(typicality):
-            shared, colors = level_cells(self.shared[mode], self.colors[mode], start, height, stride)
+            shared, colors = self.cells(mode, level)
             values[:, mode, :, :SHARED] = shared[rows, :, columns].transpose(0, 1, 3, 2)
             values[:, mode, :, SHARED] = table[colors[rows, columns]] * UNIT
         return values.reshape(len(x), math.prod(values.shape[1:]))
 
 
-def jobs_of(places: Iterable[Place], unused_rows: int, cost: int) -> list[Array]:
+@lru_cache(maxsize=64)
+def _places(
+    layouts: tuple[Layout, ...], first: int, levels: tuple[int, ...]
+) -> tuple[Mapping[int, Place], int]:
+    """Where each level lies, and the cells of all."""
+    places, cells = {}, 0
+    for level in levels:
+        height, width = shape_at(layouts, first, level)
+        rows, columns = (height + 1) // CELL + 2 * MARGIN, (width + 1) // CELL + 2 * MARGIN
+        places[level] = (cells, rows, columns, (columns // LANES + 2) * LANES, level)
+        cells += rows * places[level][3]
+    return places, cells
+
+
+@lru_cache(maxsize=128)
+def jobs_of(places: tuple[Place, ...], unused_rows: int, cost: int) -> tuple[Array, ...]:
     """Cut levels into bands, as rows of a place, a top and a bottom, and group those for the threads.
 
     `cost` is the relative work for one cell. A usual image is one job, and so one call of a kernel.
@@ -87,54 +118,40 @@ def jobs_of(places: Iterable[Place], unused_rows: int, cost: int) -> list[Array]
                 room = _CELLS_PER_JOB
             jobs[-1].append((*place, top, min(top + step, rows)))
             room -= min(step, rows - top) * work
-    return [np.array(job, np.int64).reshape(-1, 7) for job in jobs]
+    return tuple(frozen(np.array(job, np.int64).reshape(-1, 7)) for job in jobs)
 
 
-@kernel(brief=True)
-def level_cells(shared: Array, colors: Array, start: int, rows: int, stride: int) -> tuple[Array, Array]:
-    """One mode's level as (rows, SHARED, stride) and (rows, stride)."""
-    end = start + rows * stride
-    return shared[SHARED * start : SHARED * end].reshape((rows, SHARED, stride)), colors[start:end].reshape(
-        (rows, stride)
-    )
+@kernel(inline=True, allocates=False)
+def band_in(bands: Array, index: int) -> tuple[int, int, int, int, int, int, int]:
+    """A row of a job."""
+    band = bands[index]
+    return band[0], band[1], band[2], band[3], band[4], band[5], band[6]
 
 
 @kernel
 def _fill_bands(buffer: Array, table: Array, first: int, bands: Array, shared: Array, colors: Array) -> None:
     for index in range(len(bands)):
-        start, rows, _, stride, level, top, bottom = bands[index]
+        start, rows, columns, stride, level, top, bottom = band_in(bands, index)
         reach = CELL * (2 * MARGIN + _REACH) + 1
         pixels, layout = rows_of(buffer, table, first, level, CELL * top - reach, CELL * bottom + reach)
-        level_shared, level_colors = level_cells(shared, colors, start, rows, stride)
-        _fill(pixels, layout, top, bottom, level_shared, level_colors)
-
-
-@kernel
-def _fill(buffer: Array, layout: Array, top: int, bottom: int, shared: Array, colors: Array) -> None:
-    height, width, stride = len(shared) - 2 * MARGIN, (layout[2] + 1) // CELL, shared.shape[2]
-    ring = np.zeros((_SPAN, _SUMS, stride), np.float32)
-    around = np.zeros((2, stride + LANES), np.float32)
-    summed = max(min(top - MARGIN, height - 1) - _REACH, 0)
-    for row in range(top, bottom):
-        y = min(max(row - MARGIN, 0), height - 1)
-        while summed <= min(y + _REACH, height - 1):
-            _sum_cells(buffer, layout, summed, width, ring[summed % _SPAN])
-            summed += 1
-        _sum_columns(ring, y, height, width, around)
-        _normalize(ring[y % _SPAN], around, width, shared[row])
-        _color_cells(buffer, layout, y, width, shared[row], colors[row])
-        _repeat_margins(shared[row], colors[row], width)
-
-
-@kernel(inline=True)
-def _row(layout: Array, y: int) -> Any:
-    return layout[0] + min(max(y, 0), layout[1] - 1) * layout[3]
+        ring, around = np.empty((_SPAN, _SUMS, stride), np.float32), np.zeros((2, stride + LANES), np.float32)
+        height, width = rows - 2 * MARGIN, columns - 2 * MARGIN
+        summed = max(min(top - MARGIN, height - 1) - _REACH, 0)
+        for row in range(top, bottom):
+            y, at = min(max(row - MARGIN, 0), height - 1), start + row * stride
+            while summed <= min(y + _REACH, height - 1):
+                _sum_cells(pixels, layout, summed, width, ring)
+                summed += 1
+            _sum_columns(ring, y, height, width, around)
+            _normalize(ring, y, around, width, shared, SHARED * at + MARGIN)
+            _color_cells(pixels, layout, y, width, stride, shared, colors, at)
+            _repeat_margins(shared, colors, at, width, stride)
 
 
 @kernel(inline=True)
 def _edges(across: Any, down: Any) -> tuple[Any, Any, Any, Any]:
     """A gradient's share in four orientations; each falls to 0 at its neighbors' angles."""
-    floor = simd.sqrt(across * across + down * down) * _DIAGONAL
+    floor = simd.sqrt(simd.multiply_add(across, across, down * down)) * _DIAGONAL
     return (
         simd.maximum(simd.absolute(across) - floor, 0),
         simd.maximum(simd.absolute(across + down) * _DIAGONAL - floor, 0),
@@ -143,53 +160,55 @@ def _edges(across: Any, down: Any) -> tuple[Any, Any, Any, Any]:
     )
 
 
-@kernel(inline=True)
-def _gray(buffer: Array, index: int) -> Any:
-    return component(simd.load(buffer, index, 32), GRAY)
+@kernel(inline=True, allocates=False)
+def _grays(buffer: Array, index: int) -> tuple[Any, Any]:
+    """Of 32 pixels, the even ones and the odd ones."""
+    pixels = simd.load(buffer, index, 32)
+    return component(simd.pick(pixels, 0, 32, 2), GRAY), component(simd.pick(pixels, 1, 32, 2), GRAY)
 
 
-@kernel(inline=True)
-def _pairs(values: Any) -> Any:
-    return simd.pick(values, 0, 32, 2) + simd.pick(values, 1, 32, 2)
+@kernel(inline=True, allocates=False)
+def _line(ring: Floats, y: int, kind: int) -> int:
+    """Where one kind of a row's sums starts in the ring of the latest rows."""
+    return int((y % _SPAN * _SUMS + kind) * ring.shape[2])
 
 
 @kernel(allocates=False)
-def _sum_cells(buffer: Array, layout: Array, y: int, width: int, sums: Floats) -> None:
-    above, upper = _row(layout, 2 * y - 1), _row(layout, 2 * y)
-    lower, below = _row(layout, 2 * y + 1), _row(layout, 2 * y + 2)
-    stride = sums.shape[1]
+def _sum_cells(buffer: Array, layout: Layout, y: int, width: int, ring: Floats) -> None:
+    above, upper = row_of(layout, 2 * y - 1), row_of(layout, 2 * y)
+    lower, below = row_of(layout, 2 * y + 1), row_of(layout, 2 * y + 2)
+    start, stride = _line(ring, y, 0), ring.shape[2]
     for cell in range(0, width, LANES):
         x = CELL * cell
-        high, low = _gray(buffer, upper + x), _gray(buffer, lower + x)
-        first = _edges(
-            _gray(buffer, upper + x + 1) - _gray(buffer, upper + x - 1), low - _gray(buffer, above + x)
-        )
-        second = _edges(
-            _gray(buffer, lower + x + 1) - _gray(buffer, lower + x - 1), _gray(buffer, below + x) - high
-        )
+        (a, b), (c, d) = _grays(buffer, upper + x), _grays(buffer, lower + x)  # a cell is a b over c d
+        over, under = _grays(buffer, above + x), _grays(buffer, below + x)
+        at_a = _edges(b - _grays(buffer, upper + x - 1)[0], c - over[0])
+        at_c = _edges(d - _grays(buffer, lower + x - 1)[0], under[0] - a)
+        at_b = _edges(_grays(buffer, upper + x + 1)[1] - a, d - over[1])
+        at_d = _edges(_grays(buffer, lower + x + 1)[1] - c, under[1] - b)
         energy = simd.splat(np.float32(0), LANES)
         for orientation in range(4):
-            edge = _pairs(first[orientation] + second[orientation])
-            simd.store(sums, orientation * stride + cell, edge)
+            edge = (at_a[orientation] + at_c[orientation]) + (at_b[orientation] + at_d[orientation])
+            simd.store(ring, start + orientation * stride + cell, edge)
             energy += edge
-        simd.store(sums, _ENERGY * stride + cell, energy)
-        simd.store(sums, _LIGHT * stride + cell, _pairs(high + low) * 0.25)
+        simd.store(ring, start + _ENERGY * stride + cell, energy)
+        simd.store(ring, start + _LIGHT * stride + cell, (a + b + c + d) * 0.25)
 
 
 @kernel(allocates=False)
 def _sum_columns(ring: Floats, y: int, height: int, width: int, around: Floats) -> None:
-    stride = ring.shape[2]
     for kind in range(2):
-        line = around[kind]
-        for offset in range(-_REACH, _REACH + 1):
-            start = (min(max(y + offset, 0), height - 1) % _SPAN * _SUMS + _ENERGY + kind) * stride
-            for x in range(0, width, LANES):
-                value = simd.load(ring, start + x, LANES)
-                if offset > -_REACH:
-                    value += simd.load(line, _REACH + x, LANES)
-                simd.store(line, _REACH + x, value)
+        for x in range(0, width, LANES):
+            total = simd.splat(np.float32(0), LANES)
+            for offset in range(-_REACH, _REACH + 1):
+                row = min(max(y + offset, 0), height - 1)
+                total += simd.load(ring, _line(ring, row, _ENERGY + kind) + x, LANES)
+            simd.store(around, kind * around.shape[1] + _REACH + x, total)
         for x in range(_REACH):
-            line[x], line[_REACH + width + x] = line[_REACH], line[_REACH + width - 1]
+            around[kind, x], around[kind, _REACH + width + x] = (
+                around[kind, _REACH],
+                around[kind, _REACH + width - 1],
+            )
 
 
 @kernel(inline=True)
@@ -199,36 +218,42 @@ def _byte(value: Any, zero: int) -> Any:
 
 
 @kernel(allocates=False)
-def _normalize(sums: Floats, around: Floats, width: int, out: Array) -> None:
-    stride = sums.shape[1]
+def _normalize(ring: Floats, y: int, around: Floats, width: int, out: Array, at: int) -> None:
+    start, stride = _line(ring, y, 0), ring.shape[2]
     for x in range(0, width, LANES):
         energy = light = simd.splat(np.float32(0), LANES)
         for offset in range(_SPAN):
-            energy += simd.load(around[0], x + offset, LANES)
-            light += simd.load(around[1], x + offset, LANES)
-        gain = 1 / (energy * (1 / _SPAN**2) + _NOISE)
+            energy += simd.load(around, x + offset, LANES)
+            light += simd.load(around, stride + LANES + x + offset, LANES)
+        gain = 1 / (energy * _MEAN + _NOISE)
         for orientation in range(4):
-            edge = simd.sqrt(simd.load(sums, orientation * stride + x, LANES) * gain)
-            simd.store(out, orientation * stride + MARGIN + x, _byte(edge, 0))
-        contrast = simd.load(sums, _LIGHT * stride + x, LANES) - light * (1 / _SPAN**2)
-        simd.store(out, 4 * stride + MARGIN + x, _byte(contrast * gain * 0.4, 128))
+            edge = simd.sqrt(simd.load(ring, start + orientation * stride + x, LANES) * gain)
+            simd.store(out, at + orientation * stride + x, _byte(edge, 0))
+        contrast = simd.load(ring, start + _LIGHT * stride + x, LANES) - light * _MEAN
+        simd.store(out, at + 4 * stride + x, _byte(contrast * gain * 0.4, 128))
 
 
 @kernel(allocates=False)
-def _color_cells(buffer: Array, layout: Array, y: int, width: int, out: Array, colors: Array) -> None:
-    upper, lower, stride = _row(layout, 2 * y), _row(layout, 2 * y + 1), len(colors)
+def _color_cells(
+    buffer: Array, layout: Layout, y: int, width: int, stride: int, out: Array, colors: Array, at: int
+) -> None:
+    upper, lower = row_of(layout, 2 * y), row_of(layout, 2 * y + 1)
     for x in range(0, width, LANES):
         mean = block_mean(simd.load(buffer, upper + CELL * x, 32), simd.load(buffer, lower + CELL * x, 32))
         a, b, bins = opponents(component(mean, RED), component(mean, GREEN), component(mean, BLUE))
-        simd.store(out, 5 * stride + MARGIN + x, _byte(a * 2, 128))
-        simd.store(out, 6 * stride + MARGIN + x, _byte(b * 2, 128))
-        simd.store(colors, MARGIN + x, simd.convert(bins, np.uint16))
+        simd.store(out, SHARED * at + 5 * stride + MARGIN + x, _byte(a * 2, 128))
+        simd.store(out, SHARED * at + 6 * stride + MARGIN + x, _byte(b * 2, 128))
+        simd.store(colors, at + MARGIN + x, simd.convert(bins, np.uint16))
 
 
 @kernel(allocates=False)
-def _repeat_margins(shared: Array, colors: Array, width: int) -> None:
-    end = MARGIN + width
-    for x in range(MARGIN):
-        colors[x], colors[end + x] = colors[MARGIN], colors[end - 1]
-        for line in range(SHARED):
-            shared[line, x], shared[line, end + x] = shared[line, MARGIN], shared[line, end - 1]
+def _repeat_margins(shared: Array, colors: Array, at: int, width: int, stride: int) -> None:
+    _repeat_ends(colors, at, width)
+    for line in range(SHARED):
+        _repeat_ends(shared, SHARED * at + line * stride, width)
+
+
+@kernel(inline=True, allocates=False)
+def _repeat_ends(cells: Array, at: int, width: int) -> None:
+    simd.store(cells, at, simd.splat(cells[at + MARGIN], MARGIN))
+    simd.store(cells, at + MARGIN + width, simd.splat(cells[at + MARGIN + width - 1], MARGIN))

@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vocus.imaging.planes import empty_planes
 from vocus.kernels import simd
@@ -12,16 +12,18 @@ from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels, jobs_of, level_cells
+from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels, band_in, jobs_of
 
 FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
 
 _STEPS = 128  # of the histogram of ranks, from 0 to 1
 
-# A step multiplies two registers of cells by one weight for each tap, a column of the template. Each tap
-# sums in two registers of its own, and all must fit beside the cells and the weight.
-_WIDE = 2 * REGISTER_LANES
-_TAPS = min((REGISTERS - 3) // 2, 7)
+# A step multiplies a few registers of cells by one weight for each tap, a column of the template. Each tap
+# sums in as many registers of its own, and all must fit beside the cells and the weight. A processor keeps
+# eight sums going at once, so few taps need three registers each.
+_BLOCK = 2 if REGISTER_LANES == 16 else 3
+_WIDE = _BLOCK * REGISTER_LANES
+_TAPS = min((REGISTERS - 1) // _BLOCK - 1, 7)
 
 
 def peaks_of(
@@ -39,11 +41,11 @@ def peaks_of(
     columns). x y is the window's top left cell, with a fraction from a parabola through the peak.
     """
     modes, turns, height, _, width = templates.shape
-    places = [channels.places[level] for level in bonuses if channels.places[level][2] > width + 1]
+    places = tuple(channels.places[level] for level in bonuses if channels.places[level][2] > width + 1)
 
     def search(bands: Array) -> Floats:
         extras = np.array([bonuses[level] for level in bands[:, 4].tolist()], np.float32)
-        arrays = (channels.shared, channels.colors, typicality, templates, biases)
+        arrays = (channels.shared, channels.colors, typicality * np.float32(UNIT), templates, biases)
         return _search_bands(bands, extras, *arrays, count or sys.maxsize)
 
     return np.concatenate(parallel_map(search, jobs_of(places, height + 1, modes * turns)))
@@ -63,17 +65,28 @@ def _search_bands(
     """Once `count` peaks are known, the worst of them is the least rank that a further peak needs."""
     room = 0
     for index in range(len(bands)):
-        room += (bands[index, 6] - bands[index, 5] + 1) * (bands[index, 2] + 1) // 4
+        _, _, width, _, _, top, bottom = band_in(bands, index)
+        room += (bottom - top + 1) * (width + 1) // 4
     found, total = np.empty((room, 6), np.float32), 0
     tally, bar = np.zeros(_STEPS, np.int64), -np.inf
+    _, turns, height, _, columns = templates.shape
     for index in range(len(bands)):
-        start, rows, width, stride, level, top, bottom = bands[index]
-        columns, before = width - templates.shape[4] + 1, total
-        responses = _filled(biases, bottom - top + 2, columns)  # with the rows above and below
-        for mode in range(len(shared)):
-            cells, bins = level_cells(shared[mode], colors[mode], start, rows, stride)
-            _respond(cells, bins, width, typicality[mode], templates[mode], top, responses)
-        total += _local_maxima(responses, columns, top, max(bar - bonuses[index], FAINT), found[total:])
+        start, _, width, stride, level, top, bottom = band_in(bands, index)
+        # The last three rows of responses: one plane for each template, and one for the best of them.
+        responses = empty_planes(turns + 1, 3, width - columns + 1 + LANES)
+        line = responses.shape[2] + (columns // LANES + 5) * LANES
+        ring, partial = (
+            np.zeros((len(shared), height * CHANNELS, line), np.float32),
+            np.zeros((_TAPS, line), np.float32),
+        )
+        floor, before = max(bar - bonuses[index], FAINT), total
+        for row in range(top, bottom + height + 1):
+            _widen(shared, colors, start + row * stride, width, stride, typicality, ring, row % height)
+            y = row - height + 1
+            if y >= top:
+                _respond(ring, y, templates, biases, width, partial, responses)
+            if y >= top + 2:
+                total = _local_maxima(responses, y - 1, width - columns + 1, floor, found, total)
         for peak in range(before, total):
             found[peak, 4], found[peak, 5] = level, found[peak, 2] + bonuses[index]
             tally[min(max(int(found[peak, 5] * _STEPS), 0), _STEPS - 1)] += 1
@@ -86,147 +99,135 @@ def _search_bands(
     return found[:total]
 
 
-@kernel
-def _filled(biases: Floats, rows: int, columns: int) -> Floats:
-    responses = empty_planes(len(biases), rows, columns + LANES)
-    for index in range(len(biases)):
-        for cell in range(0, rows * responses.shape[2], LANES):
-            simd.store(responses[index], cell, simd.splat(biases[index], LANES))
-    return responses
-
-
-@kernel
-def _respond(
-    shared: Array, colors: Array, width: int, typicality: Floats, templates: Floats, top: int, out: Floats
+@kernel(allocates=False)
+def _widen(
+    shared: Array,
+    colors: Array,
+    at: int,
+    width: int,
+    stride: int,
+    typicality: Floats,
+    ring: Floats,
+    slot: int,
 ) -> None:
-    """Add each template's response to `out`, whose first row is the level's row `top`."""
-    count, height, _, columns = templates.shape
-    groups = (columns + _TAPS - 1) // _TAPS
-    ring = empty_planes(height, CHANNELS, out.shape[2] + columns + 4 * LANES)
-    partial = empty_planes(1, _TAPS, ring.shape[2])[0]
-    for cell in range(0, ring.size, LANES):
-        simd.store(ring, cell, simd.splat(np.float32(0), LANES))
-    for row in range(out.shape[1] + height - 1):
-        _widen(shared[top + row], colors[top + row], width, typicality, ring[row % height])
-        y = row - height + 1
-        for index in range(count if y >= 0 else 0):
-            for group in range(groups):
-                first, last = columns * group // groups, columns * (group + 1) // groups
-                _weigh_columns(ring, y, templates[index], first, last - first, width, partial)
-                _add_shifted(partial[: last - first], first, out[index, y])
+    """Put a row of cells, which starts `at`, into each mode's ring of the latest rows, as floats."""
+    modes, lines, length = ring.shape
+    for mode in range(modes):
+        source, goal = mode * shared.shape[1] + SHARED * at, (mode * lines + slot * CHANNELS) * length
+        for x in range(0, width, LANES):
+            for channel in range(SHARED):
+                values = simd.convert(simd.load(shared, source + channel * stride + x, LANES), np.int32)
+                simd.store(ring, goal + channel * length + x, simd.convert(values, np.float32))
+        table, bins, line = typicality[mode], colors[mode, at:], ring[mode, slot * CHANNELS + SHARED]
+        for x in range(width):
+            line[x] = table[bins[x]]
 
 
 @kernel(allocates=False)
-def _widen(shared: Array, colors: Array, width: int, typicality: Floats, out: Floats) -> None:
-    for channel in range(SHARED):
-        for x in range(0, width, LANES):
-            values = simd.convert(simd.load(shared[channel], x, LANES), np.int32)
-            simd.store(out[channel], x, simd.convert(values, np.float32))
-    line = out[SHARED]
-    for x in range(width):
-        line[x] = typicality[colors[x]] * np.float32(UNIT)
+def _respond(
+    ring: Floats, y: int, templates: Floats, biases: Floats, width: int, partial: Floats, out: Floats
+) -> None:
+    """Each template's response to the windows whose top row is `y`, and the best of them."""
+    modes, turns, height, _, columns = templates.shape
+    groups, stride = (columns + _TAPS - 1) // _TAPS, out.shape[2]
+    best = (3 * turns + y % 3) * stride
+    for turn in range(turns):
+        start = (3 * turn + y % 3) * stride
+        for x in range(0, stride, LANES):
+            simd.store(out, start + x, simd.splat(biases[turn], LANES))
+        for mode in range(modes):
+            for group in range(groups):
+                first, last = columns * group // groups, columns * (group + 1) // groups
+                _weigh_columns(
+                    ring[mode], y % height, templates[mode, turn], first, last - first, width, partial
+                )
+                for x in range(0, stride, LANES):
+                    total = simd.load(out, start + x, LANES)
+                    for tap in range(last - first):
+                        total += simd.load(partial, tap * partial.shape[1] + x + first + tap, LANES)
+                    simd.store(out, start + x, total)
+        for x in range(0, stride, LANES):
+            value = simd.load(out, start + x, LANES)
+            simd.store(out, best + x, simd.maximum(value, simd.load(out, best + x, LANES)) if turn else value)
 
 
 @kernel(allocates=False)
 def _weigh_columns(
-    ring: Floats, y: int, template: Floats, first: int, taps: int, width: int, out: Floats
+    ring: Floats, slot: int, template: Floats, first: int, taps: int, width: int, out: Floats
 ) -> None:
     """Run `_weigh_taps` with a constant number of taps, so that its loop is compiled without branches."""
-    if taps == 7 and _TAPS == 7:
-        _weigh_taps(ring, y, template, first, 7, width, out)
-    elif taps == 6:
-        _weigh_taps(ring, y, template, first, 6, width, out)
-    elif taps == 5:
-        _weigh_taps(ring, y, template, first, 5, width, out)
+    if taps == 7 and _TAPS >= 7:
+        _weigh_taps(ring, slot, template, first, 7, width, out)
+    elif taps == 6 and _TAPS >= 6:
+        _weigh_taps(ring, slot, template, first, 6, width, out)
+    elif taps == 5 and _TAPS >= 5:
+        _weigh_taps(ring, slot, template, first, 5, width, out)
     elif taps == 4:
-        _weigh_taps(ring, y, template, first, 4, width, out)
+        _weigh_taps(ring, slot, template, first, 4, width, out)
+    elif taps == 3 or _TAPS > 4:
+        _weigh_taps(ring, slot, template, first, 3, width, out)
     else:
-        _weigh_taps(ring, y, template, first, 3, width, out)
+        _weigh_taps(ring, slot, template, first, 2, width, out)
 
 
 @kernel(inline=True, allocates=False)
 def _weigh_taps(
-    ring: Floats, y: int, template: Floats, first: int, taps: int, width: int, out: Floats
+    ring: Floats, slot: int, template: Floats, first: int, taps: int, width: int, out: Floats
 ) -> None:
-    """Three to seven template columns against every column of cells: a load feeds them all."""
-    lines, stride, columns = len(ring) * CHANNELS, ring.shape[2], template.shape[2]
-    top = y % len(ring) * CHANNELS
+    """Two to seven template columns against every column of cells: a load feeds them all."""
+    (lines, stride), columns, top = ring.shape, template.shape[2], slot * CHANNELS
     for x in range(0, width, _WIDE):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = simd.splat(np.float32(0), _WIDE)
         at = first
         for start, stop in ((top, lines), (0, top)):  # the ring holds the newest row in place of the oldest
             for line in range(start, stop):
                 cells = simd.load(ring, line * stride + x, _WIDE)
-                s0 = simd.multiply_add(cells, _weight(template, at), s0)
-                s1 = simd.multiply_add(cells, _weight(template, at + 1), s1)
-                s2 = simd.multiply_add(cells, _weight(template, at + 2), s2)
-                s3 = simd.multiply_add(cells, _weight(template, at + 3), s3) if taps > 3 else s3
-                s4 = simd.multiply_add(cells, _weight(template, at + 4), s4) if taps > 4 else s4
-                s5 = simd.multiply_add(cells, _weight(template, at + 5), s5) if taps > 5 else s5
-                s6 = simd.multiply_add(cells, _weight(template, at + 6), s6) if taps > 6 else s6
+                s0 = simd.multiply_add(cells, simd.item(template, at), s0)
+                s1 = simd.multiply_add(cells, simd.item(template, at + 1), s1)
+                s2 = simd.multiply_add(cells, simd.item(template, at + 2), s2) if taps > 2 else s2
+                s3 = simd.multiply_add(cells, simd.item(template, at + 3), s3) if taps > 3 else s3
+                s4 = simd.multiply_add(cells, simd.item(template, at + 4), s4) if taps > 4 else s4
+                s5 = simd.multiply_add(cells, simd.item(template, at + 5), s5) if taps > 5 else s5
+                s6 = simd.multiply_add(cells, simd.item(template, at + 6), s6) if taps > 6 else s6
                 at += columns
         for tap, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
             if tap < taps:
                 simd.store(out, tap * stride + x, sums)
 
 
-@kernel(inline=True, allocates=False)
-def _weight(template: Floats, index: int) -> Any:
-    """`template.flat[index]`, without Numba's test for a negative index."""
-    return simd.total(simd.load(template, index, 1))
-
-
 @kernel(allocates=False)
-def _add_shifted(partial: Floats, first: int, out: Floats) -> None:
-    for x in range(0, len(out), LANES):
-        total = simd.load(out, x, LANES)
-        for tap in range(len(partial)):
-            total += simd.load(partial[tap], x + first + tap, LANES)
-        simd.store(out, x, total)
-
-
-@kernel
-def _local_maxima(responses: Floats, width: int, top: int, floor: float, found: Floats) -> int:
-    count, height, stride = responses.shape
-    best = responses[0]
-    if count > 1:
-        best = empty_planes(1, height, stride)[0]
-        for cell in range(0, best.size, LANES):
-            value = simd.load(responses[0], cell, LANES)
-            for index in range(1, count):
-                value = simd.maximum(simd.load(responses[index], cell, LANES), value)
-            simd.store(best, cell, value)
-    total = 0
-    for y in range(1, height - 1):
-        for start in range(1, width - 1, LANES):
-            lanes = _peak_lanes(best, y * stride + start, floor)
-            for x in range(start, min(start + LANES, width - 1) if lanes else 0):
-                if (lanes >> (x - start)) & 1:
-                    _describe_peak(responses, best, x, y, top, found[total])
-                    total += 1
+def _local_maxima(responses: Floats, y: int, width: int, floor: float, found: Floats, total: int) -> int:
+    """Append the cells of row `y` that top their eight neighbors; of two equal ones, the first."""
+    turns, stride = len(responses) - 1, responses.shape[2]
+    above, own, below = (y + 2) % 3, y % 3, (y + 1) % 3
+    best = responses[turns]
+    for start in range(1, width - 1, LANES):
+        value = simd.load(best, own * stride + start, LANES)
+        peaks = value > floor
+        if not simd.bits(peaks):
+            continue
+        peaks &= value > simd.load(best, own * stride + start - 1, LANES)
+        peaks &= value >= simd.load(best, own * stride + start + 1, LANES)
+        for x in range(start - 1, start + 2):
+            peaks &= value > simd.load(best, above * stride + x, LANES)
+            peaks &= value >= simd.load(best, below * stride + x, LANES)
+        lanes = simd.bits(peaks) & ((1 << min(width - 1 - start, LANES)) - 1)
+        while lanes:
+            x, lanes = start + trailing_zeros(lanes), lanes & (lanes - 1)
+            score, turn = best[own, x], turns - 1
+            shift_x, rise_x = _vertex(best[own, x - 1], score, best[own, x + 1])
+            shift_y, rise_y = _vertex(best[above, x], score, best[below, x])
+            while turn and responses[turn, own, x] != score:
+                turn -= 1
+            found[total, 0], found[total, 1] = x + shift_x, y + shift_y
+            found[total, 2], found[total, 3] = score + (rise_x + rise_y) / 2, turn
+            total += 1
     return total
 
 
-@kernel(inline=True, allocates=False)
-def _peak_lanes(values: Floats, cell: int, floor: float) -> int:
-    """Bits of the cells that top their eight neighbors; of two equal ones, the first."""
-    value = simd.load(values, cell, LANES)
-    peaks, stride = value > floor, values.shape[1]
-    if simd.bits(peaks):
-        for offset in (1, stride - 1, stride, stride + 1):
-            peaks &= value > simd.load(values, cell - offset, LANES)
-            peaks &= value >= simd.load(values, cell + offset, LANES)
-    return int(simd.bits(peaks))
-
-
-@kernel(allocates=False)
-def _describe_peak(responses: Floats, best: Floats, x: int, y: int, top: int, out: Floats) -> None:
-    value = best[y, x]
-    slope_x, slope_y = (best[y, x + 1] - best[y, x - 1]) / 2, (best[y + 1, x] - best[y - 1, x]) / 2
-    shift_x = slope_x / ((value - best[y, x + 1]) + (value - best[y, x - 1]) + 1e-9)
-    shift_y = slope_y / ((value - best[y + 1, x]) + (value - best[y - 1, x]) + 1e-9)
-    out[0], out[1], out[3] = x + shift_x, top + y + shift_y, 0
-    out[2] = value + (shift_x * slope_x + shift_y * slope_y) / 2
-    for index in range(len(responses)):
-        if responses[index, y, x] == value:
-            out[3] = index
+@kernel(inline=True)
+def _vertex(before: float, value: float, after: float) -> tuple[float, float]:
+    """How far the top of the parabola through three values lies from the middle one, and twice its rise."""
+    slope = (after - before) / 2
+    shift = slope / ((value - after) + (value - before) + 1e-9)
+    return shift, shift * slope

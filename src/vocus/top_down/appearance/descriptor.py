@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vocus.imaging.octaves import BLUE, GRAY, GREEN, RED, Octaves, component
+from vocus.imaging.octaves import GRAY, Octaves, component
 from vocus.imaging.patches import sample_patches
-from vocus.imaging.planes import empty_planes
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
@@ -28,8 +27,10 @@ LENGTH = GRID * GRID * FEATURES
 
 _HALF = 2 * GRID  # blocks of 2×2 samples across
 _SIDE = 2 * _HALF + 2  # with a border for gradients
-_COS, _SIN = (tuple(map(np.float32, f(np.arange(6) * np.pi / 6))) for f in (np.cos, np.sin))
+_COS = 0.75**0.5  # of the 30° between directions
 _BLOCK = _SUMS * LANES
+_ROW = GRID * FEATURES
+_SHARE = 1 / GRID**2
 _CHUNK = 32 * LANES  # boxes whose patches are held at once
 
 
@@ -53,134 +54,168 @@ def _per_pose(octaves: Octaves, poses: Floats, typicality: Floats, weights: Floa
 
 @kernel
 def _describe(patches: Array, typicality: Floats, weights: Floats, out: Floats) -> None:
-    blocks, narrow = empty_planes(_HALF, _HALF, _BLOCK), empty_planes(_HALF, GRID, _BLOCK)
-    cells, features = empty_planes(GRID, GRID, _BLOCK), empty_planes(1, LENGTH, LANES)[0]
+    """Blocks are pooled into cells row by row, so that all but the cells stay in the first cache."""
+    colors, blocks = np.empty((_HALF * _HALF, 3, LANES), np.float32), np.empty((_HALF, _BLOCK), np.float32)
+    narrow, cells = np.empty((4, GRID, _BLOCK), np.float32), np.empty((GRID, GRID, _BLOCK), np.float32)
+    features = np.empty((_ROW, LANES), np.float32)
     for batch in range(len(patches)):
+        start = batch * _SIDE * _SIDE
+        _mean_colors(patches, start, typicality, colors)
         for y in range(_HALF):
             for x in range(_HALF):
-                corner = ((2 * y + 1) * _SIDE + 2 * x + 1) * LANES
-                _sum_block(patches[batch], corner, typicality, blocks[y, x])
-        _color_edges(blocks)
-        _pool(blocks, _HALF, _BLOCK, narrow)
-        _pool(narrow, 1, GRID * _BLOCK, cells)
-        if len(weights):
-            _normalize(cells, features)
-            _weigh(features, weights, out[batch])
-        else:
-            _normalize(cells, out[batch])
+                _sum_block(patches, _corner(start, y, x), blocks, x * _SUMS)
+                _color_edges(colors, y, x, blocks)
+            for x in range(GRID):
+                _pool(blocks, _HALF, x, _SUMS, narrow, y % 4 * GRID + x)
+            if (y > 0 and y % 2 == 0) or y == _HALF - 1:
+                _pool(narrow, 4, (y - 1) // 2, GRID * _SUMS, cells, (y - 1) // 2)
+        _finish(cells, features, weights, out, batch * out.shape[1])
 
 
-@kernel(inline=True)
-def _get(values: Floats, index: int) -> Any:
+@kernel(inline=True, allocates=False)
+def _get(values: Array, index: int) -> Any:
     return simd.load(values, index * LANES, LANES)
 
 
+@kernel(inline=True, allocates=False)
+def _put(values: Floats, index: int, vector: Any) -> None:
+    simd.store(values, index * LANES, vector)
+
+
 @kernel(inline=True)
-def _slopes(patch: Array, at: int) -> tuple[Any, Any, Any, Any, Any]:
-    """The gray gradient, its length, the Laplacian and the pixel."""
-    pixel = simd.load(patch, at, LANES)
-    left = component(simd.load(patch, at - LANES, LANES), GRAY)
-    right = component(simd.load(patch, at + LANES, LANES), GRAY)
-    up = component(simd.load(patch, at - _SIDE * LANES, LANES), GRAY)
-    down = component(simd.load(patch, at + _SIDE * LANES, LANES), GRAY)
-    across, along = right - left, down - up
-    ridge = component(pixel, GRAY) * 4 - left - right - up - down
-    return across, along, simd.sqrt(across * across + along * along), ridge, pixel
+def _corner(start: int, y: int, x: int) -> int:
+    """A block's top left sample."""
+    return start + (2 * y + 1) * _SIDE + 2 * x + 1
 
 
 @kernel(allocates=False)
-def _sum_block(patch: Array, corner: int, typicality: Floats, out: Floats) -> None:
-    below = corner + _SIDE * LANES
+def _mean_colors(patches: Array, start: int, typicality: Floats, out: Floats) -> None:
+    """Each block's two opponent colors and their typicality."""
+    for block in range(_HALF * _HALF):
+        corner = _corner(start, block // _HALF, block % _HALF)
+        red_blue = green = simd.splat(np.uint32(0), LANES)
+        for offset in (0, 1, _SIDE, _SIDE + 1):
+            red_blue += _get(patches, corner + offset) & 0xFF00FF
+            green += _get(patches, corner + offset) & 0xFF00
+        a, b, bins = opponents(_quarter(red_blue & 0xFFFF), _quarter(green >> 8), _quarter(red_blue >> 16))
+        _put(out, 3 * block, a)
+        _put(out, 3 * block + 1, b)
+        _put(out, 3 * block + 2, simd.gather(typicality, bins))
+
+
+@kernel(inline=True)
+def _quarter(sums: Any) -> Any:
+    return simd.convert(simd.reinterpret(sums, np.int32), np.float32) * 0.25
+
+
+@kernel(inline=True, allocates=False)
+def _slopes(patches: Array, at: int) -> tuple[Any, Any, Any, Any, Any]:
+    """The gray gradient, its length, the Laplacian and the gray itself."""
+    gray = component(_get(patches, at), GRAY)
+    left, right = component(_get(patches, at - 1), GRAY), component(_get(patches, at + 1), GRAY)
+    up, down = component(_get(patches, at - _SIDE), GRAY), component(_get(patches, at + _SIDE), GRAY)
+    across, along = right - left, down - up
+    length = simd.sqrt(simd.multiply_add(across, across, along * along))
+    return across, along, length, gray * 4 - left - right - up - down, gray
+
+
+@kernel(inline=True)
+def _toward(across: Any, along: Any, direction: int) -> Any:
+    """A gradient's part along one of the first six directions."""
+    if direction % 3 == 0:
+        return along if direction else across
+    flat, steep = (across * _COS, along * 0.5) if direction in (1, 5) else (across * 0.5, along * _COS)
+    return steep + flat if direction < 3 else steep - flat
+
+
+@kernel(allocates=False)
+def _sum_block(patches: Array, corner: int, out: Floats, at: int) -> None:
+    below = corner + _SIDE
     four = (
-        _slopes(patch, corner),
-        _slopes(patch, corner + LANES),
-        _slopes(patch, below),
-        _slopes(patch, below + LANES),
+        _slopes(patches, corner),
+        _slopes(patches, corner + 1),
+        _slopes(patches, below),
+        _slopes(patches, below + 1),
     )
-    zero = simd.splat(np.float32(0), LANES)
+    zero = simd.splat(np.float32(-0.0), LANES)  # adding this zero changes nothing, so LLVM leaves it out
     for direction in range(DIRECTIONS // 2):
         forward = backward = zero
         for across, along, length, _, _ in four:  # a share falls to 0 at the next direction
-            share, floor = across * _COS[direction] + along * _SIN[direction], length * _COS[1]
+            share, floor = _toward(across, along, direction), length * _COS
             forward += simd.maximum(share - floor, 0)
             backward -= simd.minimum(share + floor, 0)
-        simd.store(out, direction * LANES, forward)
-        simd.store(out, (direction + DIRECTIONS // 2) * LANES, backward)
-    energy = bright = dark = red = green = blue = gray = zero
-    for _, _, length, ridge, pixel in four:
+        _put(out, at + direction, forward)
+        _put(out, at + direction + DIRECTIONS // 2, backward)
+    energy = bright = dark = light = zero
+    for _, _, length, ridge, gray in four:
         energy += length
         bright += simd.maximum(ridge, 0)
         dark -= simd.minimum(ridge, 0)
-        red += component(pixel, RED)
-        green += component(pixel, GREEN)
-        blue += component(pixel, BLUE)
-        gray += component(pixel, GRAY)
-    a, b, bins = opponents(red * 0.25, green * 0.25, blue * 0.25)
-    simd.store(out, _ENERGY * LANES, energy * 0.25)
-    simd.store(out, _BRIGHT * LANES, bright * 0.25)
-    simd.store(out, _DARK * LANES, dark * 0.25)
-    simd.store(out, _LIGHT * LANES, gray * 0.25)
-    simd.store(out, _A * LANES, a)
-    simd.store(out, _B * LANES, b)
-    simd.store(out, _TYPICAL * LANES, simd.gather(typicality, bins))
+        light += gray
+    _put(out, at + _ENERGY, energy * 0.25)
+    _put(out, at + _BRIGHT, bright * 0.25)
+    _put(out, at + _DARK, dark * 0.25)
+    _put(out, at + _LIGHT, light * 0.25)
 
 
 @kernel(allocates=False)
-def _color_edges(blocks: Floats) -> None:
-    """The strength of color change along four orientations, beyond its mean over them."""
-    for y in range(_HALF):
-        for x in range(_HALF):
-            left, right = blocks[y, max(x - 1, 0)], blocks[y, min(x + 1, _HALF - 1)]
-            up, down = blocks[max(y - 1, 0), x], blocks[min(y + 1, _HALF - 1), x]
-            ax, ay = _get(right, _A) - _get(left, _A), _get(down, _A) - _get(up, _A)
-            bx, by = _get(right, _B) - _get(left, _B), _get(down, _B) - _get(up, _B)
-            xx, yy, xy = ax * ax + bx * bx, ay * ay + by * by, ax * ay + bx * by
-            mean = (xx + yy) * 0.5
-            floor = simd.sqrt(mean)
-            for index, power in enumerate((xx, mean + xy, yy, mean - xy)):
-                edge = simd.maximum(simd.sqrt(simd.absolute(power)) - floor, 0)
-                simd.store(blocks[y, x], (_COLOR_EDGES + index) * LANES, edge)
+def _color_edges(colors: Floats, y: int, x: int, out: Floats) -> None:
+    """A block's color, and the strength of its change along four orientations, beyond the mean over them."""
+    own = 3 * (y * _HALF + x)
+    left, right = own - 3 * (x > 0), own + 3 * (x < _HALF - 1)
+    up, down = own - 3 * _HALF * (y > 0), own + 3 * _HALF * (y < _HALF - 1)
+    ax, ay = _get(colors, right) - _get(colors, left), _get(colors, down) - _get(colors, up)
+    bx, by = _get(colors, right + 1) - _get(colors, left + 1), _get(colors, down + 1) - _get(colors, up + 1)
+    xx, yy, xy = ax * ax + bx * bx, ay * ay + by * by, ax * ay + bx * by
+    mean = (xx + yy) * 0.5
+    floor = simd.sqrt(mean)
+    for index, power in enumerate((xx, mean + xy, yy, mean - xy)):
+        _put(out, x * _SUMS + _COLOR_EDGES + index, simd.maximum(simd.sqrt(simd.absolute(power)) - floor, 0))
+    for index in range(3):
+        _put(out, x * _SUMS + _A + index, _get(colors, own + index))
+
+
+@kernel(inline=True, allocates=False)
+def _pool(ring: Floats, held: int, cell: int, size: int, out: Floats, goal: int) -> None:
+    """Of sixteen items of `size` vectors, weigh the four around a cell by 1 3 3 1. The ring holds `held`."""
+    before, after = max(2 * cell - 1, 0) % held * size, min(2 * cell + 2, _HALF - 1) % held * size
+    first = 2 * cell % held * size
+    for at in range(size):
+        inner = _get(ring, first + at) + _get(ring, first + size + at)
+        outer = _get(ring, before + at) + _get(ring, after + at)
+        _put(out, goal * size + at, simd.multiply_add(inner, 3, outer) * 0.125)
 
 
 @kernel(allocates=False)
-def _pool(values: Floats, lines: int, size: int, out: Floats) -> None:
-    """Halve `lines` runs of sixteen items of this `size`, with weights 1 3 3 1."""
-    for line in range(lines):
-        start = line * _HALF * size
-        for cell in range(GRID):
-            before, after = start + max(2 * cell - 1, 0) * size, start + min(2 * cell + 2, _HALF - 1) * size
-            first, goal = start + 2 * cell * size, (line * GRID + cell) * size
-            for at in range(0, size, LANES):
-                inner = simd.load(values, first + at, LANES) + simd.load(values, first + size + at, LANES)
-                outer = simd.load(values, before + at, LANES) + simd.load(values, after + at, LANES)
-                simd.store(out, goal + at, simd.multiply_add(inner, 3, outer) * 0.125)
-
-
-@kernel(allocates=False)
-def _normalize(cells: Floats, out: Floats) -> None:
-    """Discount contrast, and scale each kind of feature by how far it can be trusted."""
-    energy = light = square = color = simd.splat(np.float32(0), LANES)
-    share = 1 / GRID**2
+def _finish(cells: Floats, row: Floats, weights: Floats, out: Floats, start: int) -> None:
+    """Discount contrast, scale each kind of feature by how far it can be trusted, and store or weigh them."""
+    energy = light = square = color = zero = simd.splat(np.float32(0), LANES)
     for at in range(0, GRID * GRID * _SUMS, _SUMS):
-        energy += _get(cells, at + _ENERGY) * share
-        light += _get(cells, at + _LIGHT) * share
-        square += _get(cells, at + _LIGHT) * _get(cells, at + _LIGHT) * share
+        own = _get(cells, at + _LIGHT)
+        energy += _get(cells, at + _ENERGY) * _SHARE
+        light += own * _SHARE
+        square += own * own * _SHARE
         for index in range(_COLOR_EDGES, _LIGHT):
-            color += _get(cells, at + index) * share
+            color += _get(cells, at + index) * _SHARE
     light_gain = 0.3 / (simd.sqrt(simd.maximum(square - light * light, 0)) + 8)
     color_gain = 1 / (color + 0.05)
     for y in range(GRID):
         for x in range(GRID):
-            cell, at = cells[y, x], (y * GRID + x) * FEATURES * LANES
-            gain = 2 / (_energy_around(cells, y, x) * 0.6 + energy * 0.3 + _get(cell, _ENERGY) * 0.1 + 3)
-            for index in range(_COLOR_EDGES):
-                simd.store(out, at + index * LANES, simd.sqrt(_get(cell, index) * gain))
-            for index in range(_COLOR_EDGES, _LIGHT):
-                simd.store(out, at + index * LANES, simd.sqrt(_get(cell, index) * color_gain))
-            simd.store(out, at + _LIGHT * LANES, (_get(cell, _LIGHT) - light) * light_gain)
-            simd.store(out, at + _A * LANES, _get(cell, _A) * 0.5)
-            simd.store(out, at + _B * LANES, _get(cell, _B) * 0.5)
-            simd.store(out, at + _TYPICAL * LANES, _get(cell, _TYPICAL))
+            cell, at = (y * GRID + x) * _SUMS, x * FEATURES
+            gain = 2 / (
+                _energy_around(cells, y, x) * 0.6 + energy * 0.3 + _get(cells, cell + _ENERGY) * 0.1 + 3
+            )
+            for index in range(_LIGHT):
+                scale = gain if index < _COLOR_EDGES else color_gain
+                _put(row, at + index, simd.sqrt(_get(cells, cell + index) * scale))
+            _put(row, at + _LIGHT, (_get(cells, cell + _LIGHT) - light) * light_gain)
+            for index in range(_A, FEATURES):
+                _put(row, at + index, _get(cells, cell + index) * (1.0 if index == _TYPICAL else 0.5))
+        for index in range(0 if len(weights) else _ROW):
+            _put(out, start + y * _ROW + index, _get(row, index))
+        for index in range(len(weights)):
+            before = _get(out, start + index) if y else zero
+            _put(out, start + index, before + _weigh(row, weights, index * LENGTH + y * _ROW))
 
 
 @kernel(inline=True, allocates=False)
@@ -188,18 +223,19 @@ def _energy_around(cells: Floats, y: int, x: int) -> Any:
     total = simd.splat(np.float32(0), LANES)
     for row in range(y - 1, y + 2):
         for column in range(x - 1, x + 2):
-            total += _get(cells[min(max(row, 0), GRID - 1), min(max(column, 0), GRID - 1)], _ENERGY)
+            total += _get(
+                cells, (min(max(row, 0), GRID - 1) * GRID + min(max(column, 0), GRID - 1)) * _SUMS + _ENERGY
+            )
     return total * (1 / 9)
 
 
-@kernel(allocates=False)
-def _weigh(features: Floats, weights: Floats, out: Floats) -> None:
-    for row in range(len(weights)):
-        line = weights[row]
-        first = second = third = fourth = simd.splat(np.float32(0), LANES)
-        for index in range(0, LENGTH, 4):
-            first = simd.multiply_add(_get(features, index), line[index], first)
-            second = simd.multiply_add(_get(features, index + 1), line[index + 1], second)
-            third = simd.multiply_add(_get(features, index + 2), line[index + 2], third)
-            fourth = simd.multiply_add(_get(features, index + 3), line[index + 3], fourth)
-        simd.store(out, row * LANES, first + second + third + fourth)
+@kernel(inline=True, allocates=False)
+def _weigh(features: Floats, weights: Floats, start: int) -> Any:
+    """Four sums run side by side, since each must wait for its last step."""
+    first = second = third = fourth = simd.splat(np.float32(0), LANES)
+    for index in range(0, _ROW, 4):
+        first = simd.multiply_add(_get(features, index), simd.item(weights, start + index), first)
+        second = simd.multiply_add(_get(features, index + 1), simd.item(weights, start + index + 1), second)
+        third = simd.multiply_add(_get(features, index + 2), simd.item(weights, start + index + 2), third)
+        fourth = simd.multiply_add(_get(features, index + 3), simd.item(weights, start + index + 3), fourth)
+    return first + second + third + fourth

@@ -97,10 +97,10 @@ class Appearance(Method, frozen=True, tag="appearance"):
             return self.objects(pyramids, expected, modes, options.count)
 
         poses, scores = find_in_parts(scene, self.sizes.expected(scene, self.aspect, options.size), find)
-        boxes = boxes_of(poses[scores > 0])  # 0 is what background scores on average
+        boxes = boxes_of(poses[: np.count_nonzero(scores > 0)])  # 0 is what background scores on average
         kept = outside_better(boxes)
         angles = self.degrees(poses[kept, 4]) if self.rotates else None
-        return Regions(boxes[kept], None, scores[kept], labels[0], angle=angles)
+        return Regions(boxes.take(kept, 0), None, scores[kept], labels[0], angle=angles)
 
     def degrees(self, angles: Array) -> Array:
         """The templates' angles as they are reported: from the first example's, within ±180."""

@@ -1,8 +1,10 @@
 """Poses: rows of x y width height angle, with x y the center and a negative width for a mirror image."""
 
+import math
+
 import numpy as np
 
-from vocus.core.boxes import around, centers, sides
+from vocus.core.boxes import centers, sides
 from vocus.core.suppression import repeats
 from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.jit import kernel
@@ -23,7 +25,9 @@ def poses_of(boxes: Boxes, square: bool) -> Floats:
 
 def boxes_of(poses: Floats) -> Boxes:
     """The boxes of the poses without their angles."""
-    return around(poses[:, :2], np.abs(poses[:, 2:4], dtype=np.float64))
+    boxes = poses[:, :4].astype(np.float64, order="C")
+    _to_corners(boxes)
+    return boxes
 
 
 def sizes_of(poses: Floats) -> Floats:
@@ -65,14 +69,22 @@ def correction(poses: Floats, goals: Floats) -> Floats:
 
 
 @kernel(brief=True, allocates=False)
+def _to_corners(boxes: Boxes) -> None:
+    for index in range(len(boxes)):
+        for axis in range(2):
+            center, half = boxes[index, axis], abs(boxes[index, axis + 2]) / 2
+            boxes[index, axis], boxes[index, axis + 2] = center - half, center + half
+
+
+@kernel(brief=True, allocates=False)
 def _correct(poses: Floats, by: Floats, out: Floats) -> None:
     for index in range(len(poses)):
         pose, change = poses[index], by[index]
-        cos, sin = np.cos(pose[4]), np.sin(pose[4])
+        cos, sin = math.cos(pose[4]), math.sin(pose[4])
         x, y = change[0] * pose[2], change[1] * pose[3]
         out[index, 0], out[index, 1] = pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y
-        out[index, 2] = pose[2] * np.exp(change[2] + change[3])
-        out[index, 3] = pose[3] * np.exp(change[2] - change[3])
+        out[index, 2] = pose[2] * math.exp(change[2] + change[3])
+        out[index, 3] = pose[3] * math.exp(change[2] - change[3])
         out[index, 4] = pose[4] + (change[4] if pose[2] > 0 else -change[4])
 
 

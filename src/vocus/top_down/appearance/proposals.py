@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vocus.core.suppression import NEVER, suppress
-from vocus.imaging.octaves import shrinkage
+from vocus.imaging.octaves import FINEST, shrinkage
 from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
 from vocus.top_down.appearance.correlation import peaks_of
@@ -24,6 +26,7 @@ _CELLS = 5.0  # the object's size under the template
 _CHEAP_PIXELS = 2**17  # an image this small may be enlarged on the off chance
 _USUAL_CELLS = 2**17  # of a level; more of them get more proposals
 _LEVEL_REACH = 1.23  # a level finds sizes within this factor of its own
+_CELL_SIZES = shrinkage(np.arange(FINEST, 64)) * CELL  # in the image's pixels
 
 
 class Window(NamedTuple):
@@ -42,17 +45,11 @@ class Window(NamedTuple):
 
     def levels(self, pyramids: Pyramids, expected: Expectation) -> list[int]:
         """The levels that cover the expected sizes, coarsest first."""
-        fitting = min(pyramids.shape[0] / self.height, pyramids.shape[1] / self.width) * _CELLS * 1.2
-        most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
-        least = expected.least
-        if math.prod(pyramids.shape) > _CHEAP_PIXELS:
-            least = least_in_large_image(least, expected.usual[0])
-        least, levels = least / _LEVEL_REACH, reversed(pyramids.octaves[0].levels)
-        return [level for level in levels if least <= size_at(level) <= most]
+        return list(_bonuses(self, pyramids.shape, pyramids.octaves[0].levels, expected))
 
     def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
         """The poses of the windows with these top left cells."""
-        cell = shrinkage(level) * CELL
+        cell = _CELL_SIZES.take(level - FINEST)
         poses = np.empty((len(x), 5), np.float32)
         poses[:, 0], poses[:, 1] = (
             (x + (self.columns / 2 - MARGIN)) * cell,
@@ -80,27 +77,29 @@ class Proposer(NamedTuple):
 
     def propose(self, pyramids: Pyramids, expected: Expectation, count: int) -> Proposals:
         """The best `count` places, or more in a large image."""
-        levels = self.window.levels(pyramids, expected)
-        if not levels:
+        bonuses = _bonuses(self.window, pyramids.shape, pyramids.octaves[0].levels, expected)
+        if not bonuses:
             return Proposals(np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp))
-        cells = pyramids.shape[0] * pyramids.shape[1] / (shrinkage(levels[-1]) * CELL) ** 2
+        cells = pyramids.shape[0] * pyramids.shape[1] / (shrinkage(min(bonuses)) * CELL) ** 2
         count = int(count * max(cells / _USUAL_CELLS, 1) ** 0.5)
-        rows = self._peaks(pyramids, expected, levels, 2 * count)  # about half repeat each other
+        rows = self._peaks(pyramids, expected, bonuses, 2 * count)  # about half repeat each other
         poses = self._poses(rows)
         kept = suppress(boxes_of(poses), rows[:, 5], 0.5, NEVER)[:count]
-        return Proposals(poses[kept], rows[kept, 2], rows[kept][:, [0, 1, 4]].round().astype(np.intp))
+        rows = rows.take(kept, 0)
+        return Proposals(poses.take(kept, 0), rows[:, 2], np.rint(rows.take((0, 1, 4), 1)).astype(np.intp))
 
-    def _peaks(self, pyramids: Pyramids, expected: Expectation, levels: list[int], count: int) -> Floats:
+    def _peaks(
+        self, pyramids: Pyramids, expected: Expectation, bonuses: Mapping[int, float], count: int
+    ) -> Floats:
         """The best `count` rows of x y score template level rank."""
-        bonuses = expected.bonus(size_at(np.array(levels))).tolist()
         groups: dict[Channels, dict[int, float]] = defaultdict(dict)
-        for channels, level, bonus in zip(pyramids.channels(levels), levels, bonuses, strict=True):
-            groups[channels][level] = bonus
+        for channels, level in zip(pyramids.channels(list(bonuses)), bonuses, strict=True):
+            groups[channels][level] = bonuses[level]
         filtered = pyramids.mask is not None or expected.meters is not None
         parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
         rows = np.concatenate(parts)
         if filtered:
-            rows = _best(rows[pyramids.allows(self._poses(rows))], 8 * count)
+            rows = _best(rows.compress(pyramids.allows(self._poses(rows)), 0), 8 * count)
             rows[:, 5] += expected.metric_bonus(pyramids, self._poses(rows))
         return _best(rows, count)
 
@@ -109,8 +108,22 @@ class Proposer(NamedTuple):
         return self.window.poses(rows[:, 0], rows[:, 1], rows[:, 4].astype(np.intp), angles)
 
 
+@lru_cache(maxsize=256)
+def _bonuses(
+    window: Window, shape: tuple[int, int], levels: range, expected: Expectation
+) -> Mapping[int, float]:
+    """Those of the levels that cover the expected sizes, coarsest first, each with the bonus of its size."""
+    fitting = min(shape[0] / window.height, shape[1] / window.width) * _CELLS * 1.2
+    most = min(max(expected.most * _LEVEL_REACH, size_at(0)), fitting)
+    least = expected.least
+    if math.prod(shape) > _CHEAP_PIXELS:
+        least = least_in_large_image(least, expected.usual[0])
+    chosen = [level for level in reversed(levels) if least / _LEVEL_REACH <= size_at(level) <= most]
+    return dict(zip(chosen, expected.bonus(size_at(np.array(chosen))).tolist(), strict=True))
+
+
 def _best(rows: Floats, count: int) -> Floats:
-    return rows[np.argpartition(rows[:, 5], -count)[-count:]] if len(rows) > count else rows
+    return rows.take(rows[:, 5].argpartition(-count)[-count:], 0) if len(rows) > count else rows
 
 
 def size_at(level: Any) -> Any:

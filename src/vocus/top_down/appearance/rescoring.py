@@ -1,5 +1,6 @@
 """The second stage: a fine template scores each proposal, and linear box regression fits its box."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,14 +44,14 @@ class Rescorer(NamedTuple):
             all_poses.append(poses)
             all_scores.append(scores)
             if look < refits:
-                best = np.argsort(-scores)[: max(int(_REFITTED * len(proposals.poses)), 32)]
-                changes = np.minimum(np.maximum(answers[best, 1:], -_FURTHEST), _FURTHEST)
-                poses, coarse = expected.limited(corrected(poses[best], changes)), coarse[best]
+                best = (-scores).argsort()[: max(int(_REFITTED * len(proposals.poses)), 32)]
+                changes = np.minimum(np.maximum(answers.take(best, 0)[:, 1:], -_FURTHEST), _FURTHEST)
+                poses, coarse = expected.limited(corrected(poses.take(best, 0), changes)), coarse[best]
         poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
         allowed = pyramids.allows(poses)
-        poses, scores = poses[allowed], scores[allowed]
+        poses, scores = poses.compress(allowed, 0), scores[allowed]
         kept = suppress(boxes_of(poses), scores)
-        return poses[kept], scores[kept]
+        return poses.take(kept, 0), scores[kept]
 
     def angles(self, pyramids: Pyramids, boxes: Boxes) -> Floats:
         """The angle in radians at which a rotating template fits each box best."""
@@ -68,16 +69,16 @@ class Rescorer(NamedTuple):
 
     def answers(self, pyramids: Pyramids, poses: Floats) -> Floats:
         """(n, 6): each pose's score and corrections."""
-
-        # Very many poses are visited from top to bottom, since jumping about a large image misses the cache.
-        order = np.argsort(poses[:, 1]) if len(poses) > _POSES_PER_JOB else np.arange(len(poses))
-
-        def answer(start: int) -> Floats:
-            some, total = poses[order[start : start + _POSES_PER_JOB]], self.biases
-            for mode in zip(pyramids.octaves, self.typicality, self.weights, strict=True):
-                total = total + project(mode[0], some, *mode[1:])
+        if len(poses) <= _POSES_PER_JOB:
+            total = self.biases
+            for mode, octaves in enumerate(pyramids.octaves):
+                total = total + project(octaves, poses, self.typicality[mode], self.weights[mode])
             return total
-
+        # Very many poses are visited from top to bottom, since jumping about a large image misses the cache.
+        order = np.argsort(poses[:, 1])
+        jobs = (
+            poses[order[start : start + _POSES_PER_JOB]] for start in range(0, len(poses), _POSES_PER_JOB)
+        )
         answers = np.empty((len(poses), len(self.biases)), np.float32)
-        answers[order] = np.concatenate(parallel_map(answer, range(0, len(poses) or 1, _POSES_PER_JOB)))
+        answers[order] = np.concatenate(parallel_map(partial(self.answers, pyramids), jobs))
         return answers

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from vocus.core.scene import Scene
+from vocus.imaging.distance import least_positive
 from vocus.kernels.arrays import Array, Floats
 from vocus.top_down.appearance.descriptor import SPAN
 from vocus.top_down.appearance.pyramids import Pyramids
@@ -56,7 +57,7 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         least, most = self.searched(scene.shape)
         scales = scene.pixels_per_meter
         if self.meters is not None and scales is not None and (nearest := float(scales.max())) > 0:
-            farthest = float(scales.min(where=scales > 0, initial=nearest))
+            farthest = float(least_positive(scales))
             least = self.meters[0] * farthest * aspect**0.5 / _METRIC_SLACK
             most = self.meters[1] * nearest * aspect**0.5 * _METRIC_SLACK
             least, usual, meters = max(least, _DETAILED), (_DETAILED, math.inf), self.meters
@@ -106,7 +107,9 @@ class Expectation(NamedTuple):
     def limited(self, poses: Floats) -> Floats:
         """The poses, scaled in place until their longer side fits the sizes searched."""
         sizes = np.maximum(abs(poses[:, 2]), poses[:, 3]) / self.elongation
-        poses[:, 2:4] *= (np.minimum(np.maximum(sizes, self.least), self.most) / sizes)[:, None]
+        factors = np.minimum(np.maximum(sizes, self.least), self.most) / sizes
+        poses[:, 2] *= factors
+        poses[:, 3] *= factors
         return poses
 
 
