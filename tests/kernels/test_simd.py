@@ -8,6 +8,7 @@ import pytest
 
 from vocus.kernels import simd
 from vocus.kernels.jit import kernel
+from vocus.kernels.simd import REGISTER_LANES
 
 
 @kernel
@@ -51,15 +52,13 @@ def test_integer_operations_match_numpy():
 
 @kernel
 def _permuted(values, indices, out):
-    picked = simd.permute(
-        simd.load(values, 0, simd.REGISTER_LANES), simd.load(indices, 0, simd.REGISTER_LANES)
-    )
+    picked = simd.permute(simd.load(values, 0, REGISTER_LANES), simd.load(indices, 0, REGISTER_LANES))
     simd.store(out, 0, picked)
     return simd.smallest(picked), simd.item(values, 3)
 
 
 def test_a_permutation_wraps_its_indices():
-    values, indices = np.random.default_rng(0).integers(-99, 99, (2, simd.REGISTER_LANES), np.int32)
+    values, indices = np.random.default_rng(0).integers(-99, 99, (2, REGISTER_LANES), np.int32)
     out, expected = np.empty_like(values), values.take(indices, mode="wrap")
     assert _permuted(values, indices, out) == (expected.min(), values[3])
     assert out.tolist() == expected.tolist()

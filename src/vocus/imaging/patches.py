@@ -98,7 +98,7 @@ def _list_rows(downs: Array, layout: Layout, sources: Array, slots: Array) -> in
     """List where the image's rows above and below each sample start. Neighbors share what they can."""
     slot, before = -2, -2
     for index in range(len(slots)):
-        row = np.int64(simd.item(downs, index) >> 8)
+        row = int(np.int64(simd.item(downs, index) >> 8))
         slot += row - before if 0 <= row - before < 2 else 2
         slots[index], before = slot, row
         sources[slot], sources[slot + 1] = row_of(layout, row), row_of(layout, row + 1)
@@ -139,7 +139,7 @@ def _mix_rows(resized: Array, slots: Array, downs: Array, out: Array, start: int
 
 @kernel(allocates=False)
 def _weave(patches: Array, size: int, out: Array, start: int) -> None:
-    """Take from the four quarters in turn. Done twice, this puts each of sixteen patches into its own lane."""
+    """Take from the four quarters in turn. Done twice, this puts each of 16 patches into its own lane."""
     quarter = 4 * size
     for step in range(0, quarter, REGISTER_LANES):
         at = min(step, quarter - REGISTER_LANES)
@@ -229,7 +229,7 @@ def _twice(shares: Any) -> Any:
 
 @kernel(inline=True)
 def _mix(first: Any, second: Any, share: Any) -> Any:
-    """Interpolate packed pixels, with `share` 256ths of the second. Steps may overflow, but no result does."""
+    """Interpolate packed pixels, with `share` 256ths of the second. Steps may overflow, but not results."""
     one, other = simd.reinterpret(first, np.uint16), simd.reinterpret(second, np.uint16)
     even = (one << 8) + 128 + ((other & 255) - (one & 255)) * share
     odd = (one & 0xFF00) + 128 + ((other >> 8) - (one >> 8)) * share
