@@ -374,3 +374,38 @@ def test_text_with_a_space_does_not_shift_the_coordinates(tmp_path):
     (tmp_path / "a.csv").write_text("class,x,y,z\nwall,1,2,3\nroom 5,1,2,3")
     with pytest.raises(FileError, match="not a point like the first"):
         read_scan(tmp_path / "a.csv")
+
+
+def text_cloud(path, rows, names="x y z"):
+    """Rows of words as an XYZ, PCD or PLY file, all of whose fields are floats."""
+    fields = "".join(f"property float {name}\n" for name in names.split())
+    header = {
+        ".pcd": f"FIELDS {names}\nPOINTS {len(rows)}\nDATA ascii\n",
+        ".ply": f"ply\nformat ascii 1.0\nelement vertex {len(rows)}\n{fields}end_header\n",
+    }.get(path.suffix, "")
+    path.write_text(header + "".join(" ".join(map(str, row)) + "\n" for row in rows), "utf-8")
+    return read_scan(path)
+
+
+WALL = [(4, y, z) for y in np.linspace(-2, 2, 30).tolist() for z in np.linspace(-1, 1, 20).tolist()]
+
+
+@pytest.mark.parametrize("name", ["a.xyz", "a.pcd", "a.ply"])
+def test_missing_values_may_be_spelled_as_on_windows(tmp_path, name):
+    missing = [("1.#QNAN", "-1.#IND00", "-nan(ind)")]
+    scan = text_cloud(tmp_path / name, missing + WALL + missing)
+    np.testing.assert_allclose(scan.points, [[np.nan] * 3, *WALL, [np.nan] * 3], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "spell", [int, lambda bits: bits | 255 << 24, lambda bits: np.uint32(bits).view("f4")]
+)
+def test_a_packed_color_may_be_a_whole_number_or_a_float_with_its_bits(tmp_path, spell):
+    rows = [(*point, spell(place % 256 << 16 | 0x4007)) for place, point in enumerate(WALL)]
+    scan = text_cloud(tmp_path / "a.pcd", rows, "x y z rgb")
+    assert scan.color.tolist() == [[place % 256, 0x40, 7] for place in range(len(WALL))]
+
+
+def test_a_typographic_minus_is_a_minus(tmp_path):
+    rows = [[str(value).replace("-", "−") for value in point] for point in WALL]
+    np.testing.assert_allclose(text_cloud(tmp_path / "a.xyz", rows).points, WALL, atol=1e-6)

@@ -1,6 +1,7 @@
 """What scan formats share: a header of text lines, then one record of numbers for each point."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -13,6 +14,7 @@ from vocus.kernels.arrays import Array
 
 _HEADER_LINES = 10_000
 _LONGEST_LINE = 1 << 16
+_WINDOWS_NAN = re.compile(r"1\.#(QNAN|SNAN|IND|INF)0*|nan\(\w*\)")
 
 
 def read_header(stream: BinaryIO, last: str, kind: str) -> list[list[str]]:
@@ -59,15 +61,26 @@ def text_records(lines: Iterable[bytes], fields: Sequence[tuple[str, str, int]],
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # about an empty file, which is refused below
             rows = islice(filter(bytes.strip, lines), count)
-            table = np.loadtxt(rows, usecols=list(columns.values()), ndmin=2)
+            table = np.loadtxt(
+                (plain_nans(row.decode("latin-1")) for row in rows), usecols=list(columns.values()), ndmin=2
+            )
     except ValueError as error:
         raise InputError(f"a point does not fit the header ({error}). Export the file again.") from error
     check_complete(len(table), count)
     records = np.zeros(count, record_type(fields))
     with np.errstate(invalid="ignore"):  # writers put "nan" in whole-number fields too
         for name, column in zip(columns, table.T, strict=True):
-            records[name] = column
+            # A packed color of type float is written as its whole number, or as the float with those bits.
+            is_packed = (
+                name.lower() in ("rgb", "rgba") and records[name].itemsize == 4 and (column >= 1).any()
+            )
+            records[name] = column.astype(np.uint32).view(records[name].dtype) if is_packed else column
     return records
+
+
+def plain_nans(line: str) -> str:
+    """Respell the missing values that programs built for Windows write, such as -1.#IND and -nan(ind)."""
+    return _WINDOWS_NAN.sub("nan", line) if "#" in line or "(" in line else line
 
 
 def check_complete(found: int, declared: int) -> None:

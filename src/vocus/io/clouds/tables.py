@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vocus.errors import InputError
-from vocus.io.clouds.records import check_complete
+from vocus.io.clouds.records import check_complete, plain_nans
 from vocus.kernels.arrays import Array
 from vocus.laser.options import ScanOptions, option
 from vocus.laser.scan import MAX_POINTS, Scan, check_count
@@ -94,7 +94,8 @@ def _usual_columns(table: Array) -> tuple[str, ...]:
 
 def _read_rows(path: Path, options: ScanOptions) -> tuple[Array, tuple[str, ...]]:
     """The columns and their names. Titles and point counts are skipped, and text is named _."""
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = map(plain_nans, file)
         first, header, counts = _first_point(lines)
         table = _translation(first)
         cells = first.translate(table).split()
