@@ -47,6 +47,15 @@ def naming_file(name: object) -> Iterator[None]:
         raise FileError(f"{name}: {error}") from error
 
 
+@contextmanager
+def file_access(name: object, action: str, remedy: str = "") -> Iterator[None]:
+    """Turn the system's refusal in the block into "NAME: cannot ACTION (its cause). REMEDY"."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"{name}: cannot {action} ({error.strerror or error}). {remedy}".rstrip()) from error
+
+
 def number(name: str, value: Any, least: float, most: float) -> float:
     """`value` as a float, if it lies from `least` to `most`."""
     if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:

@@ -9,7 +9,7 @@ import numpy as np
 from vocus.attentive.answers import read_answers
 from vocus.attentive.cropping import cut_crops, squares
 from vocus.attentive.merging import UNCUT, Look, merge_looks
-from vocus.core.boxes import areas, around, centers, iou, sides
+from vocus.core.boxes import areas, around, centers, clipped, iou, sides
 from vocus.core.classifier import has_size, name_of
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
@@ -115,11 +115,11 @@ class CropClassifier:
 
     def _accepted(self, found: Regions, shape: tuple[int, int]) -> Regions:
         """The detections that score enough, labelled and clipped to the image."""
-        boxes = found.xyxy.clip(0, shape[::-1] * 2)
+        boxes = clipped(found.xyxy, shape)
         names = {"": self.label, **{str(number): name for number, name in enumerate(self.labels)}}
         label = [names.get(given, given) for given in found.label.tolist()]
-        clipped = Regions(boxes, found.peak.clip(boxes[:, :2], boxes[:, 2:]), found.score, label)
-        return clipped[(found.score >= self.min_score) & (areas(boxes) > 0)]
+        named = Regions(boxes, found.peak.clip(boxes[:, :2], boxes[:, 2:]), found.score, label)
+        return named[(found.score >= self.min_score) & (areas(boxes) > 0)]
 
 
 def _needed_and_shown(objects: Boxes, windows: Boxes) -> tuple[Mask, Mask]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from vocus.attentive.embedding import FEATURES, Embedder
 from vocus.attentive.merging import UNCUT, merge_looks
-from vocus.core.boxes import around
+from vocus.core.boxes import around, clipped
 from vocus.core.classifier import has_size
 from vocus.core.files import PathLike
 from vocus.core.regions import Regions
@@ -106,7 +106,7 @@ class Verifier:
             share = np.where(guided[in_doubt], _CROP_SHARE, 1)
             scores[in_doubt] = share * seen + (1 - share) * attention[in_doubt]
         labels = np.where(known, regions.label, self.label)
-        found = regions.replace(xyxy=boxes.clip(0, scene.shape[::-1] * 2), score=scores, label=labels)
+        found = regions.replace(xyxy=clipped(boxes, scene.shape), score=scores, label=labels)
         accepted = np.flatnonzero(scores >= self.min_score)
         looks = [(found[index], UNCUT) for index in accepted]
         return merge_looks(looks, scene.shape, 0.5 if sized.all() else _ROUGH_OVERLAP)

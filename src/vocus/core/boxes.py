@@ -20,6 +20,11 @@ def around(middles: Array, sizes: Array) -> Boxes:
     return np.hstack([middles - sizes / 2, middles + sizes / 2])
 
 
+def clipped(boxes: Boxes, shape: tuple[int, ...]) -> Boxes:
+    """The boxes cut to an image of this (height, width)."""
+    return np.asarray(boxes.clip(0, (shape[1], shape[0]) * 2))
+
+
 def contains(boxes: Boxes, points: Array) -> Mask:
     """(points, boxes): whether each x y point lies in each box, borders included."""
     return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(2))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vocus.core.boxes import clipped, sides
 from vocus.core.regions import Regions, as_boxes
 from vocus.errors import InputError
 from vocus.kernels.arrays import Boxes
@@ -53,7 +54,7 @@ class Example:
         vars(self).update(
             rejected=as_boxes(rejected, "rejected"), partial=bool(partial), name=name, label=label
         )
-        self._refuse((self.boxes[:, 2:] <= self.boxes[:, :2]).any(1), "is empty")
+        self._refuse((sides(self.boxes) <= 0).any(1), "is empty")
 
     @property
     def boxes(self) -> Boxes:
@@ -75,10 +76,9 @@ class Example:
 
     def boxes_within(self, shape: tuple[int, ...]) -> Boxes:
         """The boxes clipped to an image of this (height, width); one wholly outside is an error."""
-        height, width = shape[:2]
-        clipped: Boxes = self.boxes.clip(0, [width, height, width, height])
-        self._refuse((clipped[:, 2:] <= clipped[:, :2]).any(1), f"lies outside the {width}×{height} image")
-        return clipped
+        boxes = clipped(self.boxes, shape)
+        self._refuse((sides(boxes) <= 0).any(1), f"lies outside the {shape[1]}×{shape[0]} image")
+        return boxes
 
     def __repr__(self) -> str:
         return f"Example(name={self.name!r}, label={self.label!r}, boxes={self.boxes.tolist()})"

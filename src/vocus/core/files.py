@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vocus.errors import FileError
+from vocus.errors import FileError, file_access
 
 PathLike = str | os.PathLike[str]
 
@@ -109,13 +109,11 @@ def _beginning(path: str) -> bytes:
 
 def read_bytes(path: PathLike, *, limit: int, kind: str) -> bytes:
     """Read a file of at most `limit` bytes. `kind` names it in errors, as in "target file"."""
-    try:
+    with file_access(path, f"read the {kind}", "Check the path."):
         size = os.stat(path).st_size
         if size > limit:
             raise FileError(f"{path}: {size / 2**20:.0f} MB is past the {limit >> 20} MB limit for a {kind}.")
         return Path(path).read_bytes()
-    except OSError as error:
-        raise FileError(f"{path}: cannot read the {kind} ({error.strerror}). Check the path.") from error
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from vocus.core.boxes import sides
+from vocus.core.boxes import clipped, sides
 from vocus.core.files import FOLDER, PathLike, check_outputs
 from vocus.core.regions import Regions
-from vocus.errors import FileError, InputError
+from vocus.errors import FileError, InputError, file_access
 from vocus.labels.formats.coco import CocoWriter
 from vocus.labels.formats.voc import VocWriter
 from vocus.labels.formats.yolo import YoloWriter
@@ -79,21 +79,18 @@ class DataSet:
 
     def begin(self, stems: Iterable[str]) -> None:
         """Make the folders, and note which `stems` the new files begin with."""
-        try:
+        with file_access(self.folder, "write there"):
             for folder in (self._writer.folder, self.image_folder):
                 folder.mkdir(parents=True, exist_ok=True)
             (self._writer.folder / _INVENTORY).write_text("".join(f"{stem}\n" for stem in stems), "utf-8")
-        except OSError as error:
-            raise FileError(f"{self.folder}: cannot write there ({error.strerror}).") from error
 
     def add(self, file: str, shape: tuple[int, int], regions: Regions) -> None:
         """Add the labels of a file in `image_folder`, whose (height, width) is `shape`."""
-        height, width = shape
-        regions = regions.replace(xyxy=regions.xyxy.clip(0, [width, height, width, height]).round(2))
+        regions = regions.replace(xyxy=clipped(regions.xyxy, shape).round(2))
         regions = regions[(sides(regions.xyxy) >= 1).all(1)]
         self.totals |= {label: 0 for label in regions.label.tolist() if label not in self.totals}
         self._writer.labels = list(self.totals)  # a classifier may not know all of its labels beforehand
-        self._writer.add(file, (width, height), regions)
+        self._writer.add(file, (shape[1], shape[0]), regions)
         self.images += 1
         for label in regions.label.tolist():
             self.totals[label] += 1
@@ -114,16 +111,12 @@ class DataSet:
 
     def _replace_earlier(self) -> None:
         draft = self._writer.folder
-        try:
+        with file_access(self.folder, "replace the data set", f"The new one is in {draft}."):
             self.image_folder.rename(draft / self._writer.image_folder)
             for file in self._earlier:
                 file.unlink(missing_ok=True)
             for file in _files_in(draft):
                 os.renames(file, self.folder / file.relative_to(draft))
-        except OSError as error:
-            raise FileError(
-                f"{self.folder}: cannot replace the data set ({error.strerror}). The new one is in {draft}."
-            ) from error
         self.is_draft = False
         for place, _, _ in os.walk(self.folder, topdown=False):
             with suppress(OSError):  # only an empty folder goes

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vocus.core.files import PathLike
-from vocus.errors import FileError, MissingExtraError, naming_file
+from vocus.errors import FileError, MissingExtraError, file_access, naming_file
 from vocus.laser.options import ScanOptions, merged
 
 if TYPE_CHECKING:
@@ -58,10 +58,8 @@ def read_scan(path: PathLike, options: ScanOptions | None = None, **overrides: A
         raise FileError(f"{path}: not a scan format that vocus reads. It reads: {' '.join(_READERS)}.")
     module, function = _READERS[file.suffix.lower()].split(".")
     reader = getattr(import_module(f"{__package__}.{module}"), function)
-    try:
+    with file_access(path, "read the scan", "Check the path."):
         file.open("rb").close()
-    except OSError as error:
-        raise FileError(f"{path}: cannot read the scan ({error.strerror}). Check the path.") from error
     try:
         with naming_file(path):
             scan: Scan = reader(file, options)

@@ -17,7 +17,7 @@ from msgspec import Meta, Struct, ValidationError, convert, to_builtins
 from vocus.attentive.conversions import to_coco
 from vocus.core.files import PathLike
 from vocus.core.regions import Regions
-from vocus.errors import FileError
+from vocus.errors import FileError, file_access
 from vocus.io.results import Format, Result
 from vocus.labels.parsing import first_keys, frame_number, is_set, name_of, read_label_bytes, stated_size
 from vocus.labels.records import Annotation, Corners, LabelSet, Mark, NotLabelsError, from_results
@@ -176,11 +176,8 @@ class CocoWriter(Writer):
         os.replace(self._draft, self.folder / self.index)
 
     def _append(self, text: str) -> None:
-        try:
-            with open(self._draft, "a", encoding="ascii") as draft:
-                draft.write(text)
-        except OSError as error:
-            raise FileError(f"{self.folder / self.index}: cannot write it ({error.strerror}).") from error
+        with file_access(self.folder / self.index, "write it"), open(self._draft, "ab") as draft:
+            draft.write(text.encode())
 
 
 class CocoResults(Format):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vocus.core.boxes import clipped
 from vocus.errors import FileError
 from vocus.io.folders import suffix_of, walk
 from vocus.io.grids import WGS84
@@ -103,8 +104,8 @@ def _boxes_on(raster: Raster, points: Array, starts: Array, crs: str) -> tuple[B
     except ValueError as error:
         raise ValueError(f"its coordinate system {crs} is unknown") from error
     boxes = np.hstack([np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)])
-    size = raster.shape[::-1]
-    return boxes.clip(0, size * 2), np.asarray(((boxes[:, :2] < size) & (boxes[:, 2:] > 0)).all(1))
+    is_on = ((boxes[:, :2] < raster.shape[::-1]) & (boxes[:, 2:] > 0)).all(1)
+    return clipped(boxes, raster.shape), np.asarray(is_on)
 
 
 def _under_the_shapes(path: Path, held: dict[str, Mask]) -> list[str]:
