@@ -143,7 +143,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=["teaching", "opening"])
     arguments.add_argument("--method", choices=["neural", "appearance"])
-    arguments.add_argument("--cases", type=int, default=5, help="how many of the cases to time")
+    arguments.add_argument("--cases", type=int, nargs="+", default=range(5), help="the rows to time, from 0")
     given = arguments.parse_args()
     method = given.method or ("appearance" if given.quick else "neural")
     count, rounds = (4, 2) if given.quick else (50, 10)
@@ -165,7 +165,7 @@ def main():
             "Right after one box",
             "MB",
         ]
-        chosen = list(cases.items())[: 1 if given.quick else given.cases]
+        chosen = [list(cases.items())[row] for row in ([0] if given.quick else given.cases)]
         print_table(header, (teaching(name, count, rounds, method, **options) for name, options in chosen))
     if given.only != "teaching":
         header = ["Photos", "Command to first screen, s", "Box to the first 50 results, s"]

@@ -75,7 +75,7 @@ def run(*words):
     while process.poll() is None:
         most = max(most, memory_of(process.pid))
         with suppress(subprocess.TimeoutExpired):
-            process.wait(0.1)
+            process.wait(0.5)  # reading the memory more often would take a tenth of a core
     if process.returncode:
         raise SystemExit(f"vocus {' '.join(map(str, words))} failed.")
     return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), most
