@@ -14,6 +14,7 @@ import vocus
 from vocus.core.boxes import iou
 from vocus.demo.surveys import write_survey
 from vocus.errors import FileError
+from vocus.labels.chips import raster_examples
 
 UTM = Affine(0.1, 0, 500_000, 0, -0.1, 5_400_000)
 BOXES = np.array([(10, 20, 50, 45), (120, 60, 150, 100.5)])
@@ -126,6 +127,14 @@ def test_a_large_raster_gives_chips_with_each_object_once(write, field, tmp_path
         assert len(example.boxes) + len(example.ignore) == shown.sum()
         placed += (example.boxes + np.array([left, top] * 2)).tolist()
     assert sorted(placed) == sorted(field.boxes.tolist())
+
+
+@pytest.mark.usefixtures("small_windows")
+def test_chips_keep_their_rejections(write, field, tmp_path):
+    rejected = [(800, 600, 830, 640), (0, 0, 20, 20)]
+    example = vocus.Example(None, (900, 700, 940, 740), rejected=rejected, name="a")
+    (chip,) = raster_examples(example, str(write(tmp_path / "ortho.tif", field.image)))
+    assert (chip.name, chip.rejected.tolist()) == ("a at 700,500", [[100, 100, 130, 140]])
 
 
 def test_a_box_on_the_command_line_teaches_the_size_in_meters(ortho, command, tmp_path):

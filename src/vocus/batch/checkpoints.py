@@ -11,7 +11,7 @@ from typing import Any
 
 from vocus.core.files import write_atomically
 from vocus.core.regions import Regions
-from vocus.errors import FileError
+from vocus.errors import file_access
 from vocus.io.journal import build_checksum
 from vocus.io.rasters import Raster
 
@@ -52,11 +52,8 @@ class Checkpoint:
 
     def add(self, window: Found) -> None:
         """Keep the next window's regions."""
-        try:
-            with open(self.path, "a", encoding="ascii") as file:
-                file.write(_line(window))
-        except OSError as error:
-            raise FileError(f"{self.path}: cannot write the file ({error.strerror}).") from error
+        with file_access(self.path, "write the file"), open(self.path, "a", encoding="ascii") as file:
+            file.write(_line(window))
 
     def end(self) -> None:
         """The raster's result is written."""

@@ -20,7 +20,7 @@ from vocus.batch.run import Batch, Inputs, Results, as_paths, thresholded
 from vocus.core.files import PathLike, write_atomically
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene
-from vocus.errors import FileError, InputError, number
+from vocus.errors import FileError, InputError, file_access, number
 from vocus.finding.finder import Finder
 from vocus.imaging.orientation import UPRIGHT
 from vocus.io.clouds import files_behind, write_rendering
@@ -204,10 +204,8 @@ def save_still(source: Source, stem: Path) -> Path:
         and image_header(source.location)[1] == UPRIGHT
         and not files_behind(source.location)
     ):
-        try:
+        with file_access(source.name, "copy it"):
             write_atomically(file := Path(f"{stem}{suffix}"), Path(source.location).read_bytes())
-        except OSError as error:
-            raise FileError(f"{source.name}: cannot copy it ({error.strerror}).") from error
     else:
         file = Path(f"{stem}.jpg" if suffix in _PHOTOS else f"{stem}.png")
         write_image(file, read_frame(source).image)

@@ -66,7 +66,7 @@ def show_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table whose first column is a name and whose others are figures."""
     from rich import box
     from rich.table import Table
@@ -76,7 +76,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stder
         table.add_column(printable(name), justify="right" if place else "left", overflow="fold")
     for row in rows:
         table.add_row(*(printable(one_line(cell)) for cell in row))
-    console = _console(stderr)
+    console = _console(stderr=False)
     with console.capture() as captured:  # rich would end the process itself on a closed pipe
         console.print(table)
     print(captured.get(), end="", file=console.file, flush=True)

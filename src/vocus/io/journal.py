@@ -14,12 +14,12 @@ import warnings
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
-from vocus.errors import FileError
+from vocus.errors import FileError, file_access
 from vocus.io.results import Format, Result
 
 _VERSION = 2
@@ -396,11 +396,5 @@ def _lock(journal: BinaryIO, path: Path) -> None:
             pass
 
 
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FileError(
-            f"{path}: cannot write the results ({error.strerror}). Those so far are kept."
-        ) from error
+def _writing(path: Path) -> AbstractContextManager[None]:
+    return file_access(path, "write the results", "Those so far are kept.")

@@ -37,13 +37,12 @@ def raster_examples(example: Example, path: str, bands: Sequence[int] | None = N
     examples = []
     for number in np.unique(chosen):
         chip, is_own = chips[number], owners == number
-        others = np.concatenate([boxes[~is_own], example.ignore])
-        shown = others[intersections(others, chip[None].astype(float))[:, 0] > 0]
         examples.append(
             Example(
                 partial(_read, raster.path, raster, chip.tolist()),
                 example.regions[is_own].transformed(shift=-chip[:2]),
-                ignore=shown - np.tile(chip[:2], 2),
+                ignore=_in_chip(np.concatenate([boxes[~is_own], example.ignore]), chip),
+                rejected=_in_chip(example.rejected, chip),
                 partial=example.partial,
                 name=f"{example.name} at {chip[0]},{chip[1]}",
                 label=_label(example),
@@ -68,6 +67,11 @@ def _chips_for(raster: Raster, boxes: Boxes) -> tuple[Array, Array]:
     x, y = centers(boxes).T
     rows, columns = np.searchsorted(tops[1:], y, "right"), np.searchsorted(lefts[1:], x, "right")
     return chips, rows * len(lefts) + columns
+
+
+def _in_chip(boxes: Boxes, chip: Array) -> Boxes:
+    """Those that reach into it, in its own pixels."""
+    return boxes[intersections(boxes, chip[None].astype(float))[:, 0] > 0] - np.tile(chip[:2], 2)
 
 
 def _label(example: Example) -> str:

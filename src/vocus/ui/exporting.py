@@ -6,7 +6,7 @@ from pathlib import Path
 from vocus.batch.counting import Tally
 from vocus.batch.labelling import save_still
 from vocus.core.regions import Regions
-from vocus.errors import FileError, InputError
+from vocus.errors import InputError, file_access
 from vocus.io.images import image_shape, write_image
 from vocus.io.results import Result
 from vocus.io.sources import read_frame
@@ -41,10 +41,8 @@ def zipped_labels(session: TeachingSession, format: DataSetFormat, only_complete
             else:
                 write_image(file := frame_file(stem, shot.frame), read_frame(source, shot.frame).image)
             data.add(file.name, image_shape(file), regions)
-    try:
+    with file_access(place, "write the ZIP file", "Free some space."):
         return Path(shutil.make_archive(str(folder), "zip", folder))
-    except OSError as error:
-        raise FileError(f"{place}: cannot write the ZIP file ({error.strerror}). Free some space.") from error
 
 
 def _objects(session: TeachingSession, only_complete: bool) -> dict[Shot, Regions]:
