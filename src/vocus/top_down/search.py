@@ -139,6 +139,7 @@ def as_targets(target: Any) -> Sequence[Target | None]:
 def _search_one(scene: Scene, target: Target | None, options: SearchOptions) -> Regions:
     if target is None or options.top_down < 1:
         return _Blend(scene, target, options).foci().regions
+    target.check_scene(scene)
     return best_regions(scene, target.method.find(scene, options, target.labels), options)
 
 
@@ -150,6 +151,7 @@ class _Blend:
         if target is None:
             own = ScoreMap(scene, _bottom_up(scene, scene.settings, options.size), scene.settings, "")
         else:
+            target.check_scene(scene)
             own = target.method.score_map(scene, options, target.labels)
         values = own.values
         if self._blended:

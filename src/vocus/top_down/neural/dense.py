@@ -22,6 +22,7 @@ from vocus.kernels.jit import kernel
 from vocus.top_down.appearance.sizes import Expectation
 from vocus.top_down.neural.features import CELL, CELL_LENGTH, UNIT, cell_features
 from vocus.top_down.neural.inputs import resized_input
+from vocus.top_down.neural.keeping import kept
 from vocus.top_down.neural.layers import Matrix, Quantized
 from vocus.top_down.neural.regression import CHANGES
 from vocus.top_down.neural.trunk import Network
@@ -49,7 +50,8 @@ class LevelTile(NamedTuple):
 
     def features(self, network: Network, octaves: Octaves) -> Array:
         """(rows, columns, CELL_LENGTH)."""
-        return np.asarray(cell_features(network(resized_input(octaves, np.array(self.box), self.shape)))[0])
+        batch = resized_input(octaves, np.array(self.box), self.shape)
+        return kept(network, batch, lambda: np.asarray(cell_features(network(batch))[0]))
 
     def from_image(self, boxes: Boxes) -> Boxes:
         """Boxes in the image's pixels, in those of the tile."""
