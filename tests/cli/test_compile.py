@@ -1,11 +1,15 @@
 """`vocus compile`: afterwards, other processes find their kernels in the cache."""
 
+import importlib.util
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numba
 import pytest
 
+from vocus.cli import background
 from vocus.cli.compile import compile
 from vocus.errors import VocusError
 
@@ -42,6 +46,27 @@ def test_nothing_is_left_to_compile(tmp_path):
     program = f"from vocus.cli.compile import compile; compile(*{FEATURES})"
     assert "The kernels are in" in subprocess.check_output([sys.executable, "-c", program], text=True)
     assert subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, cwd=tmp_path).strip() == "[]"
+
+
+def test_another_process_compiles_meanwhile_and_ignores_modules_in_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "kernels")
+    monkeypatch.setattr(background, "thread_count", lambda: 2)
+    with background.rehearsing(["overview"]):
+        pass
+    assert list(tmp_path.glob("kernels/vocus/rgb_to_gray_a_b-*"))
+
+
+def test_bytecode_is_written_even_where_python_writes_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path))
+    monkeypatch.setattr("vocus.cli.rehearsal.rehearsals", lambda: {"nothing": list})
+    monkeypatch.setattr("vocus.cli.compile.sys", SimpleNamespace(modules={"numba": numba, "blocked": None}))
+    compile()
+    for file in (numba.__file__, background.__file__):
+        assert Path(importlib.util.cache_from_source(file)).is_file()
 
 
 def test_an_unknown_feature_and_a_folder_that_takes_nothing_are_refused(tmp_path, monkeypatch):

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from vocus.imaging.planes import empty_planes
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
@@ -80,7 +79,7 @@ def _integral(plane: Floats, width: int, margin: int) -> Array:
     """`sums[y + 1, margin + x]` adds up the cells up to x and y; the margins continue it flat."""
     height, stride = plane.shape
     length = stride + 2 * margin
-    sums: Array = empty_planes(1, height + 1, length)[0].view(np.int32)
+    sums = np.empty((height + 1, length), np.int32)
     zero = simd.splat(np.int32(0), LANES)
     lanes = simd.running_total(zero + 1)
     for x in range(0, length, LANES):

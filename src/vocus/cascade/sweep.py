@@ -61,11 +61,9 @@ def sweep(
 @kernel(inline=True)
 def _allocate(layout: TableLayout) -> _TileBuffers:
     plane, grid = layout.rows * layout.stride, (TILE_HEIGHT, TILE_WIDTH // LANES)
-    room = np.empty(3 * plane + LANES, np.int32)
-    aligned = -as_int64(room.ctypes.data) // 4 % LANES
     return _TileBuffers(
         np.empty(plane, np.uint8),
-        room[aligned : aligned + 3 * plane],
+        np.empty(3 * plane, np.int32),
         np.empty(plane, np.float32),
         np.empty(grid, np.int64),
         np.empty((grid[0] * grid[1], 3), np.int64),

@@ -51,7 +51,8 @@ def areas_around(foci: Boxes) -> Array:
 @kernel
 def _widen(foci: Boxes, areas: Array) -> int:
     count = 0
-    near, far = SIZE_TOLERANCE**2, (_FRAMING * SIZE_TOLERANCE) ** 2
+    near = SIZE_TOLERANCE * SIZE_TOLERANCE
+    far = near * _FRAMING * _FRAMING
     for index in range(len(foci)):
         focus = foci[index]
         pixels = (focus[2] - focus[0]) * (focus[3] - focus[1])

@@ -36,7 +36,7 @@ def _tag(name: str, *values: Any) -> str:
 
 
 def _items(items: Iterable[str]) -> str:
-    return "".join("\n" + _tag("_", item) for item in items)
+    return "".join([f"\n<_>{item}</_>" for item in items])
 
 
 def _own_lines(own: dict[str, Any], settings: ScanSettings) -> Iterable[str]:
@@ -73,10 +73,15 @@ def _tree_items(stages: Stages) -> Iterator[str]:
 
 def _feature_items(stages: Stages) -> Iterable[str]:
     for rects, weights, tilted in zip(
-        stages.rects.tolist(), stages.weights.tolist(), stages.tilted, strict=True
+        stages.rects.tolist(), stages.weights.tolist(), stages.tilted.tolist(), strict=True
     ):
         if stages.lbp:
             yield _tag("rect", *rects[0])
         else:
-            used = (_tag("_", *rects[index], weights[index]) for index in range(3 if weights[2] else 2))
-            yield _tag("rects", *used) + _tag("tilted", int(tilted))
+            used = [
+                f"<_>{x} {y} {width} {height} {weight}</_>"
+                for (x, y, width, height), weight in zip(
+                    rects, weights[: 3 if weights[2] else 2], strict=False
+                )
+            ]
+            yield f"<rects>{' '.join(used)}</rects><tilted>{tilted:d}</tilted>"

@@ -1,7 +1,9 @@
 """`vocus compile`."""
 
+import sys
 import tempfile
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 from vocus.cli.output import say, show
@@ -21,6 +23,7 @@ def compile(*features: Annotated[str, Parameter(metavar="FEATURE")]) -> None:
     features
         Some of images, tracking, cascades, scans, rasters and the names of the methods. By default all.
     """
+    from vocus.cli.background import rehearsing
     from vocus.cli.rehearsal import rehearsals
     from vocus.kernels.cache import cache_folders
 
@@ -32,10 +35,26 @@ def compile(*features: Annotated[str, Parameter(metavar="FEATURE")]) -> None:
         raise FileError(
             f"{cache_folders()[-1]}: kernels can't be saved here. Set NUMBA_CACHE_DIR to a writable folder."
         )
-    for name in features or known:
-        say(f"Preparing: {name}")
-        known[name]()
+    names = list(features or known)
+    with rehearsing(names[:0:-1]):  # from the other end
+        for name in names:
+            say(f"Preparing: {name}")
+            known[name]()
+    _save_bytecode()
     show(f"The kernels are in {folder}")
+
+
+def _save_bytecode() -> None:
+    """Some installers write none, and on a read-only disk each run would then parse every module again."""
+    import compileall
+
+    used = {
+        str(vars(module).get("__file__"))
+        for module in list(sys.modules.values())
+        if isinstance(module, ModuleType)
+    }
+    for path in used | set(map(str, Path(__file__).parents[1].rglob("*.py"))):
+        compileall.compile_file(path, quiet=2)
 
 
 def _is_writable(folder: Path) -> bool:

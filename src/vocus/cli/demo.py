@@ -31,23 +31,25 @@ def demo(
         Another seed gives other scenes.
     """
     import vocus
+    from vocus.cli.background import rehearsing
     from vocus.demo.network import LEFT_OUT, has_network
     from vocus.demo.scenes import scenes
     from vocus.demo.tour import overview, save_examples
     from vocus.io.images import write_image
 
     folder = _free_folder(folder, force)
-    say(f"Drawing {_TAUGHT + _SEARCHED} cluttered desks, each with one red ball that has a star.")
-    drawn = scenes(_TAUGHT + _SEARCHED, seed * (_TAUGHT + _SEARCHED), lookalikes=4)
-    taught = vocus.read_examples(save_examples(drawn[:_TAUGHT], folder / "teach"))
-    tests = vocus.read_examples(save_examples(drawn[_TAUGHT:], folder / "test"))
+    with rehearsing(["overview"]):
+        say(f"Drawing {_TAUGHT + _SEARCHED} cluttered desks, each with one red ball that has a star.")
+        drawn = scenes(_TAUGHT + _SEARCHED, seed * (_TAUGHT + _SEARCHED), lookalikes=4)
+        taught = vocus.read_examples(save_examples(drawn[:_TAUGHT], folder / "teach"))
+        tests = vocus.read_examples(save_examples(drawn[_TAUGHT:], folder / "test"))
 
-    say(f"Learning the ball from {_TAUGHT} of them, and searching the other {_SEARCHED}.")
-    with progress_bar() as progress:
-        method = None if has_network(progress) else "appearance"
-    if method:
-        say(f'{LEFT_OUT} The demo uses method="{method}".')
-    target = vocus.learn(taught, method=method)
+        say(f"Learning the ball from {_TAUGHT} of them, and searching the other {_SEARCHED}.")
+        with progress_bar() as progress:
+            method = None if has_network(progress) else "appearance"
+        if method:
+            say(f'{LEFT_OUT} The demo uses method="{method}".')
+        target = vocus.learn(taught, method=method)
     target.save(folder / "ball.json")
     for _ in vocus.search_all(folder / "test", target, foci=1, draw=folder / "found", force=True):
         pass

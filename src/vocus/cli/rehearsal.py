@@ -4,7 +4,7 @@ Real calls are the one sure way to get the argument types that later runs will h
 """
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +33,18 @@ def rehearsals() -> dict[str, Callable[[], None]]:
     methods = {name: partial(_learn_and_search, name) for name in METHODS}
     others = {"tracking": _tracking, "cascades": _cascades, "scans": _scans, "rasters": _rasters}
     return {"images": _images, **methods, **others}
+
+
+def rehearse(names: Iterable[str]) -> None:
+    """Run some of the rehearsals. One more, "overview", has just what the demo needs after learning."""
+    for name in names:
+        (rehearsals() | {"overview": _overview})[name]()
+
+
+def _overview() -> None:
+    image = scene(9, **_SMALL).image
+    found = vocus.explain(image)
+    draw_heat(draw_regions(image, found.foci), found.saliency)
 
 
 def _inputs() -> list[Any]:

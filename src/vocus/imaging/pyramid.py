@@ -100,7 +100,7 @@ def _block_means(
         for x in range(stride):
             simd.store(cells, 4 * x, simd.load(sums, starts[x], 4))
         for x in range(0, stride, LANES):
-            means = simd.convert(simd.load(cells, 4 * x, 64), np.float32) * (1 / block**2)
+            means = simd.convert(simd.load(cells, 4 * x, 64), np.float32) * (1 / (block * block))
             simd.store(out, y * stride + x, simd.pick(means, 0, 64, 4))
             if channels == 3:
                 simd.store(out, (height + y) * stride + x, simd.pick(means, 1, 64, 4))
@@ -160,7 +160,7 @@ def double(planes: Floats, width: int, out: Floats) -> None:
     count, height, stride = planes.shape
     rows, out_stride = out.shape[1:]
     length = stride + 2 * LANES
-    framed = empty_planes(1, height, length).reshape(-1)
+    framed = np.empty(height * length, np.float32)
     for index in range(count):
         for y in range(height):
             for x in range(0, stride, LANES):

@@ -9,7 +9,7 @@ from vocus.cascade.training.feature_space import FeatureSpace
 from vocus.cascade.training.predictor import accepts, stage_sums
 from vocus.cascade.training.samples import FeatureRows, Samples, feature_values
 from vocus.cascade.training.settings import TrainingSettings
-from vocus.cascade.training.splitting import best_splits
+from vocus.cascade.training.splitting import DRAWN, best_splits, drawn_merits
 from vocus.cascade.training.trees import Grower
 from vocus.cascade.training.windows import scan, window_pixels
 from vocus.core.progress import silent
@@ -58,6 +58,17 @@ def test_binned_splits_come_close_to_trying_every_threshold():
     np.testing.assert_allclose(merits, own, rtol=0.05, atol=1e-3)
     exhaustive = max(explained(row < value, labels, weights) for row in values for value in row)
     assert 0.95 * exhaustive <= merits.max() <= 1.001 * exhaustive
+
+
+@pytest.mark.parametrize("copies", [1, 8, DRAWN])
+def test_counting_equal_weights_gives_the_merits_of_weighing_them(copies):
+    rng = np.random.default_rng(copies)
+    distinct = np.concatenate([patches(rng, DRAWN // copies, lift) for lift in (15, 0)])
+    table = Samples(distinct, 0).table(np.arange(2 * DRAWN) // copies)
+    feature_rows = FeatureRows.of(FeatureSpace(WINDOW).draw(300, rng), WINDOW)
+    weighed = best_splits(table, feature_rows, np.repeat(np.float32([0.002, 0.005]), DRAWN), DRAWN)[1]
+    counted = drawn_merits(table, feature_rows, (0.002, 0.005))
+    assert np.isclose(counted, weighed, rtol=1e-4).mean() > 0.99  # a value on an edge may fall to either side
 
 
 def test_rounding_gives_no_merit_to_a_split_with_an_empty_side():

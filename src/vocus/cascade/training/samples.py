@@ -59,7 +59,8 @@ class Samples:
     def table(self, rows: Array | None = None) -> CornerTable:
         """The samples at `rows`, or all, repeated from the start to fill the last vector."""
         rows = np.arange(len(self)) if rows is None else rows
-        rows = np.resize(rows, -(-len(rows) // LANES) * LANES)
+        if len(rows) % LANES:
+            rows = np.resize(rows, -(-len(rows) // LANES) * LANES)
         sums = _aligned_rows(self._sums.shape[1], len(rows))
         _transpose(self._sums, rows, sums)
         return CornerTable(sums, self.gains[rows])
@@ -87,10 +88,30 @@ def _aligned_rows(count: int, length: int) -> Array:
 
 @kernel
 def _transpose(sums: Array, rows: Array, out: Array) -> None:
+    """In blocks of 16 samples by 16 corners. Weaving four rows at a time, twice, transposes one."""
+    length, block = sums.shape[1], np.empty(LANES * LANES, np.int32)
     for start in range(0, len(rows), LANES):
-        firsts = simd.load(rows, start, LANES) * sums.shape[1]
-        for corner in range(len(out)):
-            simd.store(out, corner * out.shape[1] + start, simd.gather(sums, firsts + corner))
+        for step in range(0, length, LANES):
+            corner = min(step, length - LANES)
+            for first in range(4):
+                a, b = rows[start + first] * length + corner, rows[start + first + 4] * length + corner
+                c, d = rows[start + first + 8] * length + corner, rows[start + first + 12] * length + corner
+                simd.store(block, 4 * first * LANES, _woven(sums, a, b, c, d))
+            for part in range(4):
+                at = part * LANES
+                four = _woven(block, at, at + 4 * LANES, at + 8 * LANES, at + 12 * LANES)
+                goal, stride = (corner + 4 * part) * out.shape[1] + start, out.shape[1]
+                simd.store(out, goal, simd.pick(four, 0, 16, 1))
+                simd.store(out, goal + stride, simd.pick(four, 16, 32, 1))
+                simd.store(out, goal + 2 * stride, simd.pick(four, 32, 48, 1))
+                simd.store(out, goal + 3 * stride, simd.pick(four, 48, 64, 1))
+
+
+@kernel(inline=True, allocates=False)
+def _woven(values: Array, a: int, b: int, c: int, d: int) -> Any:
+    """The vectors at four places, with their lanes taken in turn."""
+    even = simd.interleave(simd.load(values, a, LANES), simd.load(values, c, LANES))
+    return simd.interleave(even, simd.interleave(simd.load(values, b, LANES), simd.load(values, d, LANES)))
 
 
 @kernel
@@ -99,7 +120,7 @@ def _fill_all(sums: Array, gains: Floats, corners: Array, weights: Floats, out: 
         fill_values(sums, gains, corners[feature], weights[feature], out[feature])
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def fill_values(sums: Array, gains: Floats, corners: Array, weights: Floats, out: Floats) -> None:
     """One feature's value for the first `len(out)` samples, a multiple of the vector's length."""
     first, second, third = _rows(sums, corners, 0), _rows(sums, corners, 4), _rows(sums, corners, 8)
@@ -111,13 +132,13 @@ def fill_values(sums: Array, gains: Floats, corners: Array, weights: Floats, out
         simd.store(out, at, value * simd.load(gains, at, LANES))
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _rows(sums: Array, corners: Array, at: int) -> tuple[int, int, int, int]:
     length = sums.shape[1]
     return corners[at] * length, corners[at + 1] * length, corners[at + 2] * length, corners[at + 3] * length
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _rectangle(sums: Array, rows: tuple[int, int, int, int], at: int) -> Any:
     added = simd.load(sums, rows[0] + at, LANES) + simd.load(sums, rows[3] + at, LANES)
     taken = simd.load(sums, rows[1] + at, LANES) + simd.load(sums, rows[2] + at, LANES)

@@ -1,5 +1,6 @@
 """Finds each feature's best threshold for a tree's node, from weighted histograms in vector registers."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from vocus.kernels import simd
 from vocus.kernels.arrays import Floats
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
+
+DRAWN = 128  # samples of each class that `drawn_merits` takes; its counters hold up to 240
 
 _SPREAD = 2.5  # the first bin edges reach this many standard deviations to each side of the mean
 _OFFSETS = np.arange(LANES, dtype=np.float32) - np.float32((LANES - 1) / 2)
@@ -26,6 +29,82 @@ def best_splits(
     thresholds, merits = np.empty((2, len(feature_rows.weights)), np.float32)
     _search(*table, *feature_rows, weights, positives, zooms, thresholds, merits)
     return thresholds, merits
+
+
+def drawn_merits(table: CornerTable, feature_rows: FeatureRows, weights: tuple[float, float]) -> Floats:
+    """The merits of `best_splits` for `DRAWN` objects and as many backgrounds, with one weight a class."""
+    merits = np.empty(len(feature_rows.weights), np.float32)
+    _rate(*table, *feature_rows, np.float32(weights[0]), np.float32(weights[1]), merits)
+    return merits
+
+
+@kernel
+def _rate(
+    sums: Any,
+    gains: Floats,
+    corners: Any,
+    factors: Floats,
+    of_object: Any,
+    of_background: Any,
+    merits: Floats,
+) -> None:
+    values, counts = np.empty(2 * DRAWN, np.float32), np.empty(LANES // 2, np.uint32)
+    for feature in range(len(factors)):
+        merits[feature] = _rate_one(
+            sums, gains, corners, factors, feature, values, counts, of_object, of_background
+        )
+
+
+@kernel(inline=True, allocates=False)
+def _rate_one(
+    sums: Any,
+    gains: Floats,
+    corners: Any,
+    factors: Floats,
+    feature: int,
+    values: Floats,
+    counts: Any,
+    of_object: Any,
+    of_background: Any,
+) -> Any:
+    fill_values(sums, gains, corners[feature], factors[feature], values)
+    center, deviation = _moments(values)
+    scale = np.float32((LANES - 1) / (2 * _SPREAD)) / max(deviation, _TINY)
+    for side in range(2):
+        _count_below(values, side * DRAWN, center, scale, counts, side * 4)
+    objects, backgrounds = _as_floats(counts, 0) * of_object, _as_floats(counts, 4) * of_background
+    above = _explained(
+        of_object * np.float32(DRAWN) - objects, of_background * np.float32(DRAWN) - backgrounds
+    )
+    return simd.largest(_explained(objects, backgrounds) + above)
+
+
+@kernel(inline=True, allocates=False)
+def _count_below(values: Floats, start: int, center: Any, scale: Any, out: Any, at: int) -> None:
+    """Count the samples below each of the 16 edges, as bytes of four words, in a fixed order.
+
+    A word holds eight counters of four bits. A sample adds ones that are shifted past the edges below it.
+    """
+    low = high = simd.splat(np.uint32(0), LANES)
+    ones = low + 0x11111111
+    for index in range(start, start + DRAWN, LANES):
+        place = simd.multiply_add(simd.load(values, index, LANES) - center, scale, (LANES + 1) / 2)
+        passed = simd.convert(simd.minimum(simd.maximum(place, 0), LANES), np.int32)
+        shift = simd.reinterpret(
+            passed + passed, np.uint32
+        )  # applied twice, since 32 bits at once is undefined
+        first = simd.minimum(shift, 16)
+        low += ones << first << first
+        high += ones << (shift - first) << (shift - first)
+    for index, counters in enumerate((low, low >> 4, high, high >> 4)):
+        out[at + index] = simd.total(counters & 0x0F0F0F0F)
+
+
+@kernel(inline=True, allocates=False)
+def _as_floats(counts: Any, at: int) -> Any:
+    return simd.convert(
+        simd.convert(simd.reinterpret(simd.load(counts, at, 4), np.uint8), np.int32), np.float32
+    )
 
 
 @kernel
@@ -64,7 +143,7 @@ def _search(
         thresholds[feature] = center
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _moments(values: Floats) -> tuple[np.float32, np.float32]:
     first = second = simd.splat(np.float32(0), LANES)
     for start in range(0, len(values), LANES):
@@ -72,10 +151,10 @@ def _moments(values: Floats) -> tuple[np.float32, np.float32]:
         first, second = first + vector, simd.multiply_add(vector, vector, second)
     share = np.float32(1 / len(values))
     mean = simd.total(first) * share
-    return mean, np.sqrt(max(simd.total(second) * share - mean * mean, np.float32(0)))
+    return mean, np.float32(math.sqrt(max(simd.total(second) * share - mean * mean, np.float32(0))))
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _weight_below(edges: Any, values: Floats, weights: Floats, start: int, stop: int) -> Any:
     """For each edge, the weight of the samples below it. Four sums hide the latency of adding."""
     a = b = c = d = simd.splat(np.float32(0), LANES)
@@ -90,12 +169,12 @@ def _weight_below(edges: Any, values: Floats, weights: Floats, start: int, stop:
     return (a + b) + (c + d)
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _add_below(totals: Any, edges: Any, values: Floats, weights: Floats, index: int) -> Any:
-    return simd.where(edges > values[np.uint64(index)], totals + weights[np.uint64(index)], totals)
+    return simd.where(edges > simd.item(values, index), totals + simd.item(weights, index), totals)
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _explained(objects: Any, backgrounds: Any) -> Any:
     """The squared error that one leaf removes, for labels of +1 and −1."""
     lead = objects - backgrounds

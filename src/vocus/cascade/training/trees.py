@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vocus.cascade.training.samples import CornerTable, FeatureRows, Samples, feature_values
-from vocus.cascade.training.splitting import best_splits
+from vocus.cascade.training.splitting import DRAWN, best_splits, drawn_merits
 from vocus.kernels.arrays import Array, Floats, Mask
 from vocus.kernels.threads import parallel_map
 
-_DRAWN = 128  # samples of each class in the first round
 _FINALISTS = 24  # at least, and else one feature in 200
 _SHRINKAGE = 0.5  # half steps spread a stage over more features, which carries over better
 _SHARE = 2048  # features worth a thread's while
@@ -87,18 +86,18 @@ class Grower:
 
         def merits(start: int) -> Floats:
             feature_rows = self.candidates.take(slice(start, min(start + _SHARE, first + count)))
-            return best_splits(table, feature_rows, drawn_weights, _DRAWN)[1]
+            return drawn_merits(table, feature_rows, drawn_weights)
 
         merit = np.concatenate(parallel_map(merits, range(first, first + count, _SHARE)))
         finalists = min(max(_FINALISTS, count // 200), count)
         return first + np.flatnonzero(merit >= np.sort(merit)[-finalists])[:finalists]
 
-    def _draw(self, weights: Floats) -> tuple[CornerTable, Floats]:
+    def _draw(self, weights: Floats) -> tuple[CornerTable, tuple[float, float]]:
         """Equally many samples of each class, at even steps through its running weight."""
         rows, shares = [], []
         for first, own in ((0, weights[: self.positives]), (self.positives, weights[self.positives :])):
-            running = np.cumsum(own, dtype=np.float64)
-            steps = (np.arange(_DRAWN) + self.rng.random()) * (running[-1] / _DRAWN)
-            rows.append(first + np.searchsorted(running[:-1], steps, side="right"))
-            shares.append(running[-1] / _DRAWN)
-        return self.samples.table(np.concatenate(rows)), np.repeat(np.array(shares, np.float32), _DRAWN)
+            running = own.astype(np.float64).cumsum()
+            steps = (np.arange(DRAWN) + self.rng.random()) * (running[-1] / DRAWN)
+            rows.append(first + running[:-1].searchsorted(steps, "right"))
+            shares.append(running[-1] / DRAWN)
+        return self.samples.table(np.concatenate(rows)), (shares[0], shares[1])
