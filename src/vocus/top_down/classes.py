@@ -19,6 +19,7 @@ from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene
 from vocus.core.suppression import suppressors
 from vocus.errors import InputError
+from vocus.kernels.arrays import Pixels
 from vocus.top_down.appearance.model import Appearance
 from vocus.top_down.method import Method
 from vocus.top_down.options import SearchOptions
@@ -99,6 +100,14 @@ class PerClass(Method, frozen=True, tag="per-class"):
         columns = [[table.get(name, "") for name in tables[0]] for table in tables]
         padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
         return [(name, "  ".join(texts)) for name, *texts in zip(tables[0], *padded, strict=True)]
+
+    def pictures(self) -> dict[str, Pixels]:
+        """The members' pictures, with the number of their class."""
+        return {
+            f"{caption} of class {number}": picture
+            for number, member in enumerate(self.members, 1)
+            for caption, picture in member.pictures().items()
+        }
 
 
 def learn_per_class(

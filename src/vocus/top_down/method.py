@@ -13,6 +13,7 @@ import msgspec
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.stored import UnknownFeaturesError
+from vocus.kernels.arrays import Pixels
 from vocus.top_down.options import SearchOptions
 from vocus.top_down.score_map import PaintedMap, ScoreMap
 
@@ -88,3 +89,7 @@ class Method(msgspec.Struct, frozen=True, kw_only=True, tag_field="name", forbid
     def describe(self) -> list[tuple[str, str]]:
         """Rows for a target's table."""
         return []
+
+    def pictures(self) -> dict[str, Pixels]:
+        """What it looks for, as pictures by their captions, if it can be drawn. Notebooks show them."""
+        return {}

@@ -14,7 +14,7 @@ from vocus.core.scene import MODES, Scene
 from vocus.core.stored import numbers_in
 from vocus.core.suppression import outside_better
 from vocus.errors import InputError
-from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.arrays import Array, Floats, Pixels
 from vocus.top_down.appearance.channels import CHANNELS
 from vocus.top_down.appearance.colors import BINS
 from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH
@@ -140,6 +140,14 @@ class Appearance(Method, frozen=True, tag="appearance"):
         """(8, 8, 12): per cell, how much a gradient at 0°, 30°, ... clockwise speaks for the target."""
         weights = _stages(self, (mode or self.modes[0],))[1].weights[0, 0]
         return np.array(weights.reshape(GRID, GRID, FEATURES)[..., :DIRECTIONS])
+
+    def pictures(self) -> dict[str, Pixels]:
+        """The edges that it looks for in each mode."""
+        from vocus.draw.templates import draw_template  # loads Pillow's drawing
+
+        return {
+            f"edges in {mode}": draw_template(self.edge_weights(mode), self.aspect) for mode in self.modes
+        }
 
     def describe(self) -> list[tuple[str, str]]:
         """Rows for a target's table."""
