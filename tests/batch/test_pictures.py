@@ -79,3 +79,12 @@ def test_an_annotated_video_keeps_the_shape_of_its_pixels(desks, tmp_path):
     list(vocus.search_all(tmp_path / "wide.mp4", draw=tmp_path / "out"))
     with av.open(str(tmp_path / "out" / "wide.mp4")) as drawn:
         assert float(drawn.streams.video[0].sample_aspect_ratio) == pytest.approx(4 / 3)
+
+
+def test_force_spares_the_color_images_of_a_folder_of_depth_images(tmp_path):
+    write_image(tmp_path / "rgb" / "7.png", np.zeros((40, 60, 3), np.uint8))
+    (tmp_path / "depth").mkdir()
+    Image.fromarray(np.full((40, 60), 2000, np.uint16)).save(tmp_path / "depth" / "7.png")
+    scan = vocus.ScanOptions(color=tmp_path / "rgb")
+    with pytest.raises(FileError, match="is also an input"):
+        list(vocus.search_all(tmp_path / "depth", scan=scan, draw=tmp_path / "rgb", force=True))

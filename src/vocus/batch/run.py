@@ -21,6 +21,7 @@ from vocus.core.files import PathLike
 from vocus.core.progress import Progress, silent
 from vocus.errors import FileError, InputError, VocusError
 from vocus.finding.finder import Finder
+from vocus.io.folders import walk
 from vocus.io.results import Result
 from vocus.io.sources import Source, estimated_frames, find_sources, is_media
 from vocus.kernels.threads import thread_count
@@ -95,7 +96,8 @@ class Batch:
             for source, destination in zip(sources, plan, strict=True)
             if self.force or (destination.main and drawn(source.name, destination.main))
         }
-        planes = filter(None, [self.scan.color, self.scan.reflectance] if self.scan else ())
+        aligned = filter(None, [self.scan.color, self.scan.reflectance] if self.scan else ())
+        planes = [file for one in aligned for file in walk(one)]  # each is a file, or a folder of them
         check_destinations(plan, [*(source.location for source in sources), *planes, *self.keep], ours)
         if not ours:
             self._refuse_to_pass_over(given, sources)
