@@ -182,7 +182,7 @@ def _as_dict(scores: DetectionScores) -> dict[str, Any]:
     return {name: None if math.isnan(value) else value for name, value in values.items()}
 
 
-class _Searched(NamedTuple):
+class _ImageOutcome(NamedTuple):
     """What one image gave."""
 
     example: Example  # with the boxes of the target's classes
@@ -224,7 +224,7 @@ def evaluate(
     names = class_names(given, target.labels) if target else None
     done, lock = iter(range(1, len(given) + 1)), threading.Lock()
 
-    def run(example: Example) -> _Searched:
+    def run(example: Example) -> _ImageOutcome:
         trial = _try(example, names, finder)
         with lock:
             progress("searching", next(done), len(given))
@@ -233,7 +233,7 @@ def evaluate(
     return _summarized(parallel_map(run, given), target, finder.searches[0])
 
 
-def _try(example: Example, names: Mapping[str, str] | None, finder: Finder) -> _Searched:
+def _try(example: Example, names: Mapping[str, str] | None, finder: Finder) -> _ImageOutcome:
     (target,), (options,) = finder.targets, finder.searches
     scene, ignore = finder.scene(example.image), example.ignore
     labels = ["" if names is None else names.get(name) for name in example.regions.label.tolist()]
@@ -246,7 +246,7 @@ def _try(example: Example, names: Mapping[str, str] | None, finder: Finder) -> _
     peaks = by_class(foci, truth, lambda own, boxes: metrics.judge_peaks(own.peak, boxes, ignore))
     first = foci[peaks != metrics.IGNORED][:1]
     boxed = bool(((iou(first.xyxy, truth.xyxy) >= 0.5) & (first.label[:, None] == truth.label)).any())
-    trial = _Searched(example, foci.score, peaks.astype(np.int8), boxed, seconds)
+    trial = _ImageOutcome(example, foci.score, peaks.astype(np.int8), boxed, seconds)
     if target is None or not target.fits_boxes:
         return trial
     ranked, kept = (
@@ -275,7 +275,7 @@ def _detections(
     return ranked, Finder(target, min_score="auto", **shared).find_in(scene)
 
 
-def _summarized(trials: list[_Searched], target: Target | None, options: SearchOptions) -> Evaluation:
+def _summarized(trials: list[_ImageOutcome], target: Target | None, options: SearchOptions) -> Evaluation:
     holding = {index: trial for index, trial in enumerate(trials) if len(trial.example.boxes)}
     objects = Counter(label for trial in trials for label in trial.example.regions.label.tolist())
     scores = np.concatenate([trial.scores for trial in trials])
