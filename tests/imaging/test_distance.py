@@ -1,6 +1,6 @@
 import numpy as np
 
-from vocus.imaging.distance import least_positive, scales_at
+from vocus.imaging.distance import farthest_in_rows, scales_at
 from vocus.kernels.arrays import frozen
 
 
@@ -12,6 +12,6 @@ def test_a_box_takes_the_scale_of_what_is_near_in_it():
     np.testing.assert_array_equal(scales_at(boxes, frozen(scale)), [10, 50, np.nan])
 
 
-def test_the_least_positive_value_ignores_zeros_and_negatives():
-    values = np.random.default_rng(0).normal(size=(37, 41)).astype(np.float32).round(2)
-    assert least_positive(values) == values[values > 0].min()
+def test_a_rows_farthest_return_ignores_zeros_and_negatives():
+    scales = np.random.default_rng(0).normal(-2, 1, (60, 41)).astype(np.float32).round(1)
+    np.testing.assert_array_equal(farthest_in_rows(scales), scales.min(1, where=scales > 0, initial=np.inf))

@@ -6,6 +6,7 @@ from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.kernels.jit import kernel
 
 _SIDE = 5  # places across a box at which it is read
+_INFINITY = 0x7F800000  # the bits of that float32
 
 
 def scales_at(boxes: Boxes, pixels_per_meter: Floats) -> Array:
@@ -18,17 +19,21 @@ def scales_at(boxes: Boxes, pixels_per_meter: Floats) -> Array:
     return scales
 
 
-def least_positive(values: Floats) -> float:
-    """The least value above 0, of which there must be one. Positive floats are ordered as their bits are."""
-    return float(np.uint32(_least_above_zero(values.reshape(-1).view(np.uint32))).view(np.float32))
+def farthest_in_rows(pixels_per_meter: Floats) -> Floats:
+    """Each row's least scale above 0, or infinity if it has no return."""
+    least = np.empty(len(pixels_per_meter), np.float32)
+    _least_above_zero(pixels_per_meter.view(np.uint32), least.view(np.uint32))
+    return least
 
 
 @kernel(allocates=False)
-def _least_above_zero(bits: Array) -> int:
-    least = np.uint32(0xFFFFFFFF)
-    for index in range(len(bits)):
-        least = min(least, np.uint32(bits[index] - 1))  # 0 becomes the largest
-    return int(least) + 1
+def _least_above_zero(bits: Array, out: Array) -> None:
+    """Positive floats are ordered as their bits are, and a loop over integers vectorizes."""
+    for y in range(len(bits)):
+        least = np.uint32(_INFINITY - 1)
+        for x in range(bits.shape[1]):
+            least = min(least, np.uint32(bits[y, x] - 1))  # 0 becomes the largest
+        out[y] = least + 1
 
 
 @kernel

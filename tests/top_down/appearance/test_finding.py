@@ -220,6 +220,20 @@ def test_scans_teach_the_height_in_meters():
         vocus.search(seen.image, learned)
 
 
+def test_leaving_out_rows_that_are_too_near_loses_no_detection(monkeypatch):
+    learned = learn([room(seed).example("chair") for seed in range(3)])
+    scans = [room(seed, crates=2).scan for seed in range(50, 54)]
+
+    def detections():
+        found = [vocus.search(scan, learned, foci=None, min_score=learned.min_score) for scan in scans]
+        return np.concatenate([one.xyxy for one in found])
+
+    quick = detections()
+    monkeypatch.setattr("vocus.top_down.appearance.proposals._FAR_TOO_LOW", 1e-9)
+    assert len(quick) >= 3
+    np.testing.assert_allclose(quick, detections(), atol=0.05)
+
+
 def test_targets_share_a_scene_s_channels(monkeypatch, target, unseen):
     shared, ball = vocus.Scene(unseen[0].image), learn(scenes(5))
     alone = vocus.search(unseen[0].image, ball)

@@ -1,6 +1,5 @@
 """Each kernel of the appearance method beside a plain NumPy reference."""
 
-from contextlib import contextmanager
 from unittest.mock import patch
 
 import numpy as np
@@ -60,14 +59,6 @@ def test_color_histogram():
     assert abs(histogram(packed) - expected).sum() < 0.01
 
 
-@contextmanager
-def small_bands():
-    with patch.object(channels, "_CELLS_PER_JOB", 1):
-        channels.jobs_of.cache_clear()
-        yield
-    channels.jobs_of.cache_clear()
-
-
 def cells_of(found, level):
     (shared, colors), columns = found.cells(0, level), found.places[level][2]
     return shared[..., :columns].transpose(0, 2, 1), colors[:, :columns]
@@ -77,7 +68,7 @@ def cells_of(found, level):
 def test_bands_give_the_channels_of_whole_levels(height, width):
     octaves = Octaves(frozen(IMAGE[:height, :width]))
     whole = channels.Channels([octaves], octaves.levels)
-    with small_bands():
+    with patch.object(channels, "_CELLS_PER_JOB", 1):
         banded = channels.Channels([octaves], octaves.levels)
     for level in octaves.levels:
         np.testing.assert_equal(cells_of(banded, level), cells_of(whole, level))
@@ -102,7 +93,7 @@ def test_channels():
     ("count", "modes", "shape"),
     [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 6)), (1, 1, (22, 5)), (1, 1, (5, 9))],
 )
-@small_bands()
+@patch.object(channels, "_CELLS_PER_JOB", 1)
 def test_peaks_are_the_local_maxima_of_plain_correlation(count, modes, shape):
     random = np.random.default_rng(1)
     pictures = random.integers(0, 256, (modes, 122, 146, 3), np.uint8)
@@ -185,3 +176,17 @@ def test_background_is_neither_centered_in_a_box_nor_much_like_one(seed, count):
     poses, boxes = poses[:200], boxes_of(poses[200:])
     near = contains(boxes, poses[:, :2]) | (iou(boxes_of(poses), boxes) > 0.2)
     np.testing.assert_array_equal(away_from(poses, boxes), ~near.any(1))
+
+
+@given(st.integers(-5, 40), st.integers(0, 20), st.sampled_from([-1, 0, 1, 2]))
+def test_runs_of_rows_have_the_peaks_that_the_whole_level_has_there(top, height, level):
+    octaves, runs = Octaves(IMAGE), ((top, top + height), (top + 25, top + 40))
+    templates = np.random.default_rng(0).normal(0, 1e-3, (1, 1, 5, 8, 6)).astype(np.float32)
+    whole, part = (channels.Channels([octaves], [level], one) for one in (None, {level: runs}))
+    everywhere, within = (
+        peaks_of(one, {level: 0.0}, TYPICALITY[None], templates, np.float32([9]), None)
+        for one in (whole, part)
+    )
+    rows = everywhere[:, 1].round()
+    inside = np.any([(first < rows) & (rows < end - 5) for first, end in runs], 0)
+    np.testing.assert_array_equal(within, everywhere[inside])

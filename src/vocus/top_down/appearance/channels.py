@@ -5,7 +5,8 @@ that search one scene share them.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -38,7 +39,9 @@ CHANNELS = SHARED + 1  # and the color's typicality, which depends on the target
 UNIT = 64.0  # stored bytes per unit of a channel
 
 Place = tuple[int, int, int, int, int]
+Runs = tuple[tuple[int, int], ...]  # of a level's rows, each as a first one and an end
 
+_ALL_ROWS = ((0, sys.maxsize),)
 _CELLS_PER_JOB = 1 << 18
 _REACH = 2  # cells to each side over which edges and contrast are normalized
 _SPAN = 2 * _REACH + 1
@@ -53,10 +56,14 @@ class Channels:
 
     `shared` is (modes, SHARED × cells) and `colors` holds (modes, cells) bins. `places`
     says where each level lies: its first cell, rows, columns, stride, and the level.
+    With `runs`, only those rows of each level are computed.
     """
 
-    def __init__(self, modes: Sequence[Octaves], levels: Sequence[int]) -> None:
+    def __init__(
+        self, modes: Sequence[Octaves], levels: Sequence[int], runs: Mapping[int, Runs] | None = None
+    ) -> None:
         self.places, cells = _places(modes[0].layouts, modes[0].first, tuple(levels))
+        self._runs = runs or {}
         self.shared = np.empty((len(modes), SHARED * cells), np.uint8)
         self.colors = np.empty((len(modes), cells), np.uint16)
 
@@ -66,7 +73,15 @@ class Channels:
                     mode.buffer, mode.table, mode.first, bands, self.shared[index], self.colors[index]
                 )
 
-        parallel_map(fill, jobs_of(tuple(self.places.values()), 0, len(modes)))
+        parallel_map(fill, self.jobs(levels, 0, len(modes)))
+
+    def jobs(self, levels: Iterable[int], unused_rows: int, cost: int) -> tuple[Array, ...]:
+        """Cut levels into bands, as rows of a place, a top and a bottom, and group those for the threads.
+
+        `cost` is the relative work for one cell. A usual image is one job, and so one call of a kernel.
+        """
+        parts = tuple((self.places[level], self._runs.get(level, _ALL_ROWS)) for level in levels)
+        return _jobs(parts, unused_rows, cost, _CELLS_PER_JOB)
 
     def cells(self, mode: int, level: int) -> tuple[Array, Array]:
         """One mode's level as (rows, SHARED, stride) and (rows, stride)."""
@@ -102,22 +117,18 @@ def _places(
 
 
 @lru_cache(maxsize=128)
-def jobs_of(places: tuple[Place, ...], unused_rows: int, cost: int) -> tuple[Array, ...]:
-    """Cut levels into bands, as rows of a place, a top and a bottom, and group those for the threads.
-
-    `cost` is the relative work for one cell. A usual image is one job, and so one call of a kernel.
-    """
+def _jobs(parts: tuple[tuple[Place, Runs], ...], unused_rows: int, cost: int, size: int) -> tuple[Array, ...]:
     jobs: list[list[tuple[int, ...]]] = [[]]
-    room = _CELLS_PER_JOB
-    for place in places:
-        rows, work = place[1] - unused_rows, place[2] * cost
-        step = max(_CELLS_PER_JOB // work, 32)
-        for top in range(0, rows, step):
+    room = size
+    for place, (first, last) in ((place, run) for place, runs in parts for run in runs):
+        end, work = min(last, place[1]) - unused_rows, place[2] * cost
+        step = max(size // work, 32)
+        for top in range(max(first, 0), end, step):
             if room <= 0:
                 jobs.append([])
-                room = _CELLS_PER_JOB
-            jobs[-1].append((*place, top, min(top + step, rows)))
-            room -= min(step, rows - top) * work
+                room = size
+            jobs[-1].append((*place, top, min(top + step, end)))
+            room -= min(step, end - top) * work
     return tuple(frozen(np.array(job, np.int64).reshape(-1, 7)) for job in jobs)
 
 

@@ -12,7 +12,7 @@ from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels, band_in, jobs_of
+from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels, band_in
 
 FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
 
@@ -41,14 +41,14 @@ def peaks_of(
     columns). x y is the window's top left cell, with a fraction from a parabola through the peak.
     """
     modes, turns, height, _, width = templates.shape
-    places = tuple(channels.places[level] for level in bonuses if channels.places[level][2] > width + 1)
+    levels = [level for level in bonuses if channels.places[level][2] > width + 1]
 
     def search(bands: Array) -> Floats:
         extras = np.array([bonuses[level] for level in bands[:, 4].tolist()], np.float32)
         arrays = (channels.shared, channels.colors, typicality * np.float32(UNIT), templates, biases)
         return _search_bands(bands, extras, *arrays, count or sys.maxsize)
 
-    return np.concatenate(parallel_map(search, jobs_of(places, height + 1, modes * turns)))
+    return np.concatenate(parallel_map(search, channels.jobs(levels, height + 1, modes * turns)))
 
 
 @kernel

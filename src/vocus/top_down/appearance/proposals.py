@@ -13,7 +13,7 @@ import numpy as np
 from vocus.core.suppression import NEVER, suppress
 from vocus.imaging.octaves import FINEST, shrinkage
 from vocus.kernels.arrays import Array, Floats
-from vocus.top_down.appearance.channels import CELL, MARGIN, Channels
+from vocus.top_down.appearance.channels import CELL, MARGIN, Channels, Runs
 from vocus.top_down.appearance.correlation import peaks_of
 from vocus.top_down.appearance.poses import boxes_of
 from vocus.top_down.appearance.pyramids import Pyramids
@@ -26,6 +26,7 @@ _CELLS = 5.0  # the object's size under the template
 _CHEAP_PIXELS = 2**17  # an image this small may be enlarged on the off chance
 _USUAL_CELLS = 2**17  # of a level; more of them get more proposals
 _LEVEL_REACH = 1.23  # a level finds sizes within this factor of its own
+_FAR_TOO_LOW = 0.45  # of the least taught height in meters: that costs more than any score
 _CELL_SIZES = shrinkage(np.arange(FINEST, 64)) * CELL  # in the image's pixels
 
 
@@ -46,6 +47,24 @@ class Window(NamedTuple):
     def levels(self, pyramids: Pyramids, expected: Expectation) -> list[int]:
         """The levels that cover the expected sizes, coarsest first."""
         return list(_bonuses(self, pyramids.shape, pyramids.octaves[0].levels, expected))
+
+    def runs(self, pyramids: Pyramids, levels: list[int], least_meters: float) -> dict[int, Runs]:
+        """The rows of cells that each level of a scan needs. Small objects can only be far away."""
+        cells = _CELL_SIZES.take(np.array(levels) - FINEST)
+        far = np.zeros((len(levels), pyramids.shape[0] + 2), np.bool_)
+        far[:, 1:-1] = pyramids.farthest <= cells[:, None] * (self.height / (least_meters * _FAR_TOO_LOW))
+        which, edges = (far[:, 1:] != far[:, :-1]).nonzero()
+        rows = (edges / cells[which] + MARGIN).tolist()
+        reach = (
+            self.height + self.rows
+        ) / 2 + 1  # all of a window whose object touches the rows, and a neighbor
+        runs: dict[int, Runs] = dict.fromkeys(levels, ())
+        for index, top, bottom in zip(which[::2].tolist(), rows[::2], rows[1::2], strict=True):
+            before, first = runs[levels[index]], math.floor(top - reach)
+            if before and first <= before[-1][1]:
+                before, first = before[:-1], before[-1][0]
+            runs[levels[index]] = (*before, (first, math.ceil(bottom + reach)))
+        return runs
 
     def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
         """The poses of the windows with these top left cells."""
@@ -93,8 +112,12 @@ class Proposer(NamedTuple):
     ) -> Floats:
         """The best `count` rows of x y score template level rank."""
         groups: dict[Channels, dict[int, float]] = defaultdict(dict)
-        for channels, level in zip(pyramids.channels(list(bonuses)), bonuses, strict=True):
-            groups[channels][level] = bonuses[level]
+        if expected.meters is None:
+            for channels, level in zip(pyramids.channels(list(bonuses)), bonuses, strict=True):
+                groups[channels][level] = bonuses[level]
+        else:
+            runs = self.window.runs(pyramids, list(bonuses), expected.meters[0])
+            groups[Channels(pyramids.octaves, list(bonuses), runs)] = dict(bonuses)
         filtered = pyramids.mask is not None or expected.meters is not None
         parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
         rows = np.concatenate(parts)
