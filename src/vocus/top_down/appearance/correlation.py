@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -22,7 +23,7 @@ _STEPS = 128  # of the histogram of ranks, from 0 to 1
 # sums in as many registers of its own, and all must fit beside the cells and the weight. A processor keeps
 # eight sums going at once, so few taps need three registers each.
 _BLOCK = 2 if REGISTER_LANES == 16 else 3
-_WIDE = _BLOCK * REGISTER_LANES
+_PAIR = 2 * REGISTER_LANES
 _TAPS = min((REGISTERS - 1) // _BLOCK - 1, 7)
 
 
@@ -118,9 +119,15 @@ def _widen(
             for channel in range(SHARED):
                 values = simd.convert(simd.load(shared, source + channel * stride + x, LANES), np.int32)
                 simd.store(ring, goal + channel * length + x, simd.convert(values, np.float32))
-        table, bins, line = typicality[mode], colors[mode, at:], ring[mode, slot * CHANNELS + SHARED]
-        for x in range(width):
-            line[x] = table[bins[x]]
+        _look_up(typicality[mode], colors, mode * colors.shape[1] + at, width, ring, goal + SHARED * length)
+
+
+@kernel(allocates=False)
+def _look_up(table: Floats, colors: Array, at: int, width: int, out: Floats, goal: int) -> None:
+    """Bins past the row's end may hold anything."""
+    for x in range(0, width, LANES):
+        bins = simd.minimum(simd.load(colors, at + x, LANES), len(table) - 1)
+        simd.store(out, goal + x, simd.gather(table, bins))
 
 
 @kernel(allocates=False)
@@ -176,23 +183,34 @@ def _weigh_taps(
 ) -> None:
     """Two to seven template columns against every column of cells: a load feeds them all."""
     (lines, stride), columns, top = ring.shape, template.shape[2], slot * CHANNELS
-    for x in range(0, width, _WIDE):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = simd.splat(np.float32(0), _WIDE)
+    zeros = simd.splat(np.float32(0), _PAIR), simd.splat(np.float32(0), REGISTER_LANES)
+    for x in range(0, width, _BLOCK * REGISTER_LANES):
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = zeros
         at = first
         for start, stop in ((top, lines), (0, top)):  # the ring holds the newest row in place of the oldest
             for line in range(start, stop):
-                cells = simd.load(ring, line * stride + x, _WIDE)
-                s0 = simd.multiply_add(cells, simd.item(template, at), s0)
-                s1 = simd.multiply_add(cells, simd.item(template, at + 1), s1)
-                s2 = simd.multiply_add(cells, simd.item(template, at + 2), s2) if taps > 2 else s2
-                s3 = simd.multiply_add(cells, simd.item(template, at + 3), s3) if taps > 3 else s3
-                s4 = simd.multiply_add(cells, simd.item(template, at + 4), s4) if taps > 4 else s4
-                s5 = simd.multiply_add(cells, simd.item(template, at + 5), s5) if taps > 5 else s5
-                s6 = simd.multiply_add(cells, simd.item(template, at + 6), s6) if taps > 6 else s6
+                place = line * stride + x
+                cells = simd.load(ring, place, _PAIR), simd.load(ring, place + _PAIR, REGISTER_LANES)
+                s0 = _added(s0, cells, template, at)
+                s1 = _added(s1, cells, template, at + 1)
+                s2 = _added(s2, cells, template, at + 2) if taps > 2 else s2
+                s3 = _added(s3, cells, template, at + 3) if taps > 3 else s3
+                s4 = _added(s4, cells, template, at + 4) if taps > 4 else s4
+                s5 = _added(s5, cells, template, at + 5) if taps > 5 else s5
+                s6 = _added(s6, cells, template, at + 6) if taps > 6 else s6
                 at += columns
         for tap, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
             if tap < taps:
-                simd.store(out, tap * stride + x, sums)
+                simd.store(out, tap * stride + x, sums[0])
+                if _BLOCK == 3:  # otherwise LLVM drops the third register altogether
+                    simd.store(out, tap * stride + x + _PAIR, sums[1])
+
+
+@kernel(inline=True, allocates=False)
+def _added(sums: Any, cells: Any, template: Floats, at: int) -> Any:
+    """A pair of registers and a third. As one vector of three, LLVM would multiply them lane by lane."""
+    weight = simd.item(template, at)
+    return simd.multiply_add(cells[0], weight, sums[0]), simd.multiply_add(cells[1], weight, sums[1])
 
 
 @kernel(allocates=False)
