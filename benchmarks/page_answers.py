@@ -87,7 +87,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--method", choices=["neural", "appearance"])
     arguments.add_argument("--sets", nargs="+", default=_SETS)
-    arguments.add_argument("--starts", type=int, default=4)
+    arguments.add_argument("--starts", type=int, default=3)
     given = arguments.parse_args()
     if given.data is None:
         print("This needs the public data: set VOCUS_DATA.")

@@ -31,3 +31,9 @@ def test_the_demo_finds_the_ball_and_its_commands_work(
 def test_a_named_folder_must_be_empty(command, tmp_path):
     (tmp_path / "mine.txt").touch()
     assert "--force" in command("demo", "-o", tmp_path).err
+
+
+def test_force_replaces_nothing_that_no_demo_wrote(command, tmp_path):
+    (tmp_path / "test.json").write_text("mine")
+    assert "not from an earlier demo" in command("demo", "-o", tmp_path, "--force").err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -86,7 +86,10 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
             if kind == "here":
                 yield _Task(pieces, here=True)
             elif kind == "files":
-                head = list(islice(pieces, first_files))
+                head = list(islice(pieces, min(first_files, 1)))
+                if head and head[0].source.window:  # it stands for a long batch
+                    first_files = 1
+                head += islice(pieces, first_files - len(head))
                 first_files -= len(head)
                 yield from [_Task(head, here=True)] if head else []
                 yield from map(_Task, bundles(pieces, lambda: self._size))

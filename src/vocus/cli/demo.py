@@ -11,8 +11,11 @@ from vocus.cli.options import Force
 from vocus.cli.output import progress_bar, say, show, show_table
 from vocus.cli.parameter import Parameter
 from vocus.core.files import FOLDER, check_outputs
+from vocus.errors import FileError
 
 _TAUGHT, _SEARCHED = 5, 12
+
+_WRITTEN = ("teach", "teach.json", "test", "test.json", "ball.json", "found", "overview.jpg")
 
 
 def demo(
@@ -69,6 +72,11 @@ def _free_folder(asked: Path | None, force: bool) -> Path:
     names = (Path("vocus-demo" if n == 1 else f"vocus-demo-{n}") for n in count(1))
     folder = asked or next(name for name in names if not name.exists() or (force and name.is_dir()))
     check_outputs([folder], FOLDER, force=force)
+    taken = [name for name in _WRITTEN if (folder / name).exists()]
+    if taken and not (folder / "teach" / "01.jpg").exists():  # the first file of every demo
+        raise FileError(
+            f"{folder / taken[0]} is not from an earlier demo, and would be replaced. Name a new folder."
+        )
     return folder
 
 

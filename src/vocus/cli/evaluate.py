@@ -97,8 +97,8 @@ def evaluate(
     inputs: Iterable[str | Path] = chain(examples, filter(None, [target, attention.mask]), image_files(given))
     check_outputs(pictures, PICTURE, force=force, inputs=inputs)
     given = with_scene_options(given, attention)
+    vocus.Finder(sought, **attention.finder_options())  # it warns of settings that change nothing
     if classifier is None:
-        vocus.Finder(sought, **attention.finder_options())  # it warns of settings that change nothing
         with progress_bar() as progress:
             evaluation = vocus.evaluate(given, sought, foci=foci, progress=progress, **options)
         _show_search(evaluation, given, json, is_capped=foci is not None and options["min_score"] is not None)
