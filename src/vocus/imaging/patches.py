@@ -27,7 +27,7 @@ def sample_patches(
     """
     out = np.empty((-(-len(poses) // LANES), *shape, LANES), np.uint32)
     own = np.array(poses, np.float32, order="C")
-    sample = _sample_turned if own[:, 4].any() or math.prod(shape) < 4 else _sample_upright
+    sample = _sample_turned if np.count_nonzero(own[:, 4]) or math.prod(shape) < 4 else _sample_upright
     sample(octaves.buffer, octaves.table, own, (0.5**octaves.first, float(span[0]), float(span[1])), out)
     return out
 

@@ -21,6 +21,7 @@ from vocus.imaging.octaves import (
     Octaves,
     block_mean,
     component,
+    layout_in,
     row_of,
     rows_of,
     shape_at,
@@ -43,6 +44,7 @@ Runs = tuple[tuple[int, int], ...]  # of a level's rows, each as a first one and
 
 _ALL_ROWS = ((0, sys.maxsize),)
 _CELLS_PER_JOB = 1 << 18
+_STRIP = 48  # rows of cells whose pixels are resized at a time, to be read while they are in the cache
 _REACH = 2  # cells to each side over which edges and contrast are normalized
 _SPAN = 2 * _REACH + 1
 _MEAN = 1 / _SPAN**2
@@ -143,13 +145,18 @@ def band_in(bands: Array, index: int) -> tuple[int, int, int, int, int, int, int
 def _fill_bands(buffer: Array, table: Array, first: int, bands: Array, shared: Array, colors: Array) -> None:
     for index in range(len(bands)):
         start, rows, columns, stride, level, top, bottom = band_in(bands, index)
-        reach = CELL * (2 * MARGIN + _REACH) + 1
-        pixels, layout = rows_of(buffer, table, first, level, CELL * top - reach, CELL * bottom + reach)
         ring, around = np.empty((_SPAN, _SUMS, stride), np.float32), np.zeros((2, stride + LANES), np.float32)
         height, width = rows - 2 * MARGIN, columns - 2 * MARGIN
         summed = max(min(top - MARGIN, height - 1) - _REACH, 0)
+        pixels, layout, ready = buffer, layout_in(table, 0), top
         for row in range(top, bottom):
             y, at = min(max(row - MARGIN, 0), height - 1), start + row * stride
+            if row == ready:
+                ready = min(row + _STRIP, bottom)
+                last = min(max(ready - 1 - MARGIN, 0) + _REACH, height - 1)
+                pixels, layout = rows_of(
+                    buffer, table, first, level, CELL * min(summed, y) - 1, CELL * last + 3
+                )
             while summed <= min(y + _REACH, height - 1):
                 _sum_cells(pixels, layout, summed, width, ring)
                 summed += 1

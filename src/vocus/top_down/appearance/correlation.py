@@ -73,8 +73,8 @@ def _search_bands(
     _, turns, height, _, columns = templates.shape
     for index in range(len(bands)):
         start, _, width, stride, level, top, bottom = band_in(bands, index)
-        # The last three rows of responses: one plane for each template, and one for the best of them.
-        responses = empty_planes(turns + 1, 3, width - columns + 1 + LANES)
+        # The last three rows of responses: a plane for each template, and for several one for the best.
+        responses = empty_planes(turns + (turns > 1), 3, width - columns + 1 + LANES)
         line = responses.shape[2] + (columns // LANES + 5) * LANES
         ring, partial = (
             np.zeros((len(shared), height * CHANNELS, line), np.float32),
@@ -140,8 +140,7 @@ def _respond(
     best = (3 * turns + y % 3) * stride
     for turn in range(turns):
         start = (3 * turn + y % 3) * stride
-        for x in range(0, stride, LANES):
-            simd.store(out, start + x, simd.splat(biases[turn], LANES))
+        bias = simd.splat(biases[turn], LANES)
         for mode in range(modes):
             for group in range(groups):
                 first, last = columns * group // groups, columns * (group + 1) // groups
@@ -149,11 +148,11 @@ def _respond(
                     ring[mode], y % height, templates[mode, turn], first, last - first, width, partial
                 )
                 for x in range(0, stride, LANES):
-                    total = simd.load(out, start + x, LANES)
+                    total = simd.load(out, start + x, LANES) if mode or group else bias
                     for tap in range(last - first):
                         total += simd.load(partial, tap * partial.shape[1] + x + first + tap, LANES)
                     simd.store(out, start + x, total)
-        for x in range(0, stride, LANES):
+        for x in range(0, stride if turns > 1 else 0, LANES):
             value = simd.load(out, start + x, LANES)
             simd.store(out, best + x, simd.maximum(value, simd.load(out, best + x, LANES)) if turn else value)
 
@@ -216,9 +215,9 @@ def _added(sums: Any, cells: Any, template: Floats, at: int) -> Any:
 @kernel(allocates=False)
 def _local_maxima(responses: Floats, y: int, width: int, floor: float, found: Floats, total: int) -> int:
     """Append the cells of row `y` that top their eight neighbors; of two equal ones, the first."""
-    turns, stride = len(responses) - 1, responses.shape[2]
+    last, stride = len(responses) - 1, responses.shape[2]
     above, own, below = (y + 2) % 3, y % 3, (y + 1) % 3
-    best = responses[turns]
+    best = responses[last]
     for start in range(1, width - 1, LANES):
         value = simd.load(best, own * stride + start, LANES)
         peaks = value > floor
@@ -232,7 +231,7 @@ def _local_maxima(responses: Floats, y: int, width: int, floor: float, found: Fl
         lanes = simd.bits(peaks) & ((1 << min(width - 1 - start, LANES)) - 1)
         while lanes:
             x, lanes = start + trailing_zeros(lanes), lanes & (lanes - 1)
-            score, turn = best[own, x], turns - 1
+            score, turn = best[own, x], max(last - 1, 0)
             shift_x, rise_x = _vertex(best[own, x - 1], score, best[own, x + 1])
             shift_y, rise_y = _vertex(best[above, x], score, best[below, x])
             while turn and responses[turn, own, x] != score:

@@ -51,10 +51,10 @@ def away_from(poses: Floats, boxes: Boxes) -> Mask:
     return away
 
 
-def corrected(poses: Floats, by: Array) -> Floats:
-    """Apply (n, CORRECTIONS) changes, each given in its pose's own frame."""
+def corrected(poses: Floats, by: Array, furthest: float = math.inf) -> Floats:
+    """Apply (n, CORRECTIONS) changes, each given in its pose's own frame, and cut off at `furthest`."""
     result = np.empty((len(poses), 5), np.float32)
-    _correct(np.array(poses, np.float32, order="C"), np.array(by, np.float32, order="C"), result)
+    _correct(np.array(poses, np.float32, order="C"), np.array(by, np.float32, order="C"), furthest, result)
     return result
 
 
@@ -77,9 +77,11 @@ def _to_corners(boxes: Boxes) -> None:
 
 
 @kernel(brief=True, allocates=False)
-def _correct(poses: Floats, by: Floats, out: Floats) -> None:
+def _correct(poses: Floats, by: Floats, furthest: float, out: Floats) -> None:
     for index in range(len(poses)):
         pose, change = poses[index], by[index]
+        for kind in range(CORRECTIONS):
+            change[kind] = min(max(change[kind], -furthest), furthest)
         cos, sin = math.cos(pose[4]), math.sin(pose[4])
         x, y = change[0] * pose[2], change[1] * pose[3]
         out[index, 0], out[index, 1] = pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y

@@ -13,6 +13,7 @@ import numpy as np
 from vocus.core.suppression import NEVER, suppress
 from vocus.imaging.octaves import FINEST, shrinkage
 from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.jit import kernel
 from vocus.top_down.appearance.channels import CELL, MARGIN, Channels, Runs
 from vocus.top_down.appearance.correlation import peaks_of
 from vocus.top_down.appearance.poses import boxes_of
@@ -66,15 +67,24 @@ class Window(NamedTuple):
             runs[levels[index]] = (*before, (first, math.ceil(bottom + reach)))
         return runs
 
-    def poses(self, x: Array, y: Array, level: Array | int, angle: Array | float = 0.0) -> Floats:
+    def poses(self, x: Array, y: Array, level: Array | int) -> Floats:
         """The poses of the windows with these top left cells."""
-        cell = _CELL_SIZES.take(level - FINEST)
-        poses = np.empty((len(x), 5), np.float32)
-        poses[:, 0], poses[:, 1] = (
-            (x + (self.columns / 2 - MARGIN)) * cell,
-            (y + (self.rows / 2 - MARGIN)) * cell,
+        peaks = np.zeros((len(x), 6), np.float32)
+        peaks[:, 0], peaks[:, 1], peaks[:, 4] = x, y, level
+        return self.poses_at(peaks, 1)
+
+    def poses_at(self, peaks: Floats, turns: int) -> Floats:
+        """The poses of rows that `peaks_of` gave for this many turned templates."""
+        poses = np.empty((len(peaks), 5), np.float32)
+        _place(
+            peaks,
+            self.columns / 2 - MARGIN,
+            self.rows / 2 - MARGIN,
+            self.width,
+            self.height,
+            2 * math.pi / turns,
+            poses,
         )
-        poses[:, 2], poses[:, 3], poses[:, 4] = self.width * cell, self.height * cell, angle
         return poses
 
 
@@ -120,15 +130,29 @@ class Proposer(NamedTuple):
             groups[Channels(pyramids.octaves, list(bonuses), runs)] = dict(bonuses)
         filtered = pyramids.mask is not None or expected.meters is not None
         parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
-        rows = np.concatenate(parts)
+        rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if filtered:
             rows = _best(rows.compress(pyramids.allows(self._poses(rows)), 0), 8 * count)
             rows[:, 5] += expected.metric_bonus(pyramids, self._poses(rows))
         return _best(rows, count)
 
     def _poses(self, rows: Floats) -> Floats:
-        angles = rows[:, 3] * (2 * np.pi / len(self.biases))
-        return self.window.poses(rows[:, 0], rows[:, 1], rows[:, 4].astype(np.intp), angles)
+        return self.window.poses_at(rows, len(self.biases))
+
+
+@kernel(brief=True, allocates=False)
+def _place(
+    peaks: Floats, left: float, top: float, width: float, height: float, turn: float, poses: Floats
+) -> None:
+    for index in range(len(peaks)):
+        cell = _CELL_SIZES[int(peaks[index, 4]) - FINEST]
+        poses[index, 0] = (peaks[index, 0] + np.float32(left)) * cell
+        poses[index, 1] = (peaks[index, 1] + np.float32(top)) * cell
+        poses[index, 2], poses[index, 3], poses[index, 4] = (
+            width * cell,
+            height * cell,
+            peaks[index, 3] * np.float32(turn),
+        )
 
 
 @lru_cache(maxsize=256)

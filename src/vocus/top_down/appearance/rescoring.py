@@ -45,8 +45,10 @@ class Rescorer(NamedTuple):
             all_scores.append(scores)
             if look < refits:
                 best = (-scores).argsort()[: max(int(_REFITTED * len(proposals.poses)), 32)]
-                changes = np.minimum(np.maximum(answers.take(best, 0)[:, 1:], -_FURTHEST), _FURTHEST)
-                poses, coarse = expected.limited(corrected(poses.take(best, 0), changes)), coarse[best]
+                poses = expected.limited(
+                    corrected(poses.take(best, 0), answers.take(best, 0)[:, 1:], _FURTHEST)
+                )
+                coarse = coarse[best]
         poses, scores = np.concatenate(all_poses), np.concatenate(all_scores)
         allowed = pyramids.allows(poses)
         poses, scores = poses.compress(allowed, 0), scores[allowed]
@@ -57,7 +59,7 @@ class Rescorer(NamedTuple):
         """The angle in radians at which a rotating template fits each box best."""
         poses = self._best_turned(pyramids, poses_of(boxes, square=True))
         for _ in range(2):
-            poses = corrected(poses, self.answers(pyramids, poses)[:, 1:].clip(-_FURTHEST, _FURTHEST))
+            poses = corrected(poses, self.answers(pyramids, poses)[:, 1:], _FURTHEST)
         return poses[:, 4]
 
     def _best_turned(self, pyramids: Pyramids, poses: Floats) -> Floats:

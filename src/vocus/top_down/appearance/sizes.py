@@ -11,6 +11,7 @@ import numpy as np
 from vocus.core.scene import Scene
 from vocus.imaging.distance import farthest_in_rows
 from vocus.kernels.arrays import Array, Floats
+from vocus.kernels.jit import kernel
 from vocus.top_down.appearance.descriptor import SPAN
 from vocus.top_down.appearance.pyramids import Pyramids
 
@@ -95,21 +96,17 @@ class Expectation(NamedTuple):
 
     def bonus(self, sizes: Array) -> Array:
         """What being an unusual size costs."""
-        return np.asarray(-_UNUSUAL_COST * _beyond(np.log2(sizes), self.usual) ** 2)
+        return _penalties(sizes, self.usual, _UNUSUAL_COST, math.nan)
 
     def metric_bonus(self, pyramids: Pyramids, poses: Floats) -> Array | float:
         """What being the wrong height in meters costs."""
         if self.meters is None:
             return 0.0
-        wrong = _beyond(np.log2(pyramids.meters(poses)), self.meters)
-        return np.where(np.isnan(wrong), -_UNKNOWN_HEIGHT_COST, -_WRONG_HEIGHT_COST * wrong**2)
+        return _penalties(pyramids.meters(poses), self.meters, _WRONG_HEIGHT_COST, _UNKNOWN_HEIGHT_COST)
 
     def limited(self, poses: Floats) -> Floats:
         """The poses, scaled in place until their longer side fits the sizes searched."""
-        sizes = np.maximum(abs(poses[:, 2]), poses[:, 3]) / self.elongation
-        factors = np.minimum(np.maximum(sizes, self.least), self.most) / sizes
-        poses[:, 2] *= factors
-        poses[:, 3] *= factors
+        _limit(poses, np.float32(self.elongation), np.float32(self.least), np.float32(self.most))
         return poses
 
 
@@ -118,5 +115,25 @@ def first_octave(least: float) -> int:
     return max(int(math.log2(least / (0.7 * SPAN))), 0)
 
 
-def _beyond(octaves: Array, limits: tuple[float, float]) -> Array:
-    return np.maximum(np.maximum(math.log2(limits[0]) - octaves, octaves - math.log2(limits[1])), 0)
+def _penalties(values: Array, limits: tuple[float, float], cost: float, unknown: float) -> Array:
+    """Minus `cost` for each squared octave outside the limits, and minus `unknown` for NaN."""
+    result = np.array(values, np.float64, order="C")
+    _penalize(result.reshape(-1), float(limits[0]), float(limits[1]), float(cost), unknown)
+    return result
+
+
+@kernel(brief=True, allocates=False)
+def _penalize(values: Array, least: float, most: float, cost: float, unknown: float) -> None:
+    for index in range(len(values)):
+        factor = max(least / values[index], values[index] / most)
+        octaves = math.log2(factor) if factor > 1 else 0.0
+        values[index] = -unknown if math.isnan(factor) else -cost * octaves * octaves
+
+
+@kernel(brief=True, allocates=False)
+def _limit(poses: Floats, elongation: np.float32, least: np.float32, most: np.float32) -> None:
+    for index in range(len(poses)):
+        width, height = poses[index, 2], poses[index, 3]
+        size = max(abs(width), height) / elongation
+        factor = min(max(size, least), most) / size
+        poses[index, 2], poses[index, 3] = width * factor, height * factor
