@@ -10,6 +10,7 @@ from functools import partial
 from io import StringIO
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -167,24 +168,39 @@ def throughput(quick):
     )
 
 
+def repeated(path, times):
+    """A video played several times, without encoding it again."""
+    with av.open(name := f"{times}-{path}", "w") as joined:
+        for turn in range(times):
+            with av.open(path) as once:
+                own = once.streams.video[0]
+                stream = joined.streams[0] if turn else joined.add_stream_from_template(own)
+                for packet in filter(lambda packet: packet.size, once.demux(own)):
+                    packet.pts, packet.dts = (time + turn * own.duration for time in (packet.pts, packet.dts))
+                    packet.stream = stream
+                    joined.mux(packet)
+    return name
+
+
 def one_video(quick):
-    """One long video on one core and on two. Equal CPU time would allow twice the speed."""
+    """One long video on one core and on two, as whole commands."""
     rows = []
-    for width, height, frames in [(320, 240, 300)] if quick else [(640, 480, 6000), (1920, 1080, 1500)]:
-        path = make_video(f"long-{width}", width, height, frames)
-        for name, flags in TARGETS.items():
-            cpu = {1: [], 2: []}
-
-            def timed(threads, path=path, flags=flags, cpu=cpu):
-                before = sum(os.times()[:4])
-                command_line(path, flags, threads)
-                cpu[threads].append(sum(os.times()[:4]) - before)
-
-            one, two = race(partial(timed, 1), partial(timed, 2), rounds=1 if quick else 2)
-            ratios = (f"{one / two:.2f}×", f"{min(cpu[2]) / min(cpu[1]):.2f}×")
-            rows.append([f"{frames:,} frames of {width}×{height}", name, frames / one, *ratios])
-    vocus.set_threads(None)
-    print_table(["H.264", "Search", "Frames/s, one core", "Two cores", "Their CPU time"], rows)
+    for width, height, times in [(320, 240, 4)] if quick else [(640, 480, 50), (1920, 1080, 15)]:
+        clip = make_video(f"clip-{width}", width, height, 120)
+        path, frames = repeated(clip, times), 120 * times
+        for name, flags in list(TARGETS.items())[: 1 if quick else None]:
+            words = [*flags, "-o", "out.jsonl", "--force"]
+            start = min(
+                seconds_of("search", clip, "--max-frames", "1", *words) for _ in range(1 if quick else 2)
+            )
+            with cores(1):
+                one = seconds_of("search", path, *words)
+            with cores(2):
+                two = seconds_of("search", path, *words)
+            rows.append(
+                [f"{frames:,} frames of {width}×{height}", name, start, one, two, f"{one / two:.2f}×"]
+            )
+    print_table(["H.264", "Search", "Start-up, s", "One core, s", "Two cores, s", "Gain"], rows)
 
 
 def jobs(quick):

@@ -21,6 +21,16 @@ from vocus.io.sources import find_sources, read_frames
 from vocus.labels.formats.mot import MotResults
 
 FULL_HD = (1080, 1920)
+CHANGES = {
+    "Backward": {"step": -1},
+    "Mirrored, every second frame": {"mirror": True, "step": 2},
+    "At 70% of the size, every third frame": {"scale": 0.7, "step": 3},
+    "At 150%, backward, every third frame": {"scale": 1.5, "step": -3},
+    "From a quarter in, every second frame": {"start": 0.25, "step": 2},
+    "From the middle, mirrored": {"start": 0.5, "mirror": True},
+    "Backward from 60%, every second frame": {"start": 0.4, "step": -2},
+    "Gray, every fourth frame": {"gray": True, "step": 4},
+}
 
 
 def labelled_video(path):
@@ -34,6 +44,24 @@ def labelled_video(path):
 
 def generated_video(seed, **options):
     return ((frame.image, frame.regions) for frame in ToyVideo(seed, **options))
+
+
+def changed_video(frames, how):
+    """A labelled video played in another way, from the first frame that shows the whole object."""
+    start, step = how.get("start", 0), how.get("step", 1)
+    frames = frames[:: int(np.sign(step))][int(start * len(frames)) :: abs(step)]
+    height, width = frames[0][0].shape[:2]
+    inner = [((one.xyxy > 1) & (one.xyxy < (width - 1, height - 1) * 2)).all(1).any() for _, one in frames]
+    for image, truth in frames[inner.index(True) :]:
+        boxes, scale = truth.xyxy, how.get("scale", 1)
+        if how.get("mirror"):
+            image, boxes = cv2.flip(image, 1), boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0)
+        if how.get("gray"):
+            image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        yield (
+            cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA),
+            vocus.Regions(boxes * scale),
+        )
 
 
 def timed(step, image):
@@ -66,16 +94,39 @@ def follow(frames, start):
     return np.mean(right), np.mean(overlaps), times[1:]
 
 
+def from_box(image, box):
+    return vocus.Tracker.from_box(image, box).update
+
+
+def one_object_videos(options):
+    """Each one's name and frames."""
+    paths = sorted(options.data.glob("sequences/one/*.mp4")) if options.data else []
+    videos = {path.stem: labelled_video(path) for path in paths[: 1 if options.quick else None]}
+    videos = videos or {"generated": generated_video(0, count=1, frames=40, shape=(240, 320))}
+    for name, frames in videos.items():
+        frames = list(islice(frames, 40 if options.quick else None))
+        yield name, frames[next(at for at, (_, truth) in enumerate(frames) if len(truth)) :]
+
+
+def changed(options):
+    figures = {name: {} for name in list(CHANGES)[: 2 if options.quick else None]}
+    for video, frames in one_object_videos(options):
+        for name, own in figures.items():
+            own[video] = follow(list(changed_video(frames, CHANGES[name])), from_box)[:2]
+    rows = []
+    for name, own in figures.items():
+        worst = min(own, key=own.get)
+        rows.append(
+            [name, "{:.3f} / {:.3f}".format(*np.mean([*own.values()], 0)), f"{worst}, {own[worst][0]:.2f}"]
+        )
+    print_table(["The videos, played", "Right frames / IoU", "The weakest"], rows)
+
+
 def one_object(options):
     peers = {name: opencv_tracker(name) for name in ("CSRT", "KCF") if not options.no_peers}
-    starts = {"vocus": lambda image, box: vocus.Tracker.from_box(image, box).update, **peers}
-    paths = sorted(options.data.glob("sequences/one/*.mp4")) if options.data else []
-    videos = {path.stem: labelled_video(path) for path in paths}
-    videos = videos or {"generated": generated_video(0, count=1, frames=40, shape=(240, 320))}
+    starts = {"vocus": from_box, **peers}
     rows, figures = [], {name: [] for name in starts}
-    for video, frames in videos.items():
-        frames = list(islice(frames, 40 if options.quick else None))[:: options.step]
-        frames = frames[next(at for at, (_, truth) in enumerate(frames) if len(truth)) :]
+    for video, frames in one_object_videos(options):
         for name, start in starts.items():
             figures[name].append(follow(frames, start))
         rows.append([video, *("{:.2f} / {:.2f}".format(*own[-1][:2]) for own in figures.values())])
@@ -135,24 +186,25 @@ def crowd_row(name, frames, target, options):
         truths.append(truth)
         for peer, step in steps.items():
             tracks[peer].append(step(image))
-    for peer, own in {"labels": truths, **tracks}.items():
-        ids = len({number for one in own for number in one.id.tolist()})
-        quality = ("", "") if own is truths else scored(truths, own)
-        yield [name, peer, *quality, ids, "{} / {}".format(*crossings(own, image.shape[1] / 2))]
+    scores = ["{:.3f} / {:.0f}".format(*scored(truths, own)) for own in tracks.values()]
+    counts = [crossings(own, image.shape[1] / 2) for own in (truths, *tracks.values())]
+    blank = [""] * (2 - len(tracks))
+    return [name, *scores, *blank, *("{} / {}".format(*own) for own in counts), *blank]
 
 
 def many_objects(options):
     rows = []
     for path in sorted(options.data.glob("sequences/many/*.mp4")) if options.data else ():
         frames = list(islice(labelled_video(path), 10 if options.quick else None))
-        rows += crowd_row(
-            path.stem, frames, vocus.learn(vocus.Example(*frames[0]), method=options.method), options
-        )
+        target = vocus.learn(vocus.Example(*frames[0]), method=options.method)
+        rows.append(crowd_row(path.stem, frames, target, options))
     target = vocus.learn(scenes(4, 100, size=(30, 42)), method=options.method)
     for seed in options.seeds[: 1 if options.quick else None]:
         frames = generated_video(seed, frames=20 if options.quick else 300, sway=30 * (seed % 2))
-        rows += crowd_row(f"20 toys, seed {seed}" + ", swaying" * (seed % 2), frames, target, options)
-    print_table(["Video", "Tracks by", "IDF1", "Switches", "Ids", "Crossings right / left"], rows)
+        rows.append(crowd_row(f"Seed {seed}" + ", swaying" * (seed % 2), frames, target, options))
+    print_table(
+        ["Video", "IDF1 / switches", "ByteTrack's", "Labels' crossings", "vocus's", "ByteTrack's"], rows
+    )
 
 
 def full_hd(options):
@@ -197,16 +249,11 @@ def memory(options):
 
 
 def main():
-    parts = {"one": one_object, "many": many_objects, "hd": full_hd, "memory": memory}
+    parts = {"one": one_object, "changed": changed, "many": many_objects, "hd": full_hd, "memory": memory}
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=parts)
     arguments.add_argument("--method", help="of the taught targets; by default neural")
-    arguments.add_argument(
-        "--step", type=int, default=1, help="one object: take every nth frame; -1 backward"
-    )
-    arguments.add_argument(
-        "--seeds", type=int, nargs="*", default=[10, 11, 12, 13], help="of the toys' videos"
-    )
+    arguments.add_argument("--seeds", type=int, nargs="*", default=range(40, 52), help="of the toys' videos")
     arguments.add_argument("--no-peers", action="store_true")
     options = arguments.parse_args()
     options.method = options.method or ("appearance" if options.quick else "neural")

@@ -1,5 +1,9 @@
 """Small pictures and videos whose content tells which frame they are."""
 
+import http.server
+import threading
+from contextlib import contextmanager, suppress
+
 import numpy as np
 
 
@@ -39,3 +43,38 @@ def write_video(target, pictures, *, format=None, codec="libx264", options=None,
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode(None))
     return target
+
+
+@contextmanager
+def serving(monkeypatch):
+    """A function that serves `send(stream)` on loopback, and gives the address and the paths asked for."""
+    import av
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    servers = []
+
+    def start(send, status=200, length=None, headers=()):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                asked.append(self.path)
+                self.send_response(status)
+                if length:
+                    self.send_header("Content-Length", str(length))
+                for header in headers:
+                    self.send_header(*header)
+                self.end_headers()
+                with suppress(OSError, av.FFmpegError):  # the reader has left
+                    send(self.wfile)
+
+            def log_message(self, *_):
+                pass
+
+        asked = []
+        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}", asked
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

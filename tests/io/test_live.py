@@ -17,7 +17,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.io.media import number_in, numbered, write_video
+from tests.io.media import number_in, numbered, serving, write_video
 from vocus.errors import FileError
 from vocus.io.sources import find_sources, read_frames
 
@@ -58,35 +58,8 @@ def streamed(kind, numbers, settings=None):
 
 @pytest.fixture
 def serve(monkeypatch):
-    """Serve `send(stream)` over HTTP. Gives the address, and a list of the paths that were asked for."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    servers = []
-
-    def start(send, status=200, length=None, headers=()):
-        class Handler(http.server.BaseHTTPRequestHandler):
-            def do_GET(self):
-                asked.append(self.path)
-                self.send_response(status)
-                if length:
-                    self.send_header("Content-Length", str(length))
-                for header in headers:
-                    self.send_header(*header)
-                self.end_headers()
-                with suppress(OSError, av.FFmpegError):  # the reader has left
-                    send(self.wfile)
-
-            def log_message(self, *_):
-                pass
-
-        asked = []
-        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{servers[-1].server_port}", asked
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+    with serving(monkeypatch) as start:
+        yield start
 
 
 def frames_at(address):

@@ -9,6 +9,7 @@ from vocus.demo.scenes import scenes
 from vocus.demo.videos import ToyVideo
 from vocus.errors import InputError
 from vocus.io.results import Result
+from vocus.tracking import attention
 
 
 def id_at(tracks, place, within=10):
@@ -111,6 +112,24 @@ def test_between_sweeps_an_object_is_followed_as_it_spins_and_dropped_when_it_go
     for step, x in enumerate(range(40, 200, 7)):
         assert id_at(tracker.update(film((x, 80), turn=36 * step * (step > 10))), (x, 80), 4) == 1
     assert len(tracker.update(film())) == 0
+
+
+def test_an_object_that_slips_behind_a_post_keeps_its_whole_box(ball, film):
+    tracker, widths = vocus.Tracker(ball), []
+    for x in range(40, 200, 3):
+        tracks = tracker.update(film((x, 80), post=(190, 260)))
+        widths += (tracks.xyxy[:, 2] - tracks.xyxy[:, 0]).tolist()
+    assert min(widths) > 0.88 * np.median(widths)
+
+
+def test_between_sweeps_no_search_is_spent_on_an_object_that_goes_out_of_sight(ball, film, monkeypatch):
+    searched, search = [], attention.search
+    monkeypatch.setattr(
+        attention, "search", lambda *given, **how: searched.append(1) or search(*given, **how)
+    )
+    tracker = vocus.Tracker(ball, sweep=5)
+    seen = [len(tracker.update(film((x, 80), post=(190, 260)))) for x in range(121, 221, 4)]
+    assert (seen[:17], seen[-3:], len(searched)) == ([1] * 17, [0] * 3, 5)
 
 
 def test_classes_are_kept_apart(film):

@@ -4,6 +4,7 @@ import pytest
 import vocus
 from vocus.core.boxes import around, iou
 from vocus.errors import InputError
+from vocus.tracking.backdrop import Backdrop
 
 
 def box_at(x, y, side=34):
@@ -96,3 +97,27 @@ def test_odd_boxes_and_frames_give_finite_results(film, box, blank):
 def test_a_bad_box_is_named(film, box, message):
     with pytest.raises(InputError, match=message):
         vocus.Tracker.from_box(film(), box)
+
+
+def test_it_keeps_an_object_whose_look_changes_wholly(film):
+    tracker = vocus.Tracker.from_box(film((40, 80), kinds=["sign"]), box_at(40, 80))
+    for step in range(120):
+        x, share = 40 + 2 * step, min(step / 80, 1)
+        image = (1 - share) * film((x, 80), kinds=["sign"]) + share * film((x, 80))
+        tracks = tracker.update(image.astype(np.uint8))
+        assert overlap(tracks, x, 80) > 0.5, step
+
+
+def test_it_goes_with_a_camera_that_jumps_by_the_distance_to_an_equal_object(film):
+    tracker = vocus.Tracker.from_box(film((120, 80), (165, 80)), box_at(120, 80))
+    for view in [0] * 6 + [45, 45, 0, 45]:
+        assert overlap(tracker.update(film((120, 80), (165, 80), view=(view, 0))), 120 - view, 80) > 0.7
+
+
+def test_the_backdrop_knows_what_was_there_before_and_where_the_object_is(film):
+    backdrop = Backdrop(vocus.Scene(film((50, 80), (250, 80))), box_at(50, 80))
+    later = film((150, 80), (250, 80), view=(12, 6))
+    assert backdrop.shift(later, box_at(50, 80)) == pytest.approx([-12, -6], abs=1)
+    assert [backdrop.holds(later, box_at(x - 12, 74)) for x in (150, 200, 250)] == [False, True, True]
+    assert backdrop.off_center(later, box_at(132, 78)) == pytest.approx([6, -4], abs=2.5)
+    assert backdrop.off_center(later, box_at(238, 74)) is None

@@ -3,12 +3,15 @@ import json
 import re
 import shlex
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import vocus
+from tests.io.media import serving
+from vocus.batch.tracking import TrackingStage
 from vocus.cli.main import run
 from vocus.core.boxes import centers
 from vocus.io.images import write_image
@@ -38,6 +41,12 @@ def originals(tmp_path_factory, ball, film):
 @pytest.fixture(autouse=True)
 def _in_a_copy(originals, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(originals, tmp_path / "work"))
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    with serving(monkeypatch) as start:
+        yield start
 
 
 def command(line):
@@ -166,3 +175,30 @@ def test_a_bad_command_is_refused_before_anything_is_written(line, message, caps
     assert command(line) != 0
     assert message in re.sub(r"\s+", " ", capsys.readouterr().err)
     assert {path: path.stat().st_mtime_ns for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("what", ["-t ball.json", "--box 43,28,77,62"])
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_tracks_carry_on_when_a_stream_drops_and_are_kept_if_it_stays_away(
+    film, serve, monkeypatch, capsys, what, comes_back
+):
+    for name, seconds in (("RETRY_AFTER_DROP", 0.3), ("RETRY_AFTER_CLOSE", 0), ("_PAUSE", 0.01)):
+        monkeypatch.setattr(f"vocus.io.live.{name}", seconds)
+    tracked, update = threading.Semaphore(0), TrackingStage.update
+    monkeypatch.setattr(TrackingStage, "update", lambda *given: (update(*given), tracked.release())[0])
+    connections = [range(10), range(12, FRAMES)][: 1 + comes_back]
+
+    def send(stream):
+        """Each frame waits for the last to be tracked, or a busy machine would skip some."""
+        steps = connections.pop(0) if connections else ()
+        for step in steps:
+            jpeg = Path(f"frames/{step + 1}.jpg").read_bytes()
+            stream.write(b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg))
+            stream.write(jpeg[:999] if step == 9 else jpeg + b"\r\n")
+            assert step == 9 or tracked.acquire(timeout=60)
+
+    status = command(f"track {serve(send)[0]} {what} --line 160,0,160,80 --summary s.csv -o t.csv")
+    out, err = capsys.readouterr()
+    assert (status, "Reconnecting" in err, "reconnected" in err) == (0 if comes_back else 3, True, comes_back)
+    assert [int(row["frames"]) for row in rows_of("s.csv")] == [9 + 12 * comes_back] * (1 + ("-t" in what))
+    assert f"{int(comes_back)} right, 0 left" in out

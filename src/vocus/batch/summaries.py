@@ -143,7 +143,7 @@ class _Track:
         ]
 
 
-class Summed(Format):
+class Summarizing(Format):
     """Another `format`, whose results also go into a `summary`."""
 
     def __init__(self, format: Format, summary: TrackSummary) -> None:

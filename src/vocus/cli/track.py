@@ -125,7 +125,7 @@ def track(
     sweep
         Search each place for newcomers once in so many frames: 1, or 5 from a million pixels on.
     """
-    from vocus.batch.summaries import Summed, TrackSummary
+    from vocus.batch.summaries import Summarizing, TrackSummary
     from vocus.batch.tracking import Tracking
     from vocus.top_down.model import Target
     from vocus.tracking.tracker import tracking_finder
@@ -168,7 +168,7 @@ def track(
         with _earlier_results(command, tracking, format, totals) as on_earlier:
             status = command.write_results(
                 ("track", corners, frame, label, fps, patience, sweep, foci, settings),
-                Summed(format, totals) if summed else format,
+                Summarizing(format, totals) if summed else format,
                 stage=kept_stage if save_target else tracking,
                 finds=False,
                 on_earlier=on_earlier if summed else None,

@@ -9,6 +9,7 @@ _SIDE = 128  # of a thumbnail
 _REACH = 10  # pixels of a thumbnail of half that size
 _LARGEST = 24  # a difference in gray counts no more, so that things which move on their own count little
 _CLEAR, _FAINT = 0.8, 0.2  # a shift must leave at most this share of the difference, and remove this much
+_SHARP = 0.5  # of the difference two pixels further on
 
 
 class CameraMotion:
@@ -51,12 +52,17 @@ def _shrink(image: Pixels, step: int, fine: Pixels, coarse: Pixels) -> None:
 def _match(
     old_fine: Pixels, old_coarse: Pixels, fine: Pixels, coarse: Pixels, objects: Boxes
 ) -> tuple[float, float]:
-    limits = _limits(coarse, objects, 0.5)
-    across, down = min(_REACH, coarse.shape[1] // 4), min(_REACH, coarse.shape[0] // 4)
-    x, y = _best(old_coarse, coarse, limits, 0, 0, across, down, 2)
     limits = _limits(fine, objects, 1.0)
-    x, y = _best(old_fine, fine, limits, 2 * x, 2 * y, 1, 1, 1)
+    x, y = _best(old_fine, fine, limits, 0, 0, 1, 1, 1)
     least = _difference(old_fine, fine, limits, x, y, 1)
+    further = min(
+        _difference(old_fine, fine, limits, x + 2, y, 1), _difference(old_fine, fine, limits, x, y + 2, 1)
+    )
+    if least > _SHARP * further:  # most cameras move so little that the wide search is not needed
+        across, down = min(_REACH, coarse.shape[1] // 4), min(_REACH, coarse.shape[0] // 4)
+        x, y = _best(old_coarse, coarse, _limits(coarse, objects, 0.5), 0, 0, across, down, 2)
+        x, y = _best(old_fine, fine, limits, 2 * x, 2 * y, 1, 1, 1)
+        least = _difference(old_fine, fine, limits, x, y, 1)
     still = _difference(old_fine, fine, limits, 0, 0, 1)
     if still - least < _FAINT or (max(abs(x), abs(y)) > 1 and least > _CLEAR * still):
         x, y, least = 0, 0, still

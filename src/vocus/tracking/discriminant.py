@@ -14,24 +14,31 @@ from vocus.kernels.simd import LANES
 _STEP = 2 * LANES
 _FIRST_PASSES = 12
 
-_FIRST, _LASTING = 0.55, 0.3  # shares of the first frame and the long past in a mean; the rest is recent
+_FIRST, _LASTING = 0.55, 0.3  # the usual shares of the first frame and the long past; the rest is recent
 _RECENT_RATE, _LASTING_RATE, _BACKGROUND_RATE, _UNLEARNING_RATE = 0.2, 0.02, 0.02, 0.05
 _VARIATION = 0.6  # the weight of a view of the object in the memory, against one of the background
 
 
 class RunningTemplate:
-    """A linear template that adapts. `means` are the object's features, followed by any of their slopes."""
+    """A linear template that adapts. `means` are the object's features, followed by any of their slopes.
 
-    def __init__(self, means: Floats, backgrounds: Floats, shrinkage: float) -> None:
+    `first_share` is the first frame's part in the score, which the owner may lower. The regression keeps
+    the usual part, so that the box stays framed as it was drawn. There, `emphasis` weighs the first
+    frame's features.
+    """
+
+    def __init__(
+        self, means: Floats, backgrounds: Floats, shrinkage: float, emphasis: Floats | float = 1
+    ) -> None:
         self._first, self._lasting, self._recent, self._views = means, means.copy(), means.copy(), 3
+        self._emphasized = _FIRST * means[1:] * (emphasis - 1)
+        self.first_share = _FIRST
         self.zero: Floats = backgrounds.mean(0)
-        self._whitening = Whitening(backgrounds - self.zero, self.directions(), shrinkage)
+        self._whitening = Whitening(backgrounds - self.zero, self._goals(self._directions()), shrinkage)
 
-    def directions(self) -> Floats:
-        """What sets the object apart from the background, and the slopes."""
-        means = _FIRST * self._first + _LASTING * self._lasting + (1 - _FIRST - _LASTING) * self._recent
-        means[0] -= self.zero
-        return np.asarray(means)
+    def direction(self) -> Floats:
+        """What sets the object apart from the background."""
+        return np.asarray(self._mixed(self.first_share, slice(1))[0] - self.zero)
 
     def add_object(self, means: Floats) -> None:
         """Take in a view of the object."""
@@ -50,18 +57,33 @@ class RunningTemplate:
         self._lasting += _UNLEARNING_RATE * (self._first - self._lasting)
         self._recent += _RECENT_RATE * (self._first - self._recent)
 
-    def weights(self) -> Floats:
+    def weights(self, *, score_only: bool = False) -> Floats:
         """Rows that apply to features less `zero`. The first gives 1 for the object.
 
         The others give the distance along each slope, by generalized least squares.
         """
-        directions = self.directions()
-        solved = self._whitening.solve(directions)
+        directions = self.direction()[None] if score_only else self._directions()
+        solved = self._whitening.solve(directions if score_only else self._goals(directions))
         products = np.einsum("id,jd->ij", solved, directions).astype(np.float64)
         products += np.diag(1e-3 * abs(products.diagonal()) + 1e-6)  # a blank object has no slopes
-        mixture = np.linalg.inv(products)
-        mixture[0], mixture[0, 0] = 0, 1 / products[0, 0]
-        return np.asarray(np.einsum("ij,jd->id", mixture.astype(np.float32), solved))
+        mixture = np.zeros((max(len(directions) - 1, 1), len(directions)), np.float32)
+        mixture[0, 0], mixture[1:, 1:] = 1 / products[0, 0], np.linalg.inv(products[1:, 1:])[1:]
+        return np.asarray(np.einsum("ij,jd->id", mixture, solved))
+
+    def _directions(self) -> Floats:
+        """That of the score and, if there are slopes, the regression's own, followed by those."""
+        if len(self._first) == 1:
+            return self.direction()[None]
+        steady = self._mixed(_FIRST, slice(None))
+        steady[0] -= self.zero
+        return np.concatenate([self.direction()[None], steady])
+
+    def _goals(self, directions: Floats) -> Floats:
+        return np.concatenate([directions[:2], directions[2:] + self._emphasized])
+
+    def _mixed(self, first_share: float, rows: slice) -> Floats:
+        older = first_share * self._first[rows] + _LASTING * self._lasting[rows]
+        return np.asarray(older + (1 - first_share - _LASTING) * self._recent[rows])
 
 
 class Whitening:
@@ -92,13 +114,14 @@ class Whitening:
             self._squares[place] = sample @ sample
 
     def solve(self, directions: Floats, passes: int = 1) -> Floats:
-        """One row of weights for each direction, up to a common factor."""
-        self._solved[:, : self._length] += directions - self._directions
-        self._directions = directions.copy()
+        """One row of weights for each direction, up to a common factor. The later ones may be left out."""
+        solved = self._solved[: len(directions)]
+        solved[:, : self._length] += directions - self._directions[: len(directions)]
+        self._directions[: len(directions)] = directions
         for _ in range(passes):
             order = self._random.permutation(len(self._rows))
-            _descend(self._rows, self._squares, self._ridge, order, self._duals, self._solved)
-        return self._solved[:, : self._length].copy()
+            _descend(self._rows, self._squares, self._ridge, order, self._duals, solved)
+        return solved[:, : self._length].copy()
 
 
 @kernel(allocates=False)

@@ -17,7 +17,7 @@ from vocus.tracking.attention import Expected, Lookout
 from vocus.tracking.camera_motion import CameraMotion
 from vocus.tracking.clock import Clock
 from vocus.tracking.looks import LENGTH, differences, looks_of
-from vocus.tracking.matching import SHAPE, find_patches, patches_of
+from vocus.tracking.matching import SHAPE, find_halves, find_patches, patches_of
 from vocus.tracking.space import Remap
 
 _TRACK = np.dtype(
@@ -29,11 +29,13 @@ _TRACK = np.dtype(
         ("velocity", np.float64, 2),  # pixels a second, against the background
         ("covariance", np.float64, 3),  # along either axis: of the center, of both, and of the velocity
         ("sides", np.float64, 2),
+        ("jitter", np.float64),  # by what share a detection's sides usually differ from those
         ("agility", np.float64),  # its usual change of velocity in one frame, in its sizes
         ("look", np.float32, LENGTH),
         ("variation", np.float64),  # the usual difference from that look
         ("patch", np.float32, SHAPE),  # of its last detection
         ("framed", np.float64, 2),  # the sides of that
+        ("is_part", np.bool_),  # whether only a part of it showed last
         ("score", np.float64),
         ("angle", np.float64),
         ("strength", np.float64),  # a running mean
@@ -47,16 +49,21 @@ _TRACK = np.dtype(
 
 # In sizes of the object, and frames.
 _BOX_ERROR, _FIRST_SPEED = 0.06, 0.5
-_LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.01, 0.04, 0.5
-_SIZE_ERROR, _SIZE_RATE = 0.2, 0.3
+_LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.006, 0.04, 0.5
+_SIZE_ERROR, _LEAST_SIZE_ERROR, _SIZE_RATE, _GROWTH = 0.2, 0.03, 0.3, 0.001
+_FIRST_JITTER, _MOST_JITTER = 0.1, 0.3
+_HIDDEN = 3.0  # jitters by which a side must fall short for the object to count as partly hidden
 
-_WORTH = 6.0  # what a pair gains before its costs
+_WORTH = 5.0  # what a pair gains before its costs
 _WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 2.0
 _LOOK_RATE, _FIRST_VARIATION, _LOOK_NOISE = 0.1, 0.03, 0.015
 _LOOK_CHANGE = 0.04  # the most that is expected from a time out of sight
 _CERTAIN = 0.2  # the strength that needs no second detection
 _BRIDGED, _PATCH_ERROR = 4, 0.35  # the frames in a row in which a patch may stand in for a detection
 _LOST, _LEAST_PATIENCE = 3, 10  # frames
+_NOBODY = Expected(np.empty((0, 4)), np.empty(0))
+_GONE = 0.1  # sizes past the border
+_INWARD = np.array([1, 1, -1, -1])
 
 
 class ManyObjects:
@@ -73,31 +80,40 @@ class ManyObjects:
         self._predict(scene, clock, remap)
         tracks, afresh = self._tracks, clock.frames == 1 or clock.step > _LEAST_PATIENCE * clock.interval
         sweeps = self._lookout.sweeps(scene)
-        held, places = self._matched(scene, np.full(len(tracks), sweeps))
-        errors = 2 * np.minimum(np.sqrt(tracks["covariance"][:, 0]), _sizes(tracks["sides"]))
-        # A track whose patch has just failed gets a window. One that stays missing is left to the sweep.
-        sought = ~held & (tracks["missed"] == 1) & in_view(tracks["center"], scene.shape, scene.mask)
-        expected = Expected(self._boxes()[sought], errors[sought])
-        found, strengths = self._lookout.find(scene, expected, everywhere=afresh)
-        found = found.replace(xyxy=around(centers(found.xyxy), np.maximum(sides(found.xyxy), 1)))
-        looks = looks_of(scene.image, found.xyxy)
-        labels = np.array(
-            [self._labels.setdefault(one, len(self._labels)) for one in found.label.tolist()], int
-        )
-        rows, columns = self._associate(scene, found.xyxy, strengths, looks, labels)
-        self._take(rows, scene, found.xyxy[columns], looks[columns], labels[columns])
-        tracks["score"][rows] = found.score[columns]
-        tracks["strength"][rows] += 0.3 * (strengths[columns] - tracks["strength"][rows])
+        held, places = self._matched(scene, np.full(len(tracks), sweeps), halves=True)
+        # A track whose patch has just failed gets a window. One that is going out of sight, or stays
+        # missing, is left to the sweep.
+        sought = ~held & (tracks["missed"] == 1) & ~tracks["is_part"]
+        found, strengths = self._lookout.find(scene, self._expected(scene, sought), everywhere=afresh)
+        if len(found):
+            found = found.replace(xyxy=around(centers(found.xyxy), np.maximum(sides(found.xyxy), 1)))
+            looks = looks_of(scene.image, found.xyxy)
+            labels = np.array(
+                [self._labels.setdefault(one, len(self._labels)) for one in found.label.tolist()]
+            )
+            rows, columns = self._associate(scene, found.xyxy, strengths, looks, labels)
+            self._take(rows, scene, found.xyxy[columns], looks[columns], labels[columns])
+            tracks["score"][rows] = found.score[columns]
+            tracks["strength"][rows] += 0.3 * (strengths[columns] - tracks["strength"][rows])
         if not sweeps:
-            held, places = self._matched(scene, tracks["missed"] > 0)
-        held[rows] = False
+            held, places = self._matched(scene, tracks["missed"] > 0, halves=False)
+        held &= tracks["missed"] > 0
         self._move(np.flatnonzero(held), places[held], 0.0)
-        new = self._newcomers(found.xyxy, strengths, columns, labels)
-        self._start(scene, found[new], strengths[new], looks[new], labels[new])
-        detections = np.full(len(self._tracks), -1)
-        detections[rows], detections[len(tracks) :] = columns, new
-        self._confirm(at_once=afresh or sweeps)
+        detections = np.full(len(tracks), -1)
+        if len(found):
+            new = self._newcomers(found.xyxy, strengths, columns, labels)
+            self._start(scene, found[new], strengths[new], looks[new], labels[new])
+            detections[rows] = columns
+            detections = np.concatenate([detections, new])
+            self._confirm(at_once=afresh or sweeps)
         return self._report(scene, found, detections)
+
+    def _expected(self, scene: Scene, sought: Mask) -> Expected:
+        if not sought.any():
+            return _NOBODY
+        tracks = self._tracks[sought & in_view(self._tracks["center"], scene.shape, scene.mask)]
+        errors = 2 * np.minimum(np.sqrt(tracks["covariance"][:, 0]), _sizes(tracks["sides"]))
+        return Expected(around(tracks["center"], tracks["sides"]), errors)
 
     def _boxes(self) -> Boxes:
         return around(self._tracks["center"], self._tracks["sides"])
@@ -117,7 +133,7 @@ class ManyObjects:
         # An object that has left on its own must not hand its id to the next one that enters there.
         beyond = tracks["center"] - tracks["center"].clip(0, scene.shape[::-1])
         outward = np.sign(beyond) * tracks["velocity"] * clock.interval > 0.02 * tracks["sides"]
-        ended = (outward & (abs(beyond) > tracks["sides"] / 2)).any(1) & (tracks["missed"] > 0)
+        ended = (outward & (abs(beyond) > _GONE * tracks["sides"])).any(1) & (tracks["missed"] > 0)
         ended |= tracks["away"] + step > max(self._patience, _LEAST_PATIENCE * clock.interval)
         ended |= (tracks["id"] == 0) & (tracks["missed"] >= 2)
         tracks["away"] += step
@@ -130,8 +146,6 @@ class ManyObjects:
         self, scene: Scene, boxes: Boxes, strengths: Array, looks: Floats, labels: Array
     ) -> tuple[Array, Array]:
         """The rows of the tracks that were detected, and those of their detections."""
-        if not len(boxes):
-            return np.empty(0, np.intp), np.empty(0, np.intp)
         tracks, middles = self._tracks, centers(boxes)
         sizes = _sizes(tracks["sides"])
         spreads = tracks["covariance"][:, 0] / sizes**2 + _BOX_ERROR**2
@@ -140,6 +154,14 @@ class ManyObjects:
         costs = np.log(spreads[rows]) + 3 * np.log1p(distances / (4 * spreads[rows]))
         resized = np.log(_sizes(sides(boxes))[columns] / sizes[rows]) / _SIZE_ERROR
         costs += 2.5 * np.log1p(resized**2 / 4)
+        # What hides a part of an object mostly leaves one side whole, and that tells it from a larger twin.
+        longer = np.log((sides(boxes)[columns] / tracks["sides"][rows]).max(1)) ** 2
+        slack = np.minimum(_LEAST_SIZE_ERROR + tracks["jitter"] + _GROWTH * tracks["missed"], _SIZE_ERROR)[
+            rows
+        ]
+        costs += np.log(slack / _SIZE_ERROR) + 2.5 * np.log(
+            (4 + longer / slack**2) / (4 + longer / _SIZE_ERROR**2)
+        )
         unlike = differences(tracks["look"][rows], looks[columns]) + _LOOK_NOISE
         usual = tracks["variation"] + _LOOK_NOISE + np.minimum(0.002 * tracks["missed"], _LOOK_CHANGE)
         costs += _LOOK_COST * np.maximum(np.log(unlike / usual[rows]), -0.3)
@@ -170,15 +192,19 @@ class ManyObjects:
         """Give tracks their detections. One that another track or the border may cut off says less."""
         if not len(rows):
             return
-        cut_off = self._crowded()[rows] | _at_border(boxes, scene)
+        whole, is_part = _completed(boxes, self._boxes()[rows], self._tracks["jitter"][rows])
+        cut_off = is_part | self._crowded()[rows] | _at_border(boxes, scene)
         resized = np.log(sides(boxes) / self._tracks["sides"][rows])
-        self._move(rows, boxes, 3 * _BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
+        self._move(rows, whole, 3 * _BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
         seen = self._tracks[rows]
         seen["patch"], seen["framed"] = patches_of(scene.image, boxes), sides(boxes)
-        seen["hits"] += 1
+        seen["hits"], seen["is_part"] = seen["hits"] + 1, is_part
         early, trust = 1 / seen["hits"], np.where(cut_off, 0.2, 1)
         seen["sides"] *= np.exp(resized * (np.maximum(early, _SIZE_RATE) * trust)[:, None])
         rates = np.maximum(early, _LOOK_RATE) * trust
+        seen["jitter"] += (
+            _LOOK_RATE * trust * (np.minimum(abs(resized).mean(1), _MOST_JITTER) - seen["jitter"])
+        )
         seen["variation"] += rates * (differences(seen["look"], looks) - seen["variation"])
         mixed = seen["look"] + rates[:, None] * (looks - seen["look"])
         seen["look"] = mixed / np.sqrt((mixed**2).sum(1, keepdims=True))
@@ -196,14 +222,22 @@ class ManyObjects:
         touching &= (rows != others) & (tracks["id"][others] > 0) & (tracks["missed"][others] < 10)
         return np.asarray(np.bincount(rows[touching], minlength=len(tracks)) > 0)
 
-    def _matched(self, scene: Scene, among: Mask) -> tuple[Mask, Boxes]:
-        """Which tracks still show the patch of a recent detection, and where. That needs no finder."""
+    def _matched(self, scene: Scene, among: Mask, *, halves: bool) -> tuple[Mask, Boxes]:
+        """Which tracks still show the patch of a recent detection, and where. That needs no finder.
+
+        With `halves`, half of the patch will do.
+        """
         tracks = self._tracks
         held = among & (tracks["missed"] == 1) & (tracks["undetected"] <= _BRIDGED) & (tracks["id"] > 0)
         places = around(tracks["center"], tracks["framed"])
         if held.any():
-            places[held], errors = find_patches(scene.image, tracks["patch"][held], places[held])
-            held[held] = errors < _PATCH_ERROR
+            moved, errors = find_patches(scene.image, tracks["patch"][held], places[held])
+            rows, failed = np.flatnonzero(held), errors >= _PATCH_ERROR
+            if halves and failed.any():
+                some = rows[failed]
+                moved[failed], errors[failed] = find_halves(scene.image, tracks["patch"][some], places[some])
+                tracks["is_part"][some] |= errors[failed] < _PATCH_ERROR
+            places[rows], held[rows] = moved, errors < _PATCH_ERROR
         return held, places
 
     def _newcomers(self, boxes: Boxes, strengths: Array, taken: Array, labels: Array) -> Array:
@@ -227,7 +261,7 @@ class ManyObjects:
         new["covariance"][:, 0] = (_BOX_ERROR * _sizes(new["sides"])) ** 2
         new["strength"], new["look"], new["label"], new["hits"] = strengths, looks, labels, 1
         new["patch"], new["framed"] = patches_of(scene.image, found.xyxy), new["sides"]
-        new["agility"], new["variation"] = _FIRST_AGILITY, _FIRST_VARIATION
+        new["agility"], new["variation"], new["jitter"] = _FIRST_AGILITY, _FIRST_VARIATION, _FIRST_JITTER
         self._tracks = np.concatenate([self._tracks, new], dtype=_TRACK)
 
     def _confirm(self, *, at_once: bool) -> None:
@@ -252,6 +286,18 @@ class ManyObjects:
         angles = tracks["angle"][rows] if self._has_angles else None
         labels = np.array(list(self._labels), np.str_)[tracks["label"][rows]]
         return Regions(boxes, peaks, tracks["score"][rows], labels, id=tracks["id"][rows], angle=angles)
+
+
+def _completed(boxes: Boxes, expected: Boxes, jitters: Array) -> tuple[Boxes, Mask]:
+    """Boxes of partly hidden objects, extended to their `expected` sides, and which of them that concerns.
+
+    One edge of such a box is where it was expected, and the other is further in. Taken as it is, the box
+    would slow the track down just before it has to coast.
+    """
+    inward = (boxes - expected) * _INWARD
+    opposite, lengths = inward[:, [2, 3, 0, 1]], sides(expected)[:, [0, 1, 0, 1]]
+    hidden = (inward + opposite > _HIDDEN * jitters[:, None] * lengths) & (inward > 2 * abs(opposite))
+    return boxes - hidden * (inward + opposite) * _INWARD, hidden.any(1)
 
 
 def _at_border(boxes: Boxes, scene: Scene) -> Mask:

@@ -15,6 +15,9 @@ _SPAN = 2 * _REACH + 1
 _RADII = np.hypot(*np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2) / (SIDE / 2)
 _WEIGHTS = (1.1 - _RADII).clip(0, 0.3).astype(np.float32)  # a box's corners are mostly background
 _WEIGHTS /= _WEIGHTS.sum()
+_HALVES = [
+    np.ascontiguousarray(np.rot90(2 * _WEIGHTS * (np.arange(SIDE) < SIDE / 2), turns)) for turns in range(4)
+]
 _NOISE = 100.0  # the variance, over three colors, that says nothing
 
 
@@ -23,14 +26,25 @@ def patches_of(image: Pixels, boxes: Boxes) -> Floats:
     return _sampled(image, boxes, 0)
 
 
-def find_patches(image: Pixels, patches: Floats, boxes: Boxes) -> tuple[Boxes, Array]:
+def find_patches(
+    image: Pixels, patches: Floats, boxes: Boxes, weights: Floats = _WEIGHTS
+) -> tuple[Boxes, Array]:
     """Each box moved to where its patch fits best, and the squared error there over the patch's variance."""
     patches, shifts, errors = np.ascontiguousarray(patches), np.empty((len(boxes), 2)), np.empty(len(boxes))
-    _search(patches, _sampled(image, boxes, _REACH), _WEIGHTS, shifts)
+    _search(patches, _sampled(image, boxes, _REACH), weights, shifts)
     shifts *= (boxes[:, 2:] - boxes[:, :2]) / SIDE
-    moved = boxes + np.hstack([shifts, shifts])
-    _compare(patches, patches_of(image, moved), _WEIGHTS, errors)  # half a cell off would look like a change
+    moved = boxes + np.concatenate([shifts, shifts], 1)
+    _compare(patches, patches_of(image, moved), weights, errors)  # half a cell off would look like a change
     return moved, errors
+
+
+def find_halves(image: Pixels, patches: Floats, boxes: Boxes) -> tuple[Boxes, Array]:
+    """`find_patches` by the left, right, upper or lower half, whichever fits best. The rest may be hidden."""
+    moved, errors = map(
+        np.array, zip(*(find_patches(image, patches, boxes, half) for half in _HALVES), strict=True)
+    )
+    best = errors.argmin(0), np.arange(len(boxes))
+    return moved[best], errors[best]
 
 
 def _sampled(image: Pixels, boxes: Boxes, rim: int) -> Floats:

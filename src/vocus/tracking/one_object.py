@@ -16,14 +16,15 @@ from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.top_down.appearance.poses import boxes_of, sizes_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation, first_octave
-from vocus.tracking.album import Album
+from vocus.tracking.backdrop import Backdrop
 from vocus.tracking.clock import Clock
+from vocus.tracking.keyframes import Keyframes
 from vocus.tracking.space import Remap
 from vocus.tracking.templates import OnlineTemplates
 from vocus.tracking.windows import cut
 
-_FOUND, _SURE, _LEARNED = 0.62, 0.6, 0.55  # to be reported, to need no wider search, and to teach
-_SHOWN_WELL = 0.9  # to be kept in the album
+_FOUND, _SURE, _LEARNED = 0.62, 0.6, 0.5  # to be reported, to need no wider search, and to teach
+_SHOWN_WELL = 0.9  # to be kept as a key frame
 _NEAR_BONUS = 0.4  # for being where the object was expected
 _BETTER = 0.2  # what another place must gain over a sure one
 _TRUER = 0.3  # a lead by the first frame's template, which suggests that the track has slipped
@@ -31,10 +32,14 @@ _RESIZED_COST, _UNTAUGHT_COST = 0.2, 0.05  # per squared octave from the last si
 _MARGIN, _NEAR_VETO, _FAR_VETO = 0.1, 0.6, 5.0  # the lead in likeness over rivals, and what a lack costs
 _SAME_RIVAL = 0.7  # likeness
 _ALIKE = 0.3  # the score from which a false detection is a look-alike
+_LURE_FADING, _WARINESS = 0.99, 0.97  # per wide search, and per frame since it was lost
 _DRIFTED = 0.1  # a score by the first frame's template
 _LEVEL_RATE, _LEAST_LEVEL, _LEAST_GAP = 0.02, 0.65, 0.3
 _SIZE_RATE, _ASPECT_RATE, _ASPECT_PULL = 0.4, 0.25, 0.02
 _TURN_RATE, _TURN_PULL = 0.5, 0.02
+_FAMILIAR, _FAMILIAR_RATE = (0.3, 0.7), 0.3  # the first frame's scores over which the next two change
+_ANCHOR, _CENTERING = (0.3, 0.55), (0.7, 0.0)  # that frame's share, and the pull toward what has moved
+_CENTERED = 0.15  # sizes
 _SMALLEST = 4.0  # pixels
 _TILE = 14  # the side of a wide search, in sizes of the object
 _PROPOSALS = 48
@@ -48,7 +53,7 @@ class _View(NamedTuple):
     corner: Floats
 
 
-class _Candidates(NamedTuple):
+class _Search(NamedTuple):
     """Poses in the frame, found in one `view`. `ranks` are their scores with what is expected counted in."""
 
     view: _View
@@ -68,8 +73,10 @@ class OneObject:
         self._first = self._templates.pose
         self._pose, self._velocity = self._first.copy(), np.zeros(2, np.float32)
         self._level, self._background = 0.85, 0.3
+        self._familiar, self._backdrop = 1.0, Backdrop(scene, boxes_of(self._first[None]))
+        self._lure = 0.0  # the best score that a false detection has lately had
         self._missed = self._frames = self._sweeps = 0
-        self.album = Album(scene, Regions(boxes_of(self._first[None]), label=label))
+        self.keyframes = Keyframes(scene, Regions(boxes_of(self._first[None]), label=label))
 
     def update(self, scene: Scene, clock: Clock, remap: Remap | None) -> Regions:
         """The object in the next frame, or no region. `remap` says how the picture moved, if known."""
@@ -79,16 +86,17 @@ class OneObject:
                 f"{' and '.join(scene.planes)}. Use one tracker for each source."
             )
         self._frames += 1
-        if remap is not None:
-            self._pose[:2] = remap(self._pose[None, :2])[0]
+        shift = self._backdrop.shift(scene.image, boxes_of(self._pose[None]))
+        self._pose[:2] = self._pose[:2] + shift if remap is None else remap(self._pose[None, :2])[0]
         self._pose[:2] += self._velocity * min(clock.step, 10 * clock.interval)
+        self._pose[:2] = self._pose[:2].clip(0, scene.shape[::-1])  # it may come back where it left
         near = self._search_near(scene)
         doubtful = self._missed > 0 or near.scores[near.ranks.argmax()] < _SURE
         wide = self._search_wide(scene, doubtful) if doubtful or self._frames % 4 == 0 else None
         if wide is not None and not doubtful:
             lead = wide.first_scores - near.first_scores[near.ranks.argmax()]
             wide.ranks[:] += np.maximum(lead - _TRUER, 0) - _BETTER
-        chosen = self._choose([near] if wide is None else [near, wide], doubtful)
+        chosen = self._choose(scene, [near] if wide is None else [near, wide], doubtful)
         if chosen is None:
             self._missed += 1
             self._velocity *= 0.97
@@ -98,15 +106,18 @@ class OneObject:
         pose, score = found.poses[row], float(found.scores[row])
         steady = not self._missed and bool((abs(pose[:2] - self._pose[:2]) < self._pose[2:4]).all())
         self._move(pose, score, steady, clock)
+        stands_out = self._center(scene)
         box = _upright_box(self._pose)
         shown = box.clip(0, scene.shape[::-1] * 2)
         tracks = Regions(shown, None, score, self._label, id=1)
         if steady and wide is not None:
             self._learn_backgrounds(wide, float(found.first_scores[row]))
         if steady and self._frames % 2 and (abs(shown - box).reshape(2, 2) < 0.15 * self._pose[2:4]).all():
-            self._learn_object(near.view, score, float(found.first_scores[row]))
+            self._learn_object(near.view, score, float(found.first_scores[row]), stands_out)
             if score >= _SHOWN_WELL:
-                self.album.offer(scene, tracks)
+                self.keyframes.offer(scene, tracks)
+            if score >= _SURE:
+                self._backdrop.offer(scene, box)
         return tracks
 
     @property
@@ -117,13 +128,13 @@ class OneObject:
     def _gap(self) -> float:
         return max(self._level - self._background, _LEAST_GAP)
 
-    def _search_near(self, scene: Scene) -> _Candidates:
+    def _search_near(self, scene: Scene) -> _Search:
         view = self._view(scene, self._pose[:2], 2.2 * self._pose[2:4], self._size / 1.3)
         starts = (self._pose - view.corner)[None].repeat(len(_GRID), 0)
         starts[:, :2] += _GRID * self._pose[2:4]
         return self._fitted(scene, view, starts, 4)
 
-    def _search_wide(self, scene: Scene, doubtful: bool) -> _Candidates | None:
+    def _search_wide(self, scene: Scene, doubtful: bool) -> _Search | None:
         """Search around the object. Every second time, unless it has just gone, take the next tile."""
         size, reach = self._size, min(1.25 + 0.05 * self._missed, 1.8)
         least, most = size / reach, size * reach
@@ -155,27 +166,30 @@ class OneObject:
 
     def _fitted(
         self, scene: Scene, view: _View, starts: Floats, count: int, cells: Array | None = None
-    ) -> _Candidates:
+    ) -> _Search:
         """Correct the best `count` poses twice, and rank them."""
         rough = self._templates.answers(view.pyramids, starts)
         rows = np.argsort(-rough.scores)[:count]
         poses, scores, first_scores = self._templates.answers(view.pyramids, rough.poses[rows])
         poses += view.corner
+        np.maximum(scores, first_scores, out=scores)
         scores = (scores - self._background) / self._gap
         distances = (((poses[:, :2] - self._pose[:2]) / self._pose[2:4]) ** 2).sum(1)
         nearness = np.exp(-distances / (2 * min(0.7 + 0.05 * self._missed, 3) ** 2))
         octaves = np.log2(poses[:, 2] * poses[:, 3]) / 2
         ranks = scores + _NEAR_BONUS * (0.4 + 0.6 * 0.8**self._missed) * nearness
+        # Where look-alikes score well, a jump soon after a loss would most likely land on one.
+        ranks -= max(self._lure - _ALIKE, 0) * _WARINESS**self._missed * (1 - nearness) ** 2
         ranks -= _RESIZED_COST / (1 + 0.1 * self._missed) * (octaves - math.log2(self._size)) ** 2
         ranks -= _UNTAUGHT_COST * np.minimum(
             (octaves - math.log2(self._first[2] * self._first[3]) / 2) ** 2, 2
         )
         ranks[~in_view(poses, scene.shape, scene.mask)] = -np.inf
         cells = None if cells is None else cells[rows]
-        return _Candidates(view, poses, scores, first_scores, nearness, ranks, cells)
+        return _Search(view, poses, scores, first_scores, nearness, ranks, cells)
 
-    def _choose(self, searches: list[_Candidates], doubtful: bool) -> tuple[_Candidates, int] | None:
-        """The best candidate, once those that are more like a known rival have lost their rank."""
+    def _choose(self, scene: Scene, searches: list[_Search], doubtful: bool) -> tuple[_Search, int] | None:
+        """The best candidate, once those that are backdrop or more like a rival have lost their rank."""
         checked = set()
         while True:
             which = max(range(len(searches)), key=lambda index: searches[index].ranks.max())
@@ -183,9 +197,14 @@ class OneObject:
             row = int(found.ranks.argmax())
             if not found.ranks[row] >= _FOUND:
                 return None
-            if (which, row) in checked or not (doubtful or which):
+            if (which, row) in checked or not (doubtful or which or self._frames % 4 == 3):
                 return found, row
             checked.add((which, row))
+            if self._backdrop.holds(scene.image, boxes_of(found.poses[None, row])):
+                found.ranks[row] = -np.inf
+                continue
+            if not (doubtful or which):
+                return found, row
             pose = found.poses[row] - found.view.corner
             own, rival = self._templates.likeness(found.view.pyramids, pose)
             trust = found.nearness[row] ** 2 * 0.98**self._missed
@@ -196,7 +215,7 @@ class OneObject:
     def _move(self, pose: Floats, score: float, steady: bool, clock: Clock) -> None:
         """Go to the pose. Size and shape follow slowly, since one frame says little about them."""
         if steady:
-            self._velocity += 0.3 * (pose[:2] - self._pose[:2]) / clock.step
+            self._velocity += 0.3 * min(max(score, 0), 1) * (pose[:2] - self._pose[:2]) / clock.step
         else:
             self._velocity *= 0.5
         wider, taller = np.log(pose[2:4] / self._pose[2:4]).tolist()
@@ -211,18 +230,30 @@ class OneObject:
         self._level += _LEVEL_RATE * (self._background + score * self._gap - self._level)
         self._level, self._missed = max(self._level, _LEAST_LEVEL), 0
 
-    def _learn_backgrounds(self, wide: _Candidates, first_score: float) -> None:
+    def _center(self, scene: Scene) -> bool:
+        """Once the first frame says little, lean on what has moved. Return whether the box holds that."""
+        pull = np.interp(self._familiar, _FAMILIAR, _CENTERING)
+        off = self._backdrop.off_center(scene.image, _upright_box(self._pose)) if pull else None
+        if off is None:
+            return False
+        self._pose[:2] += pull * off
+        return bool((abs(off) < _CENTERED * self._pose[2:4]).all())
+
+    def _learn_backgrounds(self, wide: _Search, first_score: float) -> None:
         away = (abs(wide.poses[:, :2] - self._pose[:2]) > 0.75 * self._pose[2:4]).any(1)
         away &= wide.first_scores < first_score + _TRUER  # or the object itself could become a rival
         wrong = np.flatnonzero(away)[np.argsort(-wide.scores[away])[:6]]
         if len(wrong) and wide.cells is not None:
             scores, poses = wide.scores[wrong], wide.poses[wrong] - wide.view.corner
+            self._lure = max(_LURE_FADING * self._lure, float(scores[0]))
             # The last of them stands for the background, as the first few may be look-alikes.
             self._background = min(self._background + 0.05 * self._gap * min(scores[-1] + 0.15, 0.5), 0.5)
             self._templates.learn_backgrounds(wide.view.pyramids, poses, wide.cells[wrong], scores > _ALIKE)
 
-    def _learn_object(self, view: _View, score: float, first_score: float) -> None:
-        if first_score < _DRIFTED:
+    def _learn_object(self, view: _View, score: float, first_score: float, stands_out: bool) -> None:
+        self._familiar += _FAMILIAR_RATE * (first_score - self._familiar)
+        self._templates.anchor(float(np.interp(self._familiar, _FAMILIAR, _ANCHOR)))
+        if first_score < _DRIFTED and not stands_out:
             self._templates.unlearn()
         elif score >= _LEARNED:
             pose = self._pose - view.corner

@@ -1,7 +1,7 @@
 """The appearance method's two templates and its box regression, for one object and learned frame by frame.
 
 Each template is a mean of the object's features, whitened against a memory of the backgrounds that came
-closest. The first frame keeps a fixed share of that mean, and its own template stays as a check on drift.
+closest. The first frame always keeps a share of that mean, and its own template stays as a check on drift.
 """
 
 from collections.abc import Callable
@@ -31,6 +31,7 @@ _OPTIONS = LearnOptions(("",), select=False, seed=0, rotate=False, mirror=False,
 _FINE_SHRINKAGE, _COARSE_SHRINKAGE = 1.5, 0.5
 _CONTEXT = 1.25  # the fine template sees this much more than the box, or it could shrink onto a part
 _COLOR_SHARE, _CLEAR_CONTRAST = 0.35, 0.3  # of a score, where the object's colors stand out that much
+_TAPER_RADII, _RIM_WEIGHT = (2.0, 4.0), 0.3  # in cells; the box itself reaches to 2.8
 _TWIN = 0.4  # likeness. Whitening against a look-alike would erase what the object shares with it
 
 # Shifts, log size, log aspect and angle.
@@ -59,7 +60,8 @@ class OnlineTemplates:
         self._window, self._colors = self._known.window, self._known.colors
         self._random = np.random.default_rng(0)
         self._surround = np.tile(_center_surround(), len(self.modes))
-        self._first_weights: Floats | None = None
+        self._taper = np.tile(_taper(), len(self.modes))
+        self._rows: Floats | None = None  # the score, the regression and the first frame's score
         self._start_coarse(photos[0], photos[CLUTTER])
         self._start_fine(photos[0], photos[CLUTTER])
 
@@ -76,7 +78,7 @@ class OnlineTemplates:
         return float(self._views.likeness(features)[0]), float(self._rivals.likeness(features)[0])
 
     def learn_object(self, pyramids: Pyramids, pose: Floats, *, thoroughly: bool) -> None:
-        """Take in a view of the object: for the fine template, or `thoroughly` for everything."""
+        """Take in a view of the object: for the fine template's score, or `thoroughly` for everything."""
         self._fine.add_object(self._fine_view(pyramids, pose))
         if thoroughly:
             features = self._describe(pyramids, np.concatenate([pose[None], self._parts(pose, 2)]))
@@ -84,7 +86,7 @@ class OnlineTemplates:
             self._fine.add_backgrounds(features[1:])
             self._coarse.add_object(self._coarse_view(pyramids, pose))
             self._refit_coarse()
-        self._refit_fine()
+        self._refit_fine(score_only=not thoroughly)
 
     def learn_backgrounds(self, pyramids: Pyramids, poses: Floats, cells: Array, alike: Mask) -> None:
         """Take in false detections, best first, with the cells of the windows that proposed them.
@@ -102,10 +104,14 @@ class OnlineTemplates:
         """Remember a new view of a look-alike."""
         self._rivals.add(self._describe(pyramids, pose[None]) - self._origin)
 
+    def anchor(self, share: float) -> None:
+        """Set the first frame's share of the templates, from the next view on."""
+        self._fine.first_share = self._coarse.first_share = share
+
     def unlearn(self) -> None:
         """Move back toward the first frame, after signs of drift."""
         self._fine.unlearn()
-        self._refit_fine()
+        self._refit_fine(score_only=True)
 
     def _start_coarse(self, photo: LoadedExample, clutter: LoadedExample) -> None:
         windows = []
@@ -133,7 +139,9 @@ class OnlineTemplates:
             generated,
             self._describe(photo.pyramids, self._parts(self.pose, 32)),
         ]
-        self._fine = self._template(self._fine_view, photo, others, _FINE_SHRINKAGE)
+        self._fine = self._template(
+            self._fine_view, photo, others, _FINE_SHRINKAGE, np.reciprocal(self._taper)
+        )
         self._refit_fine()
 
     def _template(
@@ -142,13 +150,14 @@ class OnlineTemplates:
         photo: LoadedExample,
         others: list[Floats],
         shrinkage: float,
+        emphasis: Floats | float = 1,
     ) -> RunningTemplate:
         """The first frame's template. It counts the mirror image in, since objects turn around."""
         means = np.mean([view(photo.pyramids, pose) for pose in (self.pose, self.pose * MIRROR) * 4], 0)
-        return RunningTemplate(means, self._random.permutation(np.concatenate(others)), shrinkage)
+        return RunningTemplate(means, self._random.permutation(np.concatenate(others)), shrinkage, emphasis)
 
     def _describe(self, pyramids: Pyramids, poses: Floats) -> Floats:
-        return samples.fine_features(pyramids, _with_context(poses), self._colors)
+        return samples.fine_features(pyramids, _with_context(poses), self._colors) * self._taper
 
     def _parts(self, pose: Floats, count: int) -> Floats:
         return corrected(pose[None].repeat(count, 0), self._random.uniform(*_PARTS, (count, 5)))
@@ -169,16 +178,16 @@ class OnlineTemplates:
         features = samples.coarse_features(pyramids, poses, self._window, self._colors)
         return np.asarray(features.mean(0, keepdims=True))
 
-    def _refit_fine(self) -> None:
-        weights = self._fine.weights()
+    def _refit_fine(self, *, score_only: bool = False) -> None:
+        """The regression changes slowly, and would take most of the time."""
+        weights = self._fine.weights(score_only=score_only)
         # Colors outlast a change of shape, which edges do not.
-        contrast = float((self._surround * self._fine.directions()[0]).sum())
+        contrast = float((self._surround * self._fine.direction()).sum())
         share = _COLOR_SHARE * min(max(contrast, 0) / _CLEAR_CONTRAST, 1)
         weights[0] += share * (self._surround / max(contrast, 1e-3) - weights[0])
-        rows = by_mode(weights, self._fine.zero, len(self.modes))
-        if self._first_weights is None:
-            self._first_weights = rows[:, :1]
-        rows = np.concatenate([rows, self._first_weights], 1)
+        rows = by_mode(weights * self._taper, self._fine.zero / self._taper, len(self.modes))
+        kept = rows[:, :1] if self._rows is None else self._rows[:, len(weights) :]
+        rows = self._rows = np.concatenate([rows, kept], 1)
         biases = rows[..., -1].sum(0)
         self._rescorer = Rescorer(self._colors, np.ascontiguousarray(rows[..., :-1]), biases, rotates=False)
 
@@ -198,4 +207,12 @@ def _center_surround() -> Floats:
     typicality[:] = -1 / (4 * GRID - 4)
     typicality[1:-1, 1:-1] = 0
     typicality[2:-2, 2:-2] = 1 / (GRID - 4) ** 2
+    return weights.ravel()
+
+
+def _taper() -> Floats:
+    """The rim counts less, or the box would cling to the background (spatial regularization)."""
+    radii = np.hypot(*np.mgrid[:GRID, :GRID] - (GRID - 1) / 2)
+    weights = np.ones((GRID, GRID, FEATURES), np.float32)
+    weights[..., :-1] = np.interp(radii[..., None], _TAPER_RADII, (1, _RIM_WEIGHT))
     return weights.ravel()

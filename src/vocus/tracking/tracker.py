@@ -101,7 +101,7 @@ class Tracker:
         """For a tracker `from_box`: its first frame, and a few later ones that show the object well."""
         if isinstance(self._objects, ManyObjects):
             raise InputError("only a tracker made by from_box learns. This one has its target already.")
-        return list(self._objects.album.examples)
+        return list(self._objects.keyframes.examples)
 
     def _begin(self, finder: Finder, objects: ManyObjects | OneObject) -> None:
         self._finder, self._objects, self._clock, self._space = finder, objects, Clock(), Space()

@@ -18,6 +18,12 @@ def cut(scene: Scene, box: Array) -> tuple[Scene, tuple[int, int]]:
     return scene.rearranged(lambda plane: plane[part]), (left, top)
 
 
+def copied(scene: Scene) -> Scene:
+    """A scene to keep. A camera may write its next frame into the same array."""
+    planes = {mode: plane.copy() for mode, plane in scene.planes.items()}
+    return Scene(planes, mask=scene.mask, pixels_per_meter=scene.pixels_per_meter)
+
+
 class Mosaic:
     """`windows` of a scene, as whole pixels within it, side by side in rows."""
 
