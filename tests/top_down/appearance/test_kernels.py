@@ -1,5 +1,9 @@
 """Each kernel of the appearance method beside a plain NumPy reference."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -14,6 +18,7 @@ from vocus.demo.scenes import scene
 from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import sample_patches
 from vocus.kernels.arrays import frozen
+from vocus.kernels.simd import REGISTER_LANES
 from vocus.top_down.appearance import channels
 from vocus.top_down.appearance.colors import BINS, histogram
 from vocus.top_down.appearance.correlation import FAINT, peaks_of
@@ -190,3 +195,13 @@ def test_runs_of_rows_have_the_peaks_that_the_whole_level_has_there(top, height,
     rows = everywhere[:, 1].round()
     inside = np.any([(first < rows) & (rows < end - 5) for first, end in runs], 0)
     np.testing.assert_array_equal(within, everywhere[inside])
+
+
+@pytest.mark.skipif(REGISTER_LANES != 16, reason="other processors run the narrower blocks as their own")
+def test_the_blocks_for_avx2_pass_the_same_tests():
+    """The correlation and the upright patches have other block sizes there."""
+    patches = Path(__file__).parents[2] / "imaging" / "test_patches.py"
+    command = [sys.executable, "-m", "pytest", "-q", __file__, patches, "-k", "plain_correlation or upright"]
+    environment = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "6 passed" in run.stdout, run.stdout
