@@ -293,21 +293,21 @@ def test_a_stream_goes_on_after_a_gap_with_true_times(serve, monkeypatch, kind, 
         monkeypatch.setattr(live, name, seconds)
     monkeypatch.setattr(live, "_CLOCK_SLACK", 0.1)
     (before, _), (after, _) = streamed(kind, range(20)), streamed(kind, range(100, 120))
-    times, is_seen = [], threading.Event()
+    times, is_sent = [], threading.Event()
 
     def send(stream):
-        if not times:
+        if not is_sent.is_set():
+            is_sent.set()
             stream.write(before[: len(before) - cut])
-            times.append(time.monotonic())
-        elif len(times) == 1 and is_seen.is_set() and time.monotonic() > times[0] + 0.6:
+        elif len(times) == 1 and time.monotonic() > times[0] + 0.6:
             times.append(time.monotonic())
             stream.write(after)
 
     with pytest.warns(UserWarning, match="#") as said, frames_at(serve(send)[0]) as frames:  # noqa: PT031
         for frame in frames:
-            if number_in(frame.image) < 100:
+            if number_in(frame.image) == 19 - bool(cut):  # on a busy machine, well after it was sent
                 last = frame
-                is_seen.set()
+                times.append(time.monotonic())
             elif number_in(frame.image) == 119:
                 break
     assert (frame.index, last.index) == (39 - bool(cut), 19 - bool(cut))
