@@ -231,8 +231,8 @@ def _sum_columns(ring: Floats, y: int, height: int, width: int, around: Floats) 
 
 @kernel(inline=True)
 def _byte(value: Any, zero: int) -> Any:
-    clamped = simd.minimum(simd.maximum(value * UNIT + (zero + 0.5), 0), 255)
-    return simd.convert(simd.convert(clamped, np.int32), np.uint8)
+    whole = simd.convert(simd.multiply_add(value, UNIT, zero + 0.5), np.int32)
+    return simd.convert(simd.minimum(simd.maximum(whole, 0), 255), np.uint8)  # one saturating instruction
 
 
 @kernel(allocates=False)

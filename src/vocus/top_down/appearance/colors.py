@@ -26,8 +26,8 @@ def opponents(red: Any, green: Any, blue: Any) -> tuple[Any, Any, Any]:
 
     Dividing by brightness discounts shadows; dividing by chroma favors hue over saturation.
     """
-    a, b = red - green, ((red + green) * 0.5 - blue) * 1.15
-    gain = 1 / ((red + green + blue) * 0.25 + 20 + simd.sqrt(a * a + b * b))
+    a, b = red - green, simd.multiply_add(red + green, -0.5, blue) * -1.15
+    gain = 1 / (simd.multiply_add(red + green + blue, 0.25, 20) + simd.sqrt(a * a + b * b))
     a, b = a * gain, b * gain
     light = simd.convert(simd.sqrt(simd.maximum(simd.maximum(red, green), blue)) * (_LIGHTS / 16), np.int32)
     half = _HUES / 2
