@@ -21,7 +21,6 @@ from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 # The vectors that are judged together, and so share each fetch of a node. More than the registers hold
 # would spill to memory: it is 4 with AVX-512, and 2 with AVX2 or NEON.
 _GROUP = min(REGISTER_LANES * REGISTERS // 64, 4)
-_WINDOWS = _GROUP * LANES
 
 NODE = np.dtype(
     [
@@ -110,28 +109,46 @@ def run_stage(
 
     The stage's sums are kept unless `sums` is empty.
     """
-    last = len(vectors) - 1
-    for first in range(0, len(vectors), _GROUP):
+    # Late stages have few vectors. One or two that are left over are quicker alone than in a padded group.
+    last, grouped = len(vectors) - 1, (len(vectors) + _GROUP // 4) // _GROUP * _GROUP
+    for first in range(0, grouped, _GROUP):
         starts = (
             vectors[first, 0],
             vectors[min(first + 1, last), 0],
             vectors[min(first + 2, last), 0],
             vectors[min(first + 3, last), 0],
         )
-        if lbp:  # two copies of the loop, so that neither branches inside
-            total = _stage_sum(nodes, stage, tables, starts, None)
-        else:
-            total = _stage_sum(nodes, stage, tables, starts, _load(gains, starts, 0))
-        failed = simd.bits(total < stage.threshold)
-        for index in range(first, min(first + _GROUP, len(vectors))):
-            vectors[index, 2] = vectors[index, 1] & ~(failed >> (index - first) * LANES)
-        if len(sums):
-            simd.store(sums, first * LANES, total)
+        _judge(nodes, stage, lbp, tables, gains, starts, vectors, first, sums)
+    for first in range(grouped, len(vectors)):
+        _judge(nodes, stage, lbp, tables, gains, (vectors[first, 0],), vectors, first, sums)
+
+
+@kernel(inline=True, allocates=False)
+def _judge(
+    nodes: Array,
+    stage: Any,
+    lbp: bool,
+    tables: Array,
+    gains: Array,
+    starts: Any,
+    vectors: Array,
+    first: int,
+    sums: Array,
+) -> None:
+    if lbp:  # two copies of the loop, so that neither branches inside
+        total = _stage_sum(nodes, stage, tables, starts, None)
+    else:
+        total = _stage_sum(nodes, stage, tables, starts, _load(gains, starts, 0))
+    failed = simd.bits(total < stage.threshold)
+    for index in range(first, min(first + min(len(starts), _GROUP), len(vectors))):
+        vectors[index, 2] = vectors[index, 1] & ~(failed >> (index - first) * LANES)
+    if len(sums):
+        simd.store(sums, first * LANES, total)
 
 
 @kernel(inline=True, allocates=False)
 def _stage_sum(nodes: Array, stage: Any, tables: Array, starts: Any, gain: Any) -> Any:
-    total, index = simd.splat(0.0, _WINDOWS), stage.start
+    total, index = simd.convert(_load(tables, starts, 0) & 0, np.float64), stage.start
     while index < stage.end:
         node = nodes[np.uint64(index)]
         left = _goes_left(node, tables, starts, gain)
@@ -173,7 +190,7 @@ def _in_subset(node: Any, tables: Array, starts: Any) -> Any:
     code |= _bit(top[2] - second[2], center, 32) | _bit(second[2] - third[2], center, 16)
     code |= _bit(third[2] - bottom[2], center, 8) | _bit(third[1] - bottom[1], center, 4)
     code |= _bit(third[0] - bottom[0], center, 2) | _bit(second[0] - third[0], center, 1)
-    word = simd.splat(node.subset[0], _WINDOWS)
+    word = code & 0 | node.subset[0]
     for index in range(1, 8):
         word = simd.where(code >= 32 * index, node.subset[index], word)
     return (word >> (code & 31)) & 1 != 0
@@ -204,7 +221,7 @@ def _side(node: Any, tables: Array, starts: Any, corner: int) -> Any:
 def _load(values: Array, starts: Any, offset: int) -> Any:
     """The values at one offset from each of the group's windows, as one vector."""
     first = simd.load(values, starts[0] + offset, LANES)
-    if _GROUP == 1:
+    if _GROUP == 1 or len(starts) == 1:
         return first
     two = simd.join(first, simd.load(values, starts[1] + offset, LANES))
     if _GROUP == 2:
