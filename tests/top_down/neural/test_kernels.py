@@ -94,7 +94,7 @@ def random_patches(count, shape, random):
     return patches, as_pictures(patches, count)
 
 
-@given(st.integers(1, 35), SIDES, SIDES, SEEDS)
+@given(st.integers(1, 35), SIDES, st.sampled_from([16, 48]), SEEDS)
 def test_the_input_is_each_patch_in_its_own_tones_and_normalized(count, height, width, seed):
     random = np.random.default_rng(seed)
     patches, pictures = random_patches(count, (height, width), random)

@@ -44,135 +44,155 @@ def packed_factors(factors: Floats) -> Floats:
 @kernel
 def run_layers(batch: Array, layers: Array, weights: Array, factors: Floats) -> Array:
     """Pass a batch through the layers of a table."""
-    saved = batch
+    images, height, width, inputs = batch.shape
+    values, gap = batch.reshape(-1), as_int64(0)
+    places = _places(images, height, width, inputs, gap)
+    if layers[0, SIDE] > 1:
+        gap = layers[0, SIDE] // 2
+        packed, values = values, _room(images, height, width, inputs, gap)
+        places = _places(images, height, width, inputs, gap)
+        for row in range(images * height):
+            source, goal = packed[row * width * inputs :], values[places[row * width] :]
+            for at in range(np.uint64(width * inputs)):  # unsigned: no test for negative indices
+                goal[at] = source[at]
+    saved, saved_places = values, places
     for index in range(len(layers)):
-        layer = layers[index]
+        layer, line = layers[index], (width + gap) * inputs
         if layer[SAVES]:
-            saved = batch
-        images, height, width, inputs = batch.shape
-        rows, columns = -(-height // layer[STRIDE]), -(-width // layer[STRIDE])
-        out = np.empty((images, rows, columns, layer[OUTPUTS]), np.int16)
+            saved, saved_places = values, places
+        if layer[STRIDE] > 1:
+            places = _every_other(places, images, height, width)
+            height, width = (height + 1) // 2, (width + 1) // 2
+        corner, gap = -gap * (line + inputs), layers[index + 1, SIDE] // 2 if index + 1 < len(layers) else 0
+        out = _room(images, height, width, layer[OUTPUTS], gap)
+        goals = _places(images, height, width, layer[OUTPUTS], gap)
         own, scales = weights[layer[WEIGHTS] :], factors[layer[FACTORS] :]
-        if layer[DEPTHWISE]:
-            _depthwise(batch, layer, own, scales, out)
-        elif layer[SIDE] == 1:
-            _multiply(batch, images * rows * columns, inputs, layer, own, scales, saved, out, as_int64(0))
-        else:
-            _spatial(batch, layer, own, scales, out)
-        batch = out
-    return batch
+        _convolve(values, places, corner, line, inputs, layer, own, scales, saved, saved_places, out, goals)
+        values, places, inputs = out, goals, layer[OUTPUTS]
+    return values.reshape(images, height, width, inputs)
+
+
+@kernel
+def _room(images: int, height: int, width: int, channels: int, gap: int) -> Array:
+    """Flat memory for a batch, with `gap` pixels of zeros around each row and each image.
+
+    A filter that reaches past the border then needs no special case.
+    """
+    line, lines = (width + gap) * channels, gap + images * (height + gap)
+    memory = np.empty(lines * line + gap * channels + 32, np.int16)
+    start = np.int64(-np.int64(memory.ctypes.data) % 64 // 2)  # so that no vector straddles two cache lines
+    room = memory[start : start + len(memory) - 32]
+    for row in range(lines + 1 if gap else 0):
+        is_gap, rest = row % (height + gap) < gap, room[row * line :]
+        for at in range(np.uint64(line if is_gap else gap * channels)):
+            rest[at] = 0
+    return room
+
+
+@kernel
+def _places(images: int, height: int, width: int, channels: int, gap: int) -> Array:
+    """Where each pixel starts in its `_room`."""
+    places = np.empty(images * height * width, np.int64)
+    for row in range(images * height):
+        first, own = (row + (row // height + 1) * gap) * (width + gap) + gap, places[row * width :]
+        for x in range(np.uint64(width)):
+            own[x] = (first + np.int64(x)) * channels
+    return places
+
+
+@kernel
+def _every_other(places: Array, images: int, height: int, width: int) -> Array:
+    """The places at a stride of 2."""
+    rows, columns = (height + 1) // 2, (width + 1) // 2
+    kept = np.empty(images * rows * columns, np.int64)
+    for row in range(images * rows):
+        source, goal = places[(row // rows * height + row % rows * 2) * width :], kept[row * columns :]
+        for x in range(np.uint64(columns)):
+            goal[x] = source[x + x]
+    return kept
 
 
 @kernel(allocates=False)
-def _multiply(
-    batch: Array,
-    pixels: int,
+def _convolve(
+    values: Array,
+    places: Array,
+    corner: int,
+    line: int,
     inputs: int,
     layer: Array,
     weights: Array,
     factors: Floats,
     saved: Array,
+    saved_places: Array,
     out: Array,
-    first: int,
+    goals: Array,
 ) -> None:
-    """A matrix product, which fills `out` from its pixel `first` on."""
-    outputs, floor = layer[OUTPUTS], np.float32(0 if layer[RELU] else -_LARGEST)
-    for tile in range(0, pixels, _TILE):
-        for block in range(0, outputs, BLOCK):
-            for pixel in range(tile, min(tile + _TILE, pixels), _PIXELS):
+    """One layer. A pixel's window starts `corner` values from its place, and its rows are a `line` apart."""
+    side, depthwise, adds, last = layer[SIDE], layer[DEPTHWISE], layer[ADDS], len(goals) - 1
+    floor = np.float32(0 if layer[RELU] else -_LARGEST)
+    for tile in range(0, len(goals), _TILE):
+        for block in range(0, layer[OUTPUTS], BLOCK):
+            for pixel in range(tile, min(tile + _TILE, len(goals)), _PIXELS):
                 a = b = c = d = e = f = simd.splat(np.int32(0), BLOCK)
-                start, last = pixel * inputs, (pixels - 1) * inputs  # the last pixel stands in for any beyond
-                for pair in range(0, inputs, 2):
-                    row = simd.load(weights, block * inputs + pair * BLOCK, _PAIRS)
-                    a += _dot(row, _repeated_pair(batch, pair + start))
-                    b += _dot(row, _repeated_pair(batch, pair + min(start + inputs, last)))
-                    c += _dot(row, _repeated_pair(batch, pair + min(start + 2 * inputs, last)))
-                    d += _dot(row, _repeated_pair(batch, pair + min(start + 3 * inputs, last)))
-                    e += _dot(row, _repeated_pair(batch, pair + min(start + 4 * inputs, last)))
-                    f += _dot(row, _repeated_pair(batch, pair + min(start + 5 * inputs, last)))
+                at_a, at_b, at_c = _three(places, pixel, last)
+                at_d, at_e, at_f = _three(places, pixel + 3, last)
+                own = block * side * side * (2 if depthwise else inputs)
+                for row in range(side):
+                    start = corner + row * line
+                    if depthwise:
+                        for column in range(side):
+                            at, some = start + column * inputs + block, simd.load(weights, own, _PAIRS)
+                            a += _dot(some, _twice(values, at_a + at))
+                            b += _dot(some, _twice(values, at_b + at))
+                            c += _dot(some, _twice(values, at_c + at))
+                            d += _dot(some, _twice(values, at_d + at))
+                            e += _dot(some, _twice(values, at_e + at))
+                            f += _dot(some, _twice(values, at_f + at))
+                            own += _PAIRS
+                    else:
+                        for pair in range(side * inputs >> 1):
+                            at, some = start + 2 * pair, simd.load(weights, own, _PAIRS)
+                            a += _dot(some, _repeated_pair(values, at_a + at))
+                            b += _dot(some, _repeated_pair(values, at_b + at))
+                            c += _dot(some, _repeated_pair(values, at_c + at))
+                            d += _dot(some, _repeated_pair(values, at_d + at))
+                            e += _dot(some, _repeated_pair(values, at_e + at))
+                            f += _dot(some, _repeated_pair(values, at_f + at))
+                            own += _PAIRS
+                scales, biases = (
+                    simd.load(factors, 2 * block, BLOCK),
+                    simd.load(factors, 2 * block + BLOCK, BLOCK),
+                )
                 for total in (a, b, c, d, e, f):
-                    at = (first + min(pixel, pixels - 1)) * outputs + block
-                    result = _scaled(total, factors, block)
-                    if layer[ADDS]:
-                        result += simd.convert(simd.load(saved, at, BLOCK), np.float32)
-                    simd.store(out, at, rounded(simd.maximum(result, floor)))
-                    pixel += 1
-
-
-@kernel
-def _spatial(batch: Array, layer: Array, weights: Array, factors: Floats, out: Array) -> None:
-    """A 3×3 convolution of stride 2: line up some pixels' neighborhoods, then multiply (im2col)."""
-    images, height, width, channels = batch.shape
-    lined_up = np.empty((1, _TILE + 1, 9, channels), np.int16)
-    done, count = as_int64(0), as_int64(0)
-    for image in range(images):
-        for y in range(-1, height - 1, 2):
-            for x in range(-1, width - 1, 2):
-                source, goal = ((image * height + y) * width + x) * channels, 9 * count * channels
-                if y >= 0 and x >= 0 and y + 3 <= height and x + 3 < width:
-                    for row in range(3):
-                        _copy_three(
-                            batch, source + row * width * channels, lined_up, goal + 3 * row * channels
-                        )
-                else:
-                    for tap in range(9):
-                        row, column = y + tap // 3, x + tap % 3
-                        inside = np.int16(-((row >= 0) & (row < height) & (column >= 0) & (column < width)))
-                        at = source + (tap // 3 * width + tap % 3) * channels if inside else 0
-                        for part in range(0, channels, 4):
-                            simd.store(
-                                lined_up,
-                                goal + tap * channels + part,
-                                simd.load(batch, at + part, 4) & inside,
-                            )
-                count += 1
-                if count == _TILE or (done + count) * layer[OUTPUTS] == out.size:
-                    _multiply(lined_up, count, 9 * channels, layer, weights, factors, out, out, done)
-                    done, count = done + count, as_int64(0)
-
-
-@kernel(inline=True, allocates=False)
-def _copy_three(batch: Array, source: int, out: Array, goal: int) -> None:
-    """Copy three neighboring pixels of the picture, with a fourth to fill a vector, or of 32 channels."""
-    if batch.shape[3] == 4:
-        simd.store(out, goal, simd.load(batch, source, 16))
-    else:
-        simd.store(out, goal, simd.load(batch, source, 96))
-
-
-@kernel(allocates=False)
-def _depthwise(batch: Array, layer: Array, weights: Array, factors: Floats, out: Array) -> None:
-    """Each channel by its own filter."""
-    images, height, width, channels = batch.shape
-    side, stride = layer[SIDE], layer[STRIDE]
-    floor, reach, at = np.float32(0 if layer[RELU] else -_LARGEST), side // 2, 0
-    for image in range(images):
-        for y in range(-reach, height - reach, stride):
-            for x in range(-reach, width - reach, stride):
-                for block in range(0, channels, 2 * BLOCK):
-                    other = min(block + BLOCK, channels - BLOCK)  # two blocks at once keep the processor busy
-                    first = second = simd.splat(np.int32(0), BLOCK)
-                    for row in range(max(-y, 0), min(height - y, side)):
-                        for column in range(max(-x, 0), min(width - x, side)):
-                            pixel = ((image * height + y + row) * width + x + column) * channels
-                            own = (row * side + column) * _PAIRS
-                            first += _apart(batch, pixel + block, weights, own + 2 * side * side * block)
-                            second += _apart(batch, pixel + other, weights, own + 2 * side * side * other)
-                    for total, start in ((first, block), (second, other)):
+                    index = np.uint64(min(pixel, last))
+                    if depthwise:
                         total = simd.interleave(
                             simd.pick(total, 0, _HALF, 1), simd.pick(total, _HALF, BLOCK, 1)
                         )
-                        simd.store(
-                            out, at + start, rounded(simd.maximum(_scaled(total, factors, start), floor))
+                    result = simd.multiply_add(simd.convert(total, np.float32), scales, biases)
+                    if adds:
+                        result += simd.convert(
+                            simd.load(saved, saved_places[index] + block, BLOCK), np.float32
                         )
-                at += channels
+                    simd.store(out, goals[index] + block, rounded(simd.maximum(result, floor)))
+                    pixel += 1
 
 
 @kernel(inline=True, allocates=False)
-def _apart(batch: Array, at: int, weights: Array, own: int) -> Any:
-    """A block of channels times their weights: first the even ones, then the odd ones."""
-    seen = simd.load(batch, at, BLOCK)
-    return _dot(simd.load(weights, own, _PAIRS), simd.join(seen, seen))
+def _three(places: Array, first: int, last: int) -> tuple[int, int, int]:
+    """Three pixels' places. The `last` pixel stands in for any beyond it."""
+    return (
+        places[np.uint64(min(first, last))],
+        places[np.uint64(min(first + 1, last))],
+        places[np.uint64(min(first + 2, last))],
+    )
+
+
+@kernel(inline=True, allocates=False)
+def _twice(values: Array, at: int) -> Any:
+    """A block of channels, once for the weights of its even channels and once for those of the odd ones."""
+    seen = simd.load(values, at, BLOCK)
+    return simd.join(seen, seen)
 
 
 @kernel(inline=True)
@@ -193,9 +213,3 @@ def _dot(first: Any, second: Any) -> Any:
     """The sums of neighboring products. On x86, LLVM makes this one instruction for each register."""
     products = simd.convert(first, np.int32) * simd.convert(second, np.int32)
     return simd.pick(products, 0, _PAIRS, 2) + simd.pick(products, 1, _PAIRS, 2)
-
-
-@kernel(inline=True, allocates=False)
-def _scaled(total: Any, factors: Floats, block: int) -> Any:
-    scale, bias = simd.load(factors, 2 * block, BLOCK), simd.load(factors, 2 * block + BLOCK, BLOCK)
-    return simd.multiply_add(simd.convert(total, np.float32), scale, bias)
