@@ -4,7 +4,8 @@
 
 The shipped table comes from 60 photos of the OSIE set (Xu, Jiang, Wang, Kankanhalli and Zhao 2014,
 github.com/NUS-VIP/predicting-human-gaze-beyond-pixels, MIT license). It holds means, principal axes and
-cluster centers, and no picture. Targets store their own copy of what they use, so it may be made again.
+cluster centers, and no picture. Targets store their own copy of what they use, so it may be made again;
+if the axes change, run objectness.py after it.
 """
 
 import sys
@@ -16,11 +17,11 @@ import vocus
 from vocus.core.progress import silent
 from vocus.imaging.octaves import Octaves
 from vocus.top_down.neural.crops import EVENING, as_samples
-from vocus.top_down.neural.features import UNIT, crop_features
+from vocus.top_down.neural.features import CHANNELS, UNIT, crop_features
 from vocus.top_down.neural.inputs import as_input, patches_of
 from vocus.top_down.neural.layers import Quantized
-from vocus.top_down.neural.pretrained import published_layers, weights_file
-from vocus.top_down.neural.trunk import CHANNELS, WIDTHS, Network
+from vocus.top_down.neural.pretrained import published_layers, weights_file, world
+from vocus.top_down.neural.trunk import WIDTHS, Network
 
 CROPS, CLUSTERS = 32, 256  # of each photo at each side; in all
 WHITENING = 0.5  # full whitening makes weak axes, which are mostly noise, as loud as strong ones
@@ -58,11 +59,13 @@ def cluster_centers(vectors):
 
 def main(folder, output):
     layers, batches = published_layers(weights_file(silent)), list(crops_of(sorted(Path(folder).iterdir())))
-    plain = Network([*layers, *(Quantized.of(np.eye(width), np.zeros(width)) for width in WIDTHS)])
+    plain = Network(
+        [*layers, *(Quantized.of(np.eye(width), np.zeros(width)) for width in WIDTHS), *world().objectness]
+    )
     maps = zip(*map(plain, batches[1::2]), strict=True)
     cells = [np.concatenate(some).reshape(-1, some[0].shape[3]).astype(np.float32) for some in maps]
     projections = list(map(projection, cells, CHANNELS))
-    network = Network([*layers, *projections])
+    network = Network([*layers, *projections, *world().objectness])
     vectors = np.concatenate([crop_features(network(batch)) for batch in batches]).astype(np.float32)
     table = {f"{name}{i}": part for i, one in enumerate(projections) for name, part in one._asdict().items()}
     np.savez_compressed(output, samples=as_samples(cluster_centers(vectors)), **table)

@@ -12,6 +12,8 @@ import pytest
 import vocus
 from vocus.errors import FileError
 
+FLOATS = ("trunk.factors", "crops.weights", "crops.changes", "dense.weights")
+ARRAYS = (*FLOATS, "trunk.weights", "crops.samples")
 SEARCH_WITHOUT_A_NETWORK = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "huggingface_hub", "safetensors"]))
@@ -65,14 +67,12 @@ def not_a_number(data):
 @pytest.mark.parametrize(
     ("path", "change"),
     [
-        *(
-            (path, cut)
-            for path in ("trunk.weights", "trunk.factors", "crops.samples", "crops.weights", "dense.weights")
-        ),
-        *((path, not_a_number) for path in ("trunk.factors", "crops.weights", "dense.weights")),
+        *((path, cut) for path in ARRAYS),
+        *((path, not_a_number) for path in FLOATS),
         ("crops.samples", ""),
         ("crops.classes", 2),
         ("crops.sharpness", -1),
+        ("crops.gain", 5),
         ("crops.cropping.side", 7),
         ("crops.cropping.aspect", 0),
         ("dense.classes", 10**12),
@@ -98,10 +98,7 @@ def largest(data):
 @pytest.mark.parametrize(
     ("path", "change"),
     [
-        *(
-            (path, largest)
-            for path in ("trunk.weights", "trunk.factors", "crops.samples", "crops.weights", "dense.weights")
-        ),
+        *((path, largest) for path in ARRAYS),
         ("crops.cropping.aspect", 1e-3),
         ("dense.anchor.aspect", 1e3),
         ("dense.anchor.aspect", 1e-3),

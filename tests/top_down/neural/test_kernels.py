@@ -8,15 +8,24 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from vocus.imaging.octaves import Octaves
 from vocus.imaging.patches import as_pictures
-from vocus.top_down.neural.copies import Fingerprint
+from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.crops import Likeness, as_samples
 from vocus.top_down.neural.dense import TAPS, Anchor, DenseHead, LevelTile
-from vocus.top_down.neural.features import CELL, CELL_LENGTH, CROP_LENGTH, UNIT, cell_features, crop_features
+from vocus.top_down.neural.features import (
+    CELL,
+    CELL_LENGTH,
+    CHANNELS,
+    CROP_LENGTH,
+    STRIDES,
+    UNIT,
+    cell_features,
+    crop_features,
+)
 from vocus.top_down.neural.inputs import as_input, patches_of, resized_input
 from vocus.top_down.neural.layers import Layer, Matrix, Quantized, Sequential
 from vocus.top_down.neural.learning.ridge import kernel_ridge, linear_ridge, with_fewer_samples
 from vocus.top_down.neural.regression import CHANGES, changed, changes_to
-from vocus.top_down.neural.trunk import CHANNELS, ONE, STRIDES
+from vocus.top_down.neural.trunk import ONE
 
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])  # ImageNet's
 SEEDS, SIDES = st.integers(0, 999), st.integers(1, 13)
@@ -142,12 +151,12 @@ def test_cell_features_are_the_normalized_maps_on_the_finest_grid(height, width,
 
 def test_crop_features_are_means_over_a_grid_and_the_middle():
     maps = random_maps(3, 96, 96, np.random.default_rng(0))
-    features = crop_features(maps).astype(float)
+    features = crop_features([one.copy() for one in maps]).astype(float)
     np.testing.assert_allclose(np.linalg.norm(features, axis=1), UNIT, rtol=0.01)
-    parts = np.split(features, np.cumsum([count * one for one in CHANNELS for count in (9, 1)]), 1)
-    for own, grid, middle in zip(maps, parts[::2], parts[1::2], strict=False):
-        side = own.shape[1]
-        means = own.reshape(3, 3, side // 3, 3, side // 3, -1).mean((2, 4)).reshape(3, -1)
+    parts = np.split(features, np.cumsum([16 * 32, 32, 16 * 64, 64, 4 * 96]), 1)
+    for own, cells, grid, middle in zip(map(unit, maps), (4, 4, 2), parts[::2], parts[1::2], strict=True):
+        side, finer = own.shape[1], own.repeat(cells, 1).repeat(cells, 2)
+        means = finer.reshape(3, cells, side, cells, side, -1).mean((2, 4)).reshape(3, -1)
         bell = np.exp(-8 * ((np.arange(side) + 0.5) / side - 0.5) ** 2)
         np.testing.assert_allclose(unit(grid), unit(means), atol=0.003)
         np.testing.assert_allclose(unit(middle), unit(np.einsum("y,x,nyxc->nc", bell, bell, own)), atol=0.003)
@@ -199,7 +208,7 @@ def test_box_changes_are_undone():
     np.testing.assert_allclose(changed(boxes, changes_to(boxes, goals)), goals)
 
 
-@given(st.integers(12, 40), st.integers(12, 90), st.sampled_from([(), (3,)]), SEEDS)
+@given(st.sampled_from([12, 31, 900]), st.integers(12, 90), st.sampled_from([(), (3,)]), SEEDS)
 def test_a_fingerprint_finds_exactly_the_exact_copies(height, width, channels, seed):
     random = np.random.default_rng(seed)
     image = random.integers(0, 3, (height, width, *channels), np.uint8)
@@ -209,9 +218,11 @@ def test_a_fingerprint_finds_exactly_the_exact_copies(height, width, channels, s
     windows = sliding_window_view(image, patch.shape).reshape(height - 4, width - 5, -1)
     expected = [[x, y, x + 6, y + 5] for y, x in np.argwhere((windows == patch.ravel()).all(2))]
     fingerprint = Fingerprint.of(image, np.array([0, 0, 6, 5]), 0)
-    assert fingerprint.copies(image).tolist() == expected
-    assert fingerprint.copies(patch).tolist() == [[0, 0, 6, 5]]
-    assert not len(fingerprint.copies(patch[:4]))
+    whole = Fingerprint.of(image, np.array([0, 0, width, height]), 0)
+    found = copies_in(image, (whole, fingerprint))
+    assert (found[fingerprint].tolist(), found[whole].tolist()) == (expected, [[0, 0, width, height]])
+    assert [boxes.tolist() for boxes in copies_in(patch, (whole, fingerprint)).values()] == [[[0, 0, 6, 5]]]
+    assert not copies_in(patch[:4], (fingerprint,))
 
 
 def test_plain_and_striped_boxes_have_no_fingerprint():

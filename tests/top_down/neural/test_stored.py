@@ -13,13 +13,14 @@ import numpy as np
 import pytest
 
 import vocus
+from vocus.top_down.neural.features import CHANNELS, CROP_LENGTH
 from vocus.top_down.neural.layers import Quantized
-from vocus.top_down.neural.trunk import CHANNELS, STAGES, WIDTHS, Trunk
+from vocus.top_down.neural.trunk import STAGES, WIDTHS, Trunk
 
 STORED = Path(__file__).parents[2] / "stored"
 
 # The first focus as x1 y1 x2 y2 score, by the source of the proposals.
-FOCI = {"all": [207.18, 110.99, 237.5, 139.41, 1.603], "dense": [208.12, 112.81, 238.33, 137.32, 1.301]}
+FOCI = {"all": [208.28, 111.53, 237.54, 141.56, 1.581], "dense": [207.23, 112.79, 239.52, 139.59, 1.259]}
 
 
 def seeded_trunk():
@@ -29,10 +30,10 @@ def seeded_trunk():
         gain = 0.1 if layer.adds else 2 if layer.relu else 1
         shapes.append((layer.outputs, layer.side**2 * (1 if layer.depthwise else inputs), gain))
         inputs = layer.outputs
+    shapes += zip(CHANNELS, WIDTHS, (1, 1, 1), strict=True)
+    shapes += [(128, CROP_LENGTH, 1), (64, 128, 2), (5, 64, 1)]  # objectness
     layers = []
-    for number, (outputs, length, gain) in enumerate(
-        [*shapes, *zip(CHANNELS, WIDTHS, (1, 1, 1), strict=True)]
-    ):
+    for number, (outputs, length, gain) in enumerate(shapes):
         values = np.frombuffer(hashlib.shake_128(bytes([number])).digest(outputs * length), np.int8)
         factors = np.full((outputs, 2), (np.sqrt(gain / length) / 74, 0), np.float32)
         layers.append(Quantized(values.reshape(outputs, length), factors))

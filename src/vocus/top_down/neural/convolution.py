@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vocus.kernels import simd
-from vocus.kernels.arrays import Array, Floats, as_int64
+from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 
 # Channels and pixels whose sums are held in registers together.
@@ -45,7 +45,7 @@ def packed_factors(factors: Floats) -> Floats:
 def run_layers(batch: Array, layers: Array, weights: Array, factors: Floats) -> Array:
     """Pass a batch through the layers of a table."""
     images, height, width, inputs = batch.shape
-    values, gap = batch.reshape(-1), as_int64(0)
+    values, gap = batch.reshape(-1), 0
     places = _places(images, height, width, inputs, gap)
     if layers[0, SIDE] > 1:
         gap = layers[0, SIDE] // 2
@@ -79,9 +79,7 @@ def _room(images: int, height: int, width: int, channels: int, gap: int) -> Arra
     A filter that reaches past the border then needs no special case.
     """
     line, lines = (width + gap) * channels, gap + images * (height + gap)
-    memory = np.empty(lines * line + gap * channels + 32, np.int16)
-    start = np.int64(-np.int64(memory.ctypes.data) % 64 // 2)  # so that no vector straddles two cache lines
-    room = memory[start : start + len(memory) - 32]
+    room = np.empty(lines * line + gap * channels, np.int16)
     for row in range(lines + 1 if gap else 0):
         is_gap, rest = row % (height + gap) < gap, room[row * line :]
         for at in range(np.uint64(line if is_gap else gap * channels)):

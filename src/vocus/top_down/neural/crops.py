@@ -1,8 +1,8 @@
 """The second stage: the network looks at a crop around each proposal, and kernel regression judges it.
 
-A crop's score for a class, and the correction of its box, are weighted sums of its likeness to the crops
-that were learned from. Likeness is a Gaussian of the distance between feature vectors, so that a crop
-unlike all of them scores 0.
+A crop's score for a class is a weighted sum of its likeness to the crops that were learned from. Likeness is
+a Gaussian of the distance between feature vectors, so that a crop unlike all of them scores 0. The score
+grows with the crop's objectness, and a linear head corrects the box that objectness suggests.
 """
 
 from __future__ import annotations
@@ -22,14 +22,18 @@ from vocus.kernels.threads import parallel_map
 from vocus.top_down.neural.features import CROP_LENGTH, UNIT, crop_features
 from vocus.top_down.neural.inputs import as_input, patches_of
 from vocus.top_down.neural.layers import Matrix, Quantized
+from vocus.top_down.neural.objectness import OUTLINE_LENGTH, Guess
 from vocus.top_down.neural.regression import CHANGES
 from vocus.top_down.neural.trunk import Network
 
 EVENING = 0.7  # of a crop's contrast
+BOX_LENGTH = CROP_LENGTH + OUTLINE_LENGTH + 1
 
 _WARPING = 0.6  # how far a box of unusual proportions is stretched to the usual ones
 _CONTEXT, _MARGIN = 1.05, 0.15  # a crop's side is this factor of the box's, plus this share of its size
 _AT_ONCE = 96  # crops whose likeness to all samples fits the processor's cache
+_TRUST = 0.5  # the share of objectness's changes that a box gets before its own are added
+_OUTLINE_GAIN = 0.6  # of the outline, beside features of length 1
 _BYTE_UNIT = 512  # the length of a stored feature vector
 
 
@@ -60,28 +64,53 @@ class Cropping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class CropHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`samples` are int8 (n, CROP_LENGTH) features, and `weights` float32 (n, classes + CHANGES)."""
+    """`samples` are int8 (n, CROP_LENGTH) features, and `weights` float32 (n, classes).
+
+    `changes` are float32 (CHANGES, BOX_LENGTH) weights of `box_features`. `tightness` is the examples' own,
+    and a crop's score grows by `gain` times what its tightness has above that.
+    """
 
     cropping: Cropping
     classes: Annotated[int, msgspec.Meta(ge=1)]
     sharpness: Annotated[float, msgspec.Meta(gt=0, le=50)]  # of the Gaussian
+    tightness: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    gain: Annotated[float, msgspec.Meta(ge=0, le=1)]
     samples: bytes
     weights: bytes
+    changes: bytes
 
     def __post_init__(self) -> None:
         self.arrays()
 
-    def arrays(self) -> tuple[Array, Floats]:
-        """The samples and the weights."""
+    def arrays(self) -> tuple[Array, Floats, Floats]:
+        """The samples, their weights, and the weights of the changes."""
         count = max(len(self.samples) // CROP_LENGTH, 1)
         samples = numbers_in("samples", self.samples, "i1", (count, CROP_LENGTH))
-        return samples, numbers_in("weights", self.weights, "<f4", (count, self.classes + CHANGES))
+        weights = numbers_in("weights", self.weights, "<f4", (count, self.classes))
+        return samples, weights, numbers_in("changes", self.changes, "<f4", (CHANGES, BOX_LENGTH))
 
-    def outputs(self, features: Array) -> Floats:
+    def outputs(self, network: Network, features: Array) -> Floats:
         """(n, classes + CHANGES)."""
-        likeness, weights = _prepared(self)
+        (likeness, weights, changes), guess = _prepared(self), network.objectness(features)
         starts = range(0, len(features) or 1, _AT_ONCE)
-        return np.concatenate([likeness(features[start : start + _AT_ONCE]) @ weights for start in starts])
+        scores = np.concatenate([likeness(features[start : start + _AT_ONCE]) @ weights for start in starts])
+        return self.with_guess(scores, box_features(features, guess) @ changes.T, guess)
+
+    def with_guess(self, scores: Floats, changes: Floats, guess: Guess) -> Floats:
+        """`outputs`, from what the target's own weights give and what objectness adds."""
+        factors = 1 + self.gain * (guess.tightness[:, None] - self.tightness)
+        return np.hstack([scores * factors, changes + trusted_changes(guess)])
+
+
+def trusted_changes(guess: Guess) -> Floats:
+    """The changes that a box gets before the target's own."""
+    return guess.changes * np.float32(_TRUST)
+
+
+def box_features(features: Array, guess: Guess) -> Floats:
+    """(n, BOX_LENGTH): what the changes of a box are learned from. The last one is constant."""
+    ones = np.ones((len(features), 1), np.float32)
+    return np.hstack([features * np.float32(1 / UNIT), guess.outline * np.float32(_OUTLINE_GAIN), ones])
 
 
 class Likeness:
@@ -113,6 +142,6 @@ def _lengths(samples: Array) -> Floats:
 
 
 @lru_cache(maxsize=32)
-def _prepared(head: CropHead) -> tuple[Likeness, Floats]:
-    samples, weights = head.arrays()
-    return Likeness(samples, head.sharpness), weights
+def _prepared(head: CropHead) -> tuple[Likeness, Floats, Floats]:
+    samples, weights, changes = head.arrays()
+    return Likeness(samples, head.sharpness), weights, changes

@@ -17,6 +17,7 @@ from vocus.core.boxes import around
 from vocus.core.stored import numbers_in
 from vocus.core.tiling import tile_grid
 from vocus.imaging.octaves import Octaves
+from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Boxes, Floats
 from vocus.kernels.jit import kernel
 from vocus.top_down.appearance.sizes import Expectation
@@ -38,6 +39,7 @@ _SPREAD = 0.4  # the distance between taps, as a share of the anchor's side
 _STRETCHING = 0.7  # how far levels are stretched toward making the anchor square
 _TILE = 1024
 _OUTPUT_UNIT = 2**11
+_GROUP = 8  # outputs in a vector
 _FAINT = 0.03  # a score that proposes nothing
 
 
@@ -118,9 +120,10 @@ class DenseHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def outputs(self, features: Array) -> Floats:
         """(rows × columns, classes + CHANGES) for a window's features."""
         matrix, biases, taps, _ = _prepared(self)
-        out = np.empty((*features.shape[:2], len(biases)), np.float32)
-        _add_taps(matrix.padded(features.reshape(-1, CELL_LENGTH)), taps, biases, out)
-        return out.reshape(-1, len(biases))
+        rows, columns, _ = features.shape
+        out = np.empty((rows * columns + 2, self.classes + CHANGES), np.float32)  # with slack
+        _add_taps(matrix.padded(features.reshape(-1, CELL_LENGTH)), rows, columns, taps, biases, out)
+        return out[:-2]
 
     def propose(self, window: LevelTile, features: Array) -> Array:
         """For the promising cells: the anchor in the image's pixels, its best class's score, its changes."""
@@ -157,22 +160,26 @@ def _prepared(head: DenseHead) -> tuple[Matrix, Floats, Array, Array]:
     rows = head.rows()
     by_tap = rows[:, :-1].reshape(len(rows), TAPS, -1).transpose(1, 0, 2).reshape(-1, CELL_LENGTH)
     numbers = Quantized.of(by_tap * (_OUTPUT_UNIT / UNIT), np.zeros(len(by_tap)))
-    return Matrix(numbers), rows[:, -1].copy(), head.anchor.taps, head.anchor.sides
+    return Matrix(numbers), np.pad(rows[:, -1], (0, _GROUP)), head.anchor.taps, head.anchor.sides
 
 
 @kernel(allocates=False)
-def _add_taps(products: Array, taps: Array, biases: Floats, out: Floats) -> None:
-    rows, columns, outputs = out.shape
+def _add_taps(products: Array, rows: int, columns: int, taps: Array, biases: Floats, out: Floats) -> None:
+    """Each cell's outputs, a group at a time. The last group runs into the next cell's, or into slack."""
+    outputs, width = len(biases) - _GROUP, products.shape[1]
     for y in range(rows):
         for x in range(columns):
-            for output in range(np.uint64(outputs)):  # unsigned: no test for negative indices
-                out[y, x, output] = biases[output]
-            for tap in range(TAPS):
-                column, row = x + taps[tap, 0], y + taps[tap, 1]
-                if 0 <= row < rows and 0 <= column < columns:
-                    own = products[row * columns + column, tap * outputs :]
-                    for output in range(np.uint64(outputs)):
-                        out[y, x, output] += own[output] * np.float32(1 / _OUTPUT_UNIT)
+            for first in range(0, outputs, _GROUP):
+                total = simd.splat(np.int32(0), _GROUP)
+                for tap in range(TAPS):
+                    column, row = x + taps[tap, 0], y + taps[tap, 1]
+                    if 0 <= row < rows and 0 <= column < columns:
+                        at = (row * columns + column) * width + tap * outputs + first
+                        total += simd.convert(simd.load(products, at, _GROUP), np.int32)
+                result = simd.convert(total, np.float32) * (1 / _OUTPUT_UNIT) + simd.load(
+                    biases, first, _GROUP
+                )
+                simd.store(out, (y * columns + x) * outputs + first, result)
 
 
 @kernel(allocates=False)

@@ -14,34 +14,37 @@ from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 from vocus.top_down.neural.convolution import rounded
-from vocus.top_down.neural.trunk import CHANNELS, STRIDES
+
+STRIDES, CHANNELS = (8, 16, 32), (32, 64, 96)  # of the network's maps
 
 UNIT = 2**14  # the length of a vector
 CELL = STRIDES[0]
 CELL_LENGTH = sum(CHANNELS)
 
-_GRID = 3
+_GRIDS = (4, 4, 2)  # the side of the grid over which each map of a crop is averaged
+_CELL_UNIT = UNIT / len(CHANNELS) ** 0.5
 _MIDDLE = 0.25  # the deviation of the Gaussian that pools a crop's middle, as a share of its side
 _CROP_GAINS = UNIT * np.array([0.7, 1, 1]) / np.sqrt(2 * (0.7**2 + 2))  # the finest map generalizes least
 
-CROP_LENGTH = (_GRID**2 + 1) * CELL_LENGTH
+CROP_LENGTH = sum((grid**2 + 1) * channels for grid, channels in zip(_GRIDS, CHANNELS, strict=True))
 
 
 def cell_features(maps: Sequence[Array]) -> Array:
     """int16 (images, rows, columns, CELL_LENGTH) on the finest map's grid. It changes the maps."""
     out, start = np.empty((*maps[0].shape[:3], CELL_LENGTH), np.int16), 0
     for own, stride in zip(maps, STRIDES, strict=True):
-        _normalize(own.reshape(-1, own.shape[3]), UNIT / len(maps) ** 0.5)
+        _normalize(own.reshape(-1, own.shape[3]), _CELL_UNIT)
         _enlarge(own, CELL / stride, out, start)
         start += own.shape[3]
     return out
 
 
 def crop_features(maps: Sequence[Array]) -> Array:
-    """int16 (crops, CROP_LENGTH): each map averaged over a coarse grid, and over its middle."""
+    """int16 (crops, CROP_LENGTH): each map's means over a grid and over its middle. It changes the maps."""
     parts = []
-    for own, gain in zip(maps, _CROP_GAINS, strict=True):
-        for weights in _pooling(own.shape[1]):
+    for own, grid, gain in zip(maps, _GRIDS, _CROP_GAINS, strict=True):
+        _normalize(own.reshape(-1, own.shape[3]), _CELL_UNIT)
+        for weights in _pooling(own.shape[1], grid):
             pooled = np.empty((len(own), len(weights) * own.shape[3]), np.int16)
             _pool(own, weights, pooled)
             _normalize(pooled, gain)
@@ -50,13 +53,13 @@ def crop_features(maps: Sequence[Array]) -> Array:
 
 
 @cache
-def _pooling(side: int) -> tuple[Floats, Floats]:
+def _pooling(side: int, grid: int) -> tuple[Floats, Floats]:
     """The weight of each of a square map's cells in each part of the grid, and in the middle."""
-    edges, cells = np.linspace(0, side, _GRID + 1)[:, None], np.arange(side)
+    edges, cells = np.linspace(0, side, grid + 1)[:, None], np.arange(side)
     shares = (np.minimum(edges[1:], cells + 1) - np.maximum(edges[:-1], cells)).clip(0)
     bell = np.exp(-((((cells[None] + 0.5) / side - 0.5) / _MIDDLE) ** 2) / 2)
-    grid, middle = (np.kron(rows, rows) / rows[0].sum() ** 2 for rows in (shares, bell))
-    return grid.astype(np.float32), middle.astype(np.float32)
+    parts, middle = (np.kron(rows, rows) / rows[0].sum() ** 2 for rows in (shares, bell))
+    return parts.astype(np.float32), middle.astype(np.float32)
 
 
 @kernel(allocates=False)

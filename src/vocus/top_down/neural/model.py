@@ -23,12 +23,13 @@ from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation, Sizes, first_octave
 from vocus.top_down.appearance.strips import find_in_parts
 from vocus.top_down.method import Method
-from vocus.top_down.neural.copies import Fingerprint
+from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.crops import CropHead
 from vocus.top_down.neural.dense import DenseHead, LevelTile
 from vocus.top_down.neural.features import UNIT
 from vocus.top_down.neural.objects import Objects, examine
-from vocus.top_down.neural.proposals import Candidates, from_dense, from_template, in_turns
+from vocus.top_down.neural.proposals import FEWEST, Candidates, from_dense, from_template, in_turns
+from vocus.top_down.neural.regression import CHANGES
 from vocus.top_down.neural.trunk import Trunk, network_of
 from vocus.top_down.options import SearchOptions
 
@@ -38,8 +39,9 @@ COPY_SCORE = 2.0  # above what the network gives
 _LOOKS = {64: 24, 96: 12}  # by the side of a crop, for an image of the usual size without a crowd
 _USUAL_PIXELS, _MOST_CACHED = 1 << 20, 1 << 22
 _USUAL_ROOM = 2000  # objects of the least size that fit into an image
-_FEWEST_LOOKS, _EASY_LOOKS = 4, 16
-_CLEAR = 0.5  # of the best template score: in an easy image, nothing weaker is worth a look
+_EASY_LOOKS = 16
+# Shares of a source's best score, below which a proposal is not worth a look. The first is for easy images.
+_CLEAR, _WEAK_TEMPLATE, _WEAK_DENSE = 0.5, 0.4, 0.3
 _DETAIL = 2  # crops show an object in this much more detail than templates need
 
 
@@ -51,7 +53,7 @@ class Neural(Method, frozen=True, tag="neural"):
     find an object that reaches it, the dense head does not run on that image. `promising` is the threshold.
     """
 
-    FEATURES = "mobilenetv4-small-1"
+    FEATURES = "mobilenetv4-small-2"
 
     mode: str
     sizes: Sizes
@@ -105,8 +107,9 @@ class Neural(Method, frozen=True, tag="neural"):
     def inspect(self, scene: Scene, boxes: Boxes) -> tuple[Floats, Floats]:
         """The (n, classes) scores of these boxes' crops, and their feature vectors, of length 1."""
         octaves = self._pyramids(scene, float(sides(boxes).min(initial=math.inf))).octaves[0]
-        features = self.crops.cropping.features(network_of(self.trunk), octaves, boxes)
-        return self.crops.outputs(features)[:, : self.classes], features * np.float32(1 / UNIT)
+        network = network_of(self.trunk)
+        features = self.crops.cropping.features(network, octaves, boxes)
+        return self.crops.outputs(network, features)[:, : self.classes], features * np.float32(1 / UNIT)
 
     def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
         """The least and most longer side that a search of an image of this (height, width) covers."""
@@ -142,28 +145,28 @@ class Neural(Method, frozen=True, tag="neural"):
     def _objects(
         self, scene: Scene, pyramids: Pyramids, expected: Expectation, options: SearchOptions
     ) -> Objects:
-        judge, pixels = partial(self._judge, pyramids, expected, options), math.prod(scene.shape)
+        judge, pixels = partial(self._judge, pyramids, expected, options, {}), math.prod(scene.shape)
         copies, cued = self._copies(scene, options), []
         for template in self.templates:
             own = expected
             if self.classes > 1:  # each class is searched only at its own sizes
                 own = expected.within(template.sizes.expected(scene, template.aspect, options.size))
             cued.append(from_template(template, pyramids, own, options.count))
-        if self.sure and self.dense is not None:
-            proposals = in_turns(cued, None, easy=True)
-            clear = np.count_nonzero(proposals.priors >= _CLEAR * proposals.priors.max(initial=0))
-            proposals = proposals.part(slice(max(clear, _FEWEST_LOOKS)))
-            objects = examine(proposals, judge, _EASY_LOOKS, self.promising, options.count)
+        if self.sure:
+            clear = in_turns([one.above(_CLEAR) for one in cued], None, easy=True)
+            objects = examine(clear, judge, _EASY_LOOKS, self.promising, options.count)
             if len(copies.boxes) or (objects.scores >= self.sure).any():
                 return _with_copies(objects, copies)
         features = partial(self._features, scene, pyramids)
-        dense = None if self.dense is None else from_dense(self.dense, pyramids, expected, features)
+        dense = (
+            None if self.dense is None else from_dense(self.dense, pyramids, expected, features, _WEAK_DENSE)
+        )
         # A large image gets more looks if it has room for more objects, and a tracker's small window fewer.
-        room = max(pixels / expected.least**2, _FEWEST_LOOKS)
+        room = max(pixels / expected.least**2, FEWEST)
         looks = _LOOKS[self.crops.cropping.side] * math.sqrt(
             max(min(pixels / _USUAL_PIXELS, room / _USUAL_ROOM), 1)
         )
-        proposals = in_turns(cued, dense, easy=bool(self.sure))
+        proposals = in_turns([one.above(_WEAK_TEMPLATE) for one in cued], dense, easy=bool(self.sure))
         return _with_copies(
             examine(proposals, judge, int(min(looks, room)), self.promising, options.count), copies
         )
@@ -177,11 +180,23 @@ class Neural(Method, frozen=True, tag="neural"):
         return scene.cached((network, self.mode, window), compute)
 
     def _judge(
-        self, pyramids: Pyramids, expected: Expectation, options: SearchOptions, proposals: Candidates
+        self,
+        pyramids: Pyramids,
+        expected: Expectation,
+        options: SearchOptions,
+        known: dict[bytes, Floats],
+        proposals: Candidates,
     ) -> Objects:
+        """`known` has the outputs of the boxes that this search has looked at."""
         proposals = proposals._replace(boxes=_limited(proposals.boxes, options))
-        features = self.crops.cropping.features(network_of(self.trunk), pyramids.octaves[0], proposals.boxes)
-        boxes, scores, classes = Objects.judged(proposals, self.crops.outputs(features), pyramids.shape)
+        network, keys = network_of(self.trunk), [box.tobytes() for box in proposals.boxes]
+        if new := [index for index, key in enumerate(keys) if key not in known]:
+            features = self.crops.cropping.features(network, pyramids.octaves[0], proposals.boxes[new])
+            known.update(
+                zip([keys[index] for index in new], self.crops.outputs(network, features), strict=True)
+            )
+        outputs = np.array([known[key] for key in keys], np.float32).reshape(-1, self.classes + CHANGES)
+        boxes, scores, classes = Objects.judged(proposals, outputs, pyramids.shape)
         boxes = _limited(boxes, options)
         poses = poses_of(boxes, square=False)
         scores += expected.bonus(sizes_of(poses)) + expected.metric_bonus(pyramids, poses)
@@ -189,10 +204,11 @@ class Neural(Method, frozen=True, tag="neural"):
 
     def _copies(self, scene: Scene, options: SearchOptions) -> Objects:
         least, most = options.size or (0, math.inf)
-        fitting = [one for one in self.fingerprints if least <= max(one.shape[:2]) <= most]
-        found = [one.copies(scene.planes[self.mode]) for one in fitting]
-        classes = np.array([one.label for one in fitting], int).repeat([len(boxes) for boxes in found])
-        return Objects(np.concatenate([np.empty((0, 4)), *found]), np.full(len(classes), COPY_SCORE), classes)
+        fitting = tuple(one for one in self.fingerprints if least <= max(one.shape[:2]) <= most)
+        found = copies_in(scene.planes[self.mode], fitting)
+        boxes = np.concatenate([np.empty((0, 4)), *found.values()])
+        classes = np.array([one.label for one, own in found.items() for _ in own], int)
+        return Objects(boxes, np.full(len(classes), COPY_SCORE), classes)
 
     def _angles(self, pyramids: Pyramids, objects: Objects) -> Array:
         angles = np.zeros(len(objects.boxes))

@@ -29,20 +29,27 @@ _OTHER_WAYS = (
 
 
 class World(NamedTuple):
-    """Statistics of the trunk's features over everyday photos. tools/world_table.py measures them."""
+    """What every target knows beforehand. The scripts in tools/ measure and learn it."""
 
     projections: list[Quantized]  # one for each map
     samples: Array  # int8: the centers of clusters of crops, which stand for things in general
+    objectness: list[Quantized]  # learned from generated scenes
 
 
 @lru_cache(maxsize=1)
 def world() -> World:
-    """The table that comes with the package."""
-    with (files(__package__) / "world.npz").open("rb") as file, np.load(file) as table:
-        stages = range(len(STAGES))
-        return World(
-            [Quantized(table[f"weights{i}"], table[f"factors{i}"]) for i in stages], table["samples"]
-        )
+    """The tables that come with the package."""
+    photos, generated = _table("world.npz"), _table("objectness.npz")
+    return World(_layers_in(photos), photos["samples"], _layers_in(generated))
+
+
+def _table(name: str) -> dict[str, Array]:
+    with (files(__package__) / name).open("rb") as file, np.load(file) as table:
+        return dict(table)
+
+
+def _layers_in(table: Mapping[str, Array]) -> list[Quantized]:
+    return [Quantized(table[f"weights{index}"], table[f"factors{index}"]) for index in range(len(table) // 2)]
 
 
 def pretrained_trunk(model: PathLike | None, progress: Progress) -> Trunk:
@@ -88,7 +95,7 @@ def published_layers(path: Path) -> list[Quantized]:
 
 @lru_cache(maxsize=1)
 def _trunk_in(path: Path) -> Trunk:
-    return Trunk.of([*published_layers(path), *world().projections])
+    return Trunk.of([*published_layers(path), *world().projections, *world().objectness])
 
 
 def _folded(tensors: Mapping[str, Array], name: str) -> Quantized:

@@ -21,6 +21,8 @@ from vocus.top_down.appearance.sizes import Expectation
 from vocus.top_down.neural.dense import DenseHead, LevelTile
 from vocus.top_down.neural.regression import changed, within
 
+FEWEST = 4  # proposals that are always worth a look
+
 _DISTINCT, _REPEATED = 0.6, 0.8  # the IoU of two proposals from one source, and from different ones
 _DENSE_TURNS = 2  # the dense head's proposals for each of the templates'
 
@@ -39,6 +41,11 @@ class Candidates(NamedTuple):
         """Some of them."""
         return Candidates(self.boxes[rows], self.priors[rows])
 
+    def above(self, share: float) -> Candidates:
+        """Those whose prior has this share of the best one's, and at least the first few."""
+        strong = np.count_nonzero(self.priors >= share * self.priors.max(initial=0))
+        return self.part(slice(max(strong, FEWEST)))
+
 
 def from_template(template: Appearance, pyramids: Pyramids, expected: Expectation, wanted: int) -> Candidates:
     """A template's best objects. `wanted` is how many of a crowd will be used."""
@@ -47,13 +54,21 @@ def from_template(template: Appearance, pyramids: Pyramids, expected: Expectatio
 
 
 def from_dense(
-    head: DenseHead, pyramids: Pyramids, expected: Expectation, features: Callable[[LevelTile], Array]
+    head: DenseHead,
+    pyramids: Pyramids,
+    expected: Expectation,
+    features: Callable[[LevelTile], Array],
+    least: float = 0.0,
 ) -> Candidates:
-    """The head's best boxes over all levels. `features` computes or recalls those of a window."""
+    """The head's best boxes over all levels, which have at `least` this share of the best one's score.
+
+    `features` computes or recalls those of a window.
+    """
     windows = head.anchor.windows(pyramids.shape, expected)
     rows = np.concatenate(parallel_map(lambda window: head.propose(window, features(window)), windows))
     boxes = within(changed(rows[:, :4], rows[:, 5:]), pyramids.shape)
     allowed = np.flatnonzero(in_view(centers(boxes), pyramids.shape, pyramids.mask))
+    allowed = allowed[rows[allowed, 4] >= least * min(rows[allowed, 4].max(initial=0), 1)]
     kept = allowed[suppress(boxes[allowed], rows[allowed, 4], _DISTINCT, NEVER)]
     return Candidates(boxes[kept], np.minimum(rows[kept, 4], 1))
 
@@ -65,7 +80,7 @@ def in_turns(templates: Sequence[Candidates], dense: Candidates | None, easy: bo
         sources.append((dense, 1 / _DENSE_TURNS, _EASY_PRIOR if easy else _DENSE_PRIOR))
     turns = np.concatenate([np.arange(len(one.boxes)) * wait for one, wait, _ in sources])
     order = np.argsort(turns, kind="stable")
-    boxes = np.concatenate([one.boxes for one, _, _ in sources])[order]
+    boxes = np.concatenate([one.boxes for one, _, _ in sources], dtype=float)[order]
     priors = np.concatenate([one.priors * share for one, _, share in sources])[order]
     owners = suppressors(boxes, _REPEATED, NEVER)
     np.maximum.at(priors, owners, priors.copy())

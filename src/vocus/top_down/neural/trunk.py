@@ -1,23 +1,26 @@
 """The frozen network that turns pixels into feature maps: MobileNetV4-Conv-Small without its head.
 
 Its architecture (Qin et al. 2024, arXiv:2404.10518) is fixed here, and a target stores only its numbers.
-After each of three stages, a projection decorrelates the map's channels and drops the weakest ones.
+After each of three stages, a projection decorrelates the map's channels and drops the weakest ones. The
+objectness network is the same for all targets too, so its numbers are stored with these.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 import msgspec
 import numpy as np
 
 from vocus.core.stored import numbers_in
 from vocus.kernels.arrays import Array
+from vocus.top_down.neural.features import CHANNELS, CROP_LENGTH
 from vocus.top_down.neural.layers import Layer, Quantized, Sequential
+from vocus.top_down.neural.objectness import LAYERS, Objectness
 
 ONE = 128  # the integer that stands for an activation of 1
-STRIDES, CHANNELS = (8, 16, 32), (32, 64, 96)  # of the maps
 
 # Inverted bottlenecks: the first depthwise filter's side, the inner channels and the second filter's side.
 _BLOCKS = (
@@ -53,7 +56,7 @@ STAGES = (
 
 
 class Trunk(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The layers' numbers, then the projections', as `Quantized` has them, in little-endian bytes."""
+    """The `Quantized` numbers of the layers, the projections and objectness, in little-endian bytes."""
 
     weights: bytes
     factors: bytes
@@ -69,15 +72,20 @@ class Trunk(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def layers(self) -> list[Quantized]:
         """The numbers of each layer."""
-        shapes, inputs = [], 4
-        for layer in (layer for stage in STAGES for layer in stage.values()):
-            shapes.append((layer.outputs, layer.side**2 * (1 if layer.depthwise else inputs)))
-            inputs = layer.outputs
-        outputs, lengths = np.array([*shapes, *zip(CHANNELS, WIDTHS, strict=True)]).T
+        convolutions = _shapes([layer for stage in STAGES for layer in stage.values()], 4)
+        projections = zip(CHANNELS, WIDTHS, strict=True)
+        outputs, lengths = np.array([*convolutions, *projections, *_shapes(LAYERS, CROP_LENGTH)]).T
         weights = numbers_in("weights", self.weights, "<i2", (outputs @ lengths,))
         factors = numbers_in("factors", self.factors, "<f4", (outputs.sum(), 2))
         pairs = np.split(weights, np.cumsum(outputs * lengths)[:-1]), np.split(factors, outputs.cumsum()[:-1])
         return [Quantized(flat.reshape(len(own), -1), own) for flat, own in zip(*pairs, strict=True)]
+
+
+def _shapes(layers: Sequence[Layer], inputs: int) -> Iterator[tuple[int, int]]:
+    """The shapes of the weights of layers that follow each other."""
+    for layer in layers:
+        yield layer.outputs, layer.side**2 * (1 if layer.depthwise else inputs)
+        inputs = layer.outputs
 
 
 class Network:
@@ -86,7 +94,10 @@ class Network:
     def __init__(self, layers: Sequence[Quantized]) -> None:
         numbers = iter(layers)
         self._stages = [Sequential([*one.values()], [next(numbers) for _ in one]) for one in STAGES]
-        self._projections = [Sequential([Layer(len(own.weights))], [own]) for own in numbers]
+        self._projections = [
+            Sequential([Layer(len(own.weights))], [own]) for own in islice(numbers, len(STAGES))
+        ]
+        self.objectness = Objectness(list(numbers))
 
     def __call__(self, batch: Array) -> list[Array]:
         """The int16 maps (images, rows, columns, channels) at each of `STRIDES`, of a batch from `inputs`."""

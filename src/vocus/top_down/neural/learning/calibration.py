@@ -11,20 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.core.metrics import IGNORED, RIGHT, DetectionScores, Verdicts, judge_boxes, score_detections
+from vocus.core.metrics import IGNORED, RIGHT, WRONG, DetectionScores, Verdicts, judge_boxes, score_detections
 from vocus.kernels.arrays import Array, Boxes
 from vocus.top_down.neural.objects import Objects
 from vocus.top_down.training import ExpectedQuality
 
 _THRESHOLDS = np.linspace(0.05, 1.5, 146)
 _TOLERANCE = 0.05  # of F1: thresholds about this near the best one have a say
-_CLUTTER_SHARE, _ABOVE_CLUTTER, _ABOVE_TINY_CLUTTER = (
-    0.6,
-    0.33,
-    0.43,
-)  # a threshold from clutter's best scores
+_LEFT_OUT_SHARE = 0.6  # of the threshold; the rest comes from clutter's best scores, by the next three
+_CLUTTER_SHARE, _ABOVE_CLUTTER, _ABOVE_TINY_CLUTTER = 0.9, 0.08, 0.18
 _ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST = 0.18, 0.45  # over those scores, and in any case
 _DRAWN_THRESHOLD = 1.15  # a drawing looks the same each time, and then scores 1.3 or more
+_WELL_BELOW = 0.7  # later objects often score only this share of what the examples do
 _GOOD = 0.8  # precision or recall
 _ONE_PHOTO = "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
 
@@ -61,7 +59,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
-    """Take the mean of the threshold that suits the left-out photos, and one that keeps clutter out.
+    """Blend the threshold that suits the left-out photos with one that keeps clutter out.
 
     The last trial is that of generated clutter, which stands for the photos of other things that will be
     searched. `tiny` objects are more often mistaken, and `drawn` ones are graphics.
@@ -72,11 +70,10 @@ def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
             _DRAWN_THRESHOLD if drawn else round(max(clutter + _ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST), 2)
         )
         return Calibration(min_score, max(min_score, 1.0), None, () if drawn else (_ONE_PHOTO,))
-    pooled, cautious = (
-        _pooled(trials),
-        _CLUTTER_SHARE * clutter + (_ABOVE_TINY_CLUTTER if tiny else _ABOVE_CLUTTER),
-    )
-    min_score = round((_best_threshold(pooled) + cautious) / 2, 2)
+    pooled = _pooled(trials)
+    cautious = _CLUTTER_SHARE * clutter + (_ABOVE_TINY_CLUTTER if tiny else _ABOVE_CLUTTER)
+    blend = _LEFT_OUT_SHARE * _best_threshold(pooled) + (1 - _LEFT_OUT_SHARE) * cautious
+    min_score = round(max(blend, _above_mistakes(pooled)), 2)
     typical = float(np.median(np.append(pooled.scores[pooled.verdicts == RIGHT], 1)))
     own = _pooled(trials[:-1]).at(min_score)
     quality = ExpectedQuality(*np.nan_to_num([own.ap50, own.precision, own.recall, own.f1]).round(2).tolist())
@@ -94,6 +91,13 @@ def _best_threshold(trial: Trial) -> float:
     passing = (trial.scores >= _THRESHOLDS[:, None]) & (trial.verdicts != IGNORED)
     f1 = 2 * (passing & (trial.verdicts == RIGHT)).sum(1) / (passing.sum(1) + trial.objects)
     return float(np.average(_THRESHOLDS, weights=np.exp(f1 / _TOLERANCE)))
+
+
+def _above_mistakes(trial: Trial) -> float:
+    """A threshold above all that was wrongly found, as far as that stays well below most of the objects."""
+    right = trial.scores[trial.verdicts == RIGHT]
+    most = np.quantile(np.pad(right, (0, trial.objects - len(right))), 0.2, method="higher")
+    return float(min(trial.scores[trial.verdicts == WRONG].max(initial=0) + 0.02, _WELL_BELOW * most))
 
 
 def _advice(trials: Sequence[Trial], quality: ExpectedQuality, min_score: float) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from vocus.core.examples import Example
 from vocus.core.metrics import overlap_any
 from vocus.core.regions import Regions
 from vocus.core.scene import as_scene
-from vocus.top_down.neural.copies import Fingerprint
+from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.model import MOST_FINGERPRINTS
 
 
@@ -31,16 +31,15 @@ def fingerprints_of(
     completed, added = list(examples), 0
     for index in some:
         example, image = completed[index], as_scene(examples[index].image).image
-        for own in list(found):
-            copies = own.copies(image)
+        for own, copies in copies_in(image, tuple(found)).items():
             if overlap_any(copies, example.rejected).any():  # then only what lies around it tells them apart
                 del found[own]
                 continue
-            copies = copies[~overlap_any(copies, np.vstack([example.boxes, example.ignore]))]
+            new = copies[~overlap_any(copies, np.vstack([example.boxes, example.ignore]))]
             example = example.replace(
-                boxes=Regions.concatenate([example.regions, Regions(copies, label=labels[own.label])])
+                boxes=Regions.concatenate([example.regions, Regions(new, label=labels[own.label])])
             )
-            added += len(copies)
+            added += len(new)
         completed[index] = example
     return tuple(found), completed, added
 

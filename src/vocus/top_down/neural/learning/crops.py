@@ -11,7 +11,16 @@ from numpy.random import Generator
 from vocus.core.boxes import centers, contains, iou, paired_iou, sides
 from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.simd import LANES
-from vocus.top_down.neural.crops import EVENING, CropHead, Cropping, Likeness, as_features, as_samples
+from vocus.top_down.neural.crops import (
+    EVENING,
+    CropHead,
+    Cropping,
+    Likeness,
+    as_features,
+    as_samples,
+    box_features,
+    trusted_changes,
+)
 from vocus.top_down.neural.features import CROP_LENGTH, crop_features
 from vocus.top_down.neural.inputs import as_input, patches_of
 from vocus.top_down.neural.learning.augmentation import jittered, random_tones, turned
@@ -19,13 +28,15 @@ from vocus.top_down.neural.learning.ridge import kernel_ridge, with_fewer_sample
 from vocus.top_down.neural.learning.sampling import Photo, Sampler
 from vocus.top_down.neural.pretrained import world
 from vocus.top_down.neural.regression import CHANGES, changes_to, within
+from vocus.top_down.neural.trunk import Network
 
 _JITTERED, _CUT, _MIRRORED = 900, 60, 60  # crops in all
 _REJECTED, _EACH_REJECTED = 400, 4  # crops of rejected boxes: the most in all, and of one
 _SPREADS = (0.03, 0.06, 0.12, 0.25)
 _MISSED, _MATCHED = 0.3, 0.75  # the IoUs at which a crop should score 0 and 1
-_SHARPNESS, _RIDGE = 4.0, 0.2
-_LEAST_RIDGE = 0.04  # well above what rounding adds to the kernel's eigenvalues
+_SHARPNESS, _RIDGE = 4.0, 0.4
+_BOX_RIDGE = 5.0
+_GAIN, _EASY_GAIN = 0.9, 0.25  # of objectness
 _KEPT = 896  # samples in a head for each unit of effort, since each costs time in every search
 _MOST_HIDDEN = 0.55  # of an object that the image's border cuts
 _FOLDS = 8
@@ -85,10 +96,13 @@ def crops_of(sampler: Sampler, cropping: Cropping, photo: Photo, proposed: Boxes
     return Crops.joined(parts)
 
 
-def fit_crops(cropping: Cropping, parts: Sequence[Crops], effort: float) -> tuple[CropHead, list[Floats]]:
+def fit_crops(
+    network: Network, cropping: Cropping, parts: Sequence[Crops], effort: float, easy: bool
+) -> tuple[CropHead, list[Floats]]:
     """The head, and its outputs for each part's crops when that part is left out of learning.
 
     With more `effort` there are more samples, which can carry a narrower and less smoothed kernel.
+    An `easy` object always looks much the same, so its examples say more about it than objectness does.
     """
     things, outputs = world().samples, parts[0].goals.shape[1]
     general = Crops(things, np.zeros((len(things), outputs), np.float32), np.zeros(len(things)))
@@ -97,21 +111,27 @@ def fit_crops(cropping: Cropping, parts: Sequence[Crops], effort: float) -> tupl
     groups = np.append(np.arange(len(parts)) % _FOLDS, -1).repeat([*counts, len(things)])
     folds = [groups == fold for fold in range(min(len(parts), _FOLDS))]
     sharpness, ridge = round(_SHARPNESS * max(effort, 1) ** 0.3, 2), _RIDGE / max(effort, 1)
-    likeness = Likeness(samples, sharpness)(as_features(samples))
+    features = as_features(samples)
+    likeness, guess = Likeness(samples, sharpness)(features), network.objectness(features)
     likeness += likeness.T  # rounding leaves it not quite symmetric
     likeness /= 2
-    near, classes = overlaps > _MISSED, outputs - CHANGES
-    weights, left_out = np.zeros((2, *goals.shape), np.float32)
-    weights[near, classes:], left_out[near, classes:] = kernel_ridge(
-        likeness[near][:, near],
-        goals[near, classes:],
-        max(ridge / 2, _LEAST_RIDGE),
-        [fold[near] for fold in folds],
-    )
-    weights[:, :classes], left_out[:, :classes] = kernel_ridge(likeness, goals[:, :classes], ridge, folds)
+    weights, scores = kernel_ridge(likeness, goals[:, :-CHANGES], ridge, folds)
     kept, weights = with_fewer_samples(likeness, weights, int(_KEPT * max(effort, 1)))
-    head = CropHead(cropping, classes, sharpness, samples[kept].tobytes(), weights.astype("<f4").tobytes())
-    return head, np.split(left_out, np.cumsum(counts))[:-1]
+
+    near, described = overlaps > _MISSED, box_features(features, guess)
+    some, rest = described[near], (goals[:, -CHANGES:] - trusted_changes(guess))[near]
+    duals, left_out = kernel_ridge(some @ some.T, rest, _BOX_RIDGE, [fold[near] for fold in folds])
+    box_weights = duals.T @ some
+    changes = described @ box_weights.T
+    changes[near] = left_out
+
+    tightness = round(float(np.average(guess.tightness, weights=goals[:, :-CHANGES].max(1) ** 4 + 1e-9)), 3)
+    arrays = samples[kept], weights.astype("<f4"), box_weights.astype("<f4")
+    gain = _EASY_GAIN if easy else _GAIN
+    head = CropHead(
+        cropping, outputs - CHANGES, sharpness, tightness, gain, *(one.tobytes() for one in arrays)
+    )
+    return head, np.split(head.with_guess(scores, changes, guess), np.cumsum(counts))[:-1]
 
 
 def _crops(

@@ -49,7 +49,7 @@ class _Cells(NamedTuple):
         return linear_ridge(self.features * np.float32(1 / UNIT), goals, ridge)
 
 
-class _Grid:
+class _LabelledMap:
     """One level's or view's features, and the goals of its cells, given its boxes in its own pixels."""
 
     def __init__(
@@ -141,9 +141,9 @@ def _views(sampler: Sampler, anchor: Anchor, photo: Photo, random: Generator) ->
             return np.sort(corners, 1).reshape(-1, 4)
 
         unknown = seen(photo.unknown)
-        grid = _Grid(sampler, anchor, features[view], seen(photo.boxes), photo.classes, unknown)
-        near, far = (random.permutation(np.flatnonzero(some)) for some in (grid.near, grid.far))
-        return grid.cells(np.append(near[:_NEAR_CELLS], far[:_FAR_CELLS]))
+        labelled = _LabelledMap(sampler, anchor, features[view], seen(photo.boxes), photo.classes, unknown)
+        near, far = (random.permutation(np.flatnonzero(some)) for some in (labelled.near, labelled.far))
+        return labelled.cells(np.append(near[:_NEAR_CELLS], far[:_FAR_CELLS]))
 
     return list(map(cells_of, range(count)))
 
@@ -158,13 +158,13 @@ def _background(
             sampler.features(photo, window),
             *map(window.from_image, (photo.boxes, photo.unknown)),
         )
-        grid = _Grid(sampler, anchor, features, boxes, photo.classes, unknown)
-        rank = random.random(len(grid.scores))
+        labelled = _LabelledMap(sampler, anchor, features, boxes, photo.classes, unknown)
+        rank = random.random(len(labelled.scores))
         if head is not None:
-            rank = (head.outputs(features)[:, : sampler.classes] - 3 * grid.scores).max(1)
-        chosen = np.flatnonzero(grid.near | grid.far)
+            rank = (head.outputs(features)[:, : sampler.classes] - 3 * labelled.scores).max(1)
+        chosen = np.flatnonzero(labelled.near | labelled.far)
         chosen = chosen[np.argsort(-rank[chosen])[:count]]
-        parts.append(grid.cells(chosen))
+        parts.append(labelled.cells(chosen))
         ranks.append(rank[chosen])
     return _Cells.joined(parts).part(np.argsort(-np.concatenate(ranks))[:count])
 

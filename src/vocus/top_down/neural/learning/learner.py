@@ -38,7 +38,6 @@ _USEFUL_MARGIN, _EASY_MARGIN = 0.15, 0.3  # of the templates' left-out objects o
 _EASY_CROWD = 1.5  # objects in a photo; where there are several, finding one is no reason to stop
 _EASY_DRAWINGS = 4  # as many as a pasted icon has; templates find every copy of a drawing
 _TOO_SMALL = 11  # pixels of an object in the finest level, below which the dense head sees nothing
-_NO_TEMPLATES = 48  # an anchor from which templates that are not useful are left out
 _HEADROOM = 1.2  # how much smaller than the smaller examples the anchor is, in the finest level
 _DETAILED = 40.0  # the anchor that objects get where a large image shows them that well
 _PROPOSALS, _FEWEST_PROPOSALS = 540, 12  # in all, and of a photo
@@ -77,7 +76,7 @@ class NeuralLearner:
         sparse = len(sampler.boxes) <= (_EASY_DRAWINGS if drawn else _EASY_CROWD) * len(sampler.boxed)
         easy = dense is None or (min(margins) >= _EASY_MARGIN and sparse)
         useful = max(margins) >= _USEFUL_MARGIN or self._options.rotate  # they also give the angle
-        if dense is not None and dense.anchor.size >= _NO_TEMPLATES and not useful:
+        if dense is not None and dense.anchor.size > LEAST_ANCHOR and not useful:  # it sees all sizes
             templates = ()
         cropping = Cropping(96 if np.median(sizes(sampler.boxes)) > _LARGE else 64, sampler.aspect)
         crops, trials, alike = _learn_crops(sampler, cropping, templates, dense, easy, examples)
@@ -152,7 +151,9 @@ def _learn_crops(
 
     searched = sampler.visit("looking closely", sampler.backgrounds, search)
     sampler.forget()  # the fit needs the room
-    head, left_out = fit_crops(cropping, [one.crops for one in searched], sampler.effort)
+    head, left_out = fit_crops(
+        sampler.network, cropping, [one.crops for one in searched], sampler.effort, easy
+    )
     trials, proposed = [], []
     for index, one, outputs in zip(sampler.backgrounds, searched, left_out, strict=True):
         if (count := len(one.proposals.boxes)) or index < 0:
