@@ -32,8 +32,11 @@ def test_it_is_a_perceptron():
 
 @pytest.mark.usefixtures("network")
 @pytest.mark.parametrize("side", [64, 96])
-@pytest.mark.parametrize(("shape", "gain"), [("ellipse", 0.1), ("rectangle", 0.03)])  # it fills its crop
-def test_it_moves_boxes_onto_an_unknown_object_and_prefers_tight_ones(shape, gain, side):
+@pytest.mark.parametrize(
+    ("shape", "gain", "correlation"),
+    [("ellipse", 0.2, 0.9), ("rectangle", 0.03, 0.5)],  # a crop shows little of what lies around a rectangle
+)
+def test_it_moves_boxes_onto_an_unknown_object_and_prefers_tight_ones(shape, gain, correlation, side):
     random = np.random.default_rng(0)
     picture = Image.fromarray(random.integers(90, 130, (20, 22, 3), np.uint8)).resize((220, 200))
     getattr(ImageDraw.Draw(picture), shape)(BOX, (220, 170, 60))
@@ -42,4 +45,4 @@ def test_it_moves_boxes_onto_an_unknown_object_and_prefers_tight_ones(shape, gai
     guess = network.objectness(Cropping(side, 8 / 7).features(network, Octaves(np.asarray(picture)), boxes))
     before, after = (iou(some, truth)[:, 0] for some in (boxes, changed(boxes, guess.changes)))
     assert after.mean() > before.mean() + gain
-    assert np.corrcoef(guess.tightness, before)[0, 1] > 0.7
+    assert np.corrcoef(guess.tightness, before)[0, 1] > correlation

@@ -18,8 +18,8 @@ from vocus.top_down.training import ExpectedQuality
 
 _THRESHOLDS = np.linspace(0.05, 1.5, 146)
 _TOLERANCE = 0.05  # of F1: thresholds about this near the best one have a say
-_LEFT_OUT_SHARE = 0.6  # of the threshold; the rest comes from clutter's best scores, by the next three
-_CLUTTER_SHARE, _ABOVE_CLUTTER, _ABOVE_TINY_CLUTTER = 0.9, 0.08, 0.18
+_SHARES = (0.3, 0.2, 0.3)  # of the best threshold for left-out photos, a typical object's score and clutter's
+_MARGIN, _TINY_MARGIN = 0.08, 0.12  # on top of those
 _ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST = 0.18, 0.45  # over those scores, and in any case
 _DRAWN_THRESHOLD = 1.15  # a drawing looks the same each time, and then scores 1.3 or more
 _WELL_BELOW = 0.7  # later objects often score only this share of what the examples do
@@ -59,7 +59,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
-    """Blend the threshold that suits the left-out photos with one that keeps clutter out.
+    """A threshold from what suits the left-out photos, and from what their objects and clutter score.
 
     The last trial is that of generated clutter, which stands for the photos of other things that will be
     searched. `tiny` objects are more often mistaken, and `drawn` ones are graphics.
@@ -71,10 +71,9 @@ def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
         )
         return Calibration(min_score, max(min_score, 1.0), None, () if drawn else (_ONE_PHOTO,))
     pooled = _pooled(trials)
-    cautious = _CLUTTER_SHARE * clutter + (_ABOVE_TINY_CLUTTER if tiny else _ABOVE_CLUTTER)
-    blend = _LEFT_OUT_SHARE * _best_threshold(pooled) + (1 - _LEFT_OUT_SHARE) * cautious
-    min_score = round(max(blend, _above_mistakes(pooled)), 2)
     typical = float(np.median(np.append(pooled.scores[pooled.verdicts == RIGHT], 1)))
+    blend = np.dot(_SHARES, (_best_threshold(pooled), typical, clutter)) + (_TINY_MARGIN if tiny else _MARGIN)
+    min_score = round(max(float(blend), _above_mistakes(pooled)), 2)
     own = _pooled(trials[:-1]).at(min_score)
     quality = ExpectedQuality(*np.nan_to_num([own.ap50, own.precision, own.recall, own.f1]).round(2).tolist())
     sure = round(max(min_score, (min_score + typical) / 2), 2)
