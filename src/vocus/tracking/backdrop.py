@@ -40,6 +40,7 @@ class Backdrop:
         self._camera, self._offset = CameraMotion(), np.zeros(4)
         self._camera.shift(scene.image, box)
         self._snapshots = deque([_Snapshot(copied(scene), self._offset, box)], _KEPT)
+        find_patches(scene.image, patches_of(scene.image, box), box)  # or loading its kernels stalls a frame
 
     def shift(self, image: Pixels, box: Boxes) -> Array:
         """Go on to the next frame. Return the x y by which the background moved."""
