@@ -6,7 +6,7 @@ suppression, it averages the boxes of a group and counts them.
 
 import numpy as np
 
-from vocus.kernels.arrays import Array, as_int64
+from vocus.kernels.arrays import Array
 from vocus.kernels.jit import kernel
 
 _EPS = 0.2
@@ -121,7 +121,7 @@ def _are_outermost(boxes: Array, counts: Array) -> Array:
         across, down = int(np.rint(boxes[outer, 2] * _EPS)), int(np.rint(boxes[outer, 3] * _EPS))
         left, right = boxes[outer, 0] - across, boxes[outer, 0] + boxes[outer, 2] + across
         top, bottom = boxes[outer, 1] - down, boxes[outer, 1] + boxes[outer, 3] + down
-        inner = _next_inside(boxes, as_int64(0), len(boxes), left, top, right, bottom)
+        inner = _next_inside(boxes, 0, len(boxes), left, top, right, bottom)
         while inner < len(boxes):
             inside = (
                 boxes[inner, 0] + boxes[inner, 2] <= right and boxes[inner, 1] + boxes[inner, 3] <= bottom

@@ -15,7 +15,7 @@ from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH, Block, with_room
 from vocus.imaging.bilinear import resize_part
 from vocus.imaging.integral import SQUARES, integrate
 from vocus.kernels import simd
-from vocus.kernels.arrays import Array, Pixels, as_int64
+from vocus.kernels.arrays import Array, Pixels
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 
@@ -39,7 +39,7 @@ def sweep(
 ) -> Array:
     """The windows of `blocks` within `tiles` that pass: rows of level, x, y and the last stage's sum."""
     program, work = Program(nodes, stages, layout), _allocate(layout)
-    hits, found = np.empty((256, 5)), as_int64(0)
+    hits, found = np.empty((256, 5)), 0
     for index in range(len(tiles)):
         number, tile = tiles[index, 0], (tiles[index, 1], tiles[index, 2], tiles[index, 3], tiles[index, 4])
         level = levels[number]
@@ -77,18 +77,18 @@ def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: 
     layout, step, columns, rows = program.layout, level.step, tile[2] - tile[0], tile[3] - tile[1]
     width, height = (columns - 1) * step + layout.width, (rows - 1) * step + layout.height
     part, odd_start = (tile[0] * step, tile[1] * step, width, height), (step - 1) * (layout.stride // 2)
-    resize_part(gray, (level.width, level.height), part, work.pixels, as_int64(1), layout.stride)
+    resize_part(gray, (level.width, level.height), part, work.pixels, 1, layout.stride)
     integrate(work.pixels, height, width, layout.stride, layout.tilted, odd_start, work.tables)
     count = _list_vectors(layout, step, columns, rows, work)
     if len(program.stages):
-        _judge(program, as_int64(0), step, work, count)
+        _judge(program, 0, step, work, count)
     return count
 
 
 @kernel(inline=True, allocates=False)
 def _list_vectors(layout: TableLayout, step: int, columns: int, rows: int, work: _TileBuffers) -> int:
     """List the wanted vectors in which a window has contrast, and note their gains."""
-    count, area = as_int64(0), float((layout.width - 2) * (layout.height - 2))
+    count, area = 0, float((layout.width - 2) * (layout.height - 2))
     left, right = _column_offset(1, step, layout), _column_offset(layout.width - 1, step, layout)
     down, squares = (layout.height - 2) * layout.stride, SQUARES * layout.rows * layout.stride
     for row in range(rows):

@@ -12,7 +12,7 @@ Floats = NDArray[np.float32]
 Boxes = NDArray[np.float64]  # (n, 4) as x1 y1 x2 y2
 Mask = NDArray[np.bool_]
 
-# For kernels: an argument that is a literal or of another width would compile its callee again.
+# For kernels: an argument of another width would compile its callee again.
 as_int64 = cast(Callable[[Any], int], np.int64)
 
 
