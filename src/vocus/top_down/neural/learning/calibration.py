@@ -20,9 +20,10 @@ _THRESHOLDS = np.linspace(0.05, 1.5, 146)
 _TOLERANCE = 0.05  # of F1: thresholds about this near the best one have a say
 _SHARES = (0.3, 0.2, 0.3)  # of the best threshold for left-out photos, a typical object's score and clutter's
 _MARGIN, _TINY_MARGIN = 0.08, 0.12  # on top of those
-_ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST = 0.18, 0.45  # over those scores, and in any case
+_ONE_PHOTO_MARGIN, _ONE_PHOTO_LEAST = 0.16, 0.38  # over those scores, and in any case
 _DRAWN_THRESHOLD = 1.15  # a drawing looks the same each time, and then scores 1.3 or more
 _WELL_BELOW = 0.7  # later objects often score only this share of what the examples do
+_SURE = 0.2  # the share of the way from the threshold to a typical score, at which a search may stop early
 _GOOD = 0.8  # precision or recall
 _ONE_PHOTO = "One image cannot show how the object varies, so the threshold is an estimate. Add a few more."
 
@@ -50,7 +51,7 @@ class Trial(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """The threshold, a score that only a typical object reaches, and what to tell the user."""
+    """The threshold, a score that is clearly above it, and what to tell the user."""
 
     min_score: float
     sure: float
@@ -76,7 +77,7 @@ def calibrate(trials: Sequence[Trial], tiny: bool, drawn: bool) -> Calibration:
     min_score = round(max(float(blend), _above_mistakes(pooled)), 2)
     own = _pooled(trials[:-1]).at(min_score)
     quality = ExpectedQuality(*np.nan_to_num([own.ap50, own.precision, own.recall, own.f1]).round(2).tolist())
-    sure = round(max(min_score, (min_score + typical) / 2), 2)
+    sure = round(min_score + _SURE * max(typical - min_score, 0), 2)
     return Calibration(min_score, sure, quality, _advice(trials[:-1], quality, min_score))
 
 
