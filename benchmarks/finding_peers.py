@@ -88,7 +88,7 @@ def onnx_trunk(trunk):
 
     value = saved = "image"
     maps = []
-    for stage, projection in zip(STAGES, numbers[-len(STAGES) :], strict=True):
+    for stage, projection in zip(STAGES, numbers[sum(map(len, STAGES)) :], strict=False):
         for layer in stage.values():
             saved = value if layer.saves else saved
             value = convolve(value, next(own_numbers), layer.side, layer.stride, layer.depthwise)
