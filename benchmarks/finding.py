@@ -187,7 +187,7 @@ def arguments():
     options.add_argument("--methods", nargs="+", choices=[*METHODS, PEER], help="OWL-ViT takes 15 minutes")
     options.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS, help="folders of the data")
     options.add_argument("--sets", nargs="+", metavar="NAME", help="only these sets")
-    options.add_argument("--lessons", type=int, default=3, help="of five photos each; the figures are means")
+    options.add_argument("--lessons", type=int, default=3, help="of five photos each, or 0 for all photos")
     options.add_argument("--keep", type=Path, help="a JSON file that keeps OWL-ViT's results between runs")
     options.add_argument("--plot", type=Path, help="where to save AP50 against time")
     return options.parse_args()

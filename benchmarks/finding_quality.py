@@ -28,7 +28,10 @@ class Task(NamedTuple):
 
 
 def read_tasks(data, groups, names, lessons):
-    """The sets of these groups, or those of them that have these names. Photos are decoded on use."""
+    """The sets of these groups, or those of them that have these names. Photos are decoded on use.
+
+    With 0 `lessons`, all training photos make one lesson.
+    """
     read = cache(partial(vocus.read_examples, all_labels=True))
     unseen = HELD_OUT if names and set(names).isdisjoint(HELD_OUT) else ()  # not even as strangers
     paths = [path for path in sorted(data.glob("wide/*/teach-1.json")) if path.parent.name not in unseen]
@@ -38,7 +41,7 @@ def read_tasks(data, groups, names, lessons):
         Task(
             folder.parent.name,
             folder.name,
-            [read(path) for path in sorted(folder.glob("teach*.json"))[:lessons]],
+            [read(path) for path in sorted(folder.glob("teach*.json"))[:lessons] or [folder / "train.json"]],
             read(folder / "test.json"),
             # The sets with classes show the objects of two of the others.
             [one for name, one in firsts.items() if name != folder.name and folder.parent.name != "classes"],
