@@ -87,7 +87,7 @@ class NeuralLearner:
             sampler.mode,
             sampler.sizes,
             sampler.mirror,
-            sure if easy else None,
+            sure if easy and sparse else None,
             min_score,
             fingerprints,
         )
