@@ -106,6 +106,9 @@ def main() -> None:
     atexit.register(leave)
     if isinstance(sys.stdout, io.TextIOWrapper):  # any file name prints, and CSV keeps its line ends
         sys.stdout.reconfigure(errors="backslashreplace", newline="\n")
+    # OpenBLAS's threads spin while they wait for each other, which on a busy machine made learning five
+    # times slower. vocus spreads its own work over the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Searching Numba's modules for garbage, as they load, would add a fifth.
     gc.disable()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
