@@ -23,7 +23,8 @@ from vocus.tracking.space import Remap
 from vocus.tracking.templates import OnlineTemplates
 from vocus.tracking.windows import cut
 
-_FOUND, _SURE, _LEARNED = 0.62, 0.6, 0.5  # to be reported, to need no wider search, and to teach
+_KEPT, _FOUND = 0.62, 0.68  # the rank that keeps a track going, and that which ends a loss
+_SURE, _LEARNED = 0.6, 0.5  # the score that needs no wider search, and that which teaches
 _SHOWN_WELL = 0.9  # to be kept as a key frame
 _NEAR_BONUS = 0.4  # for being where the object was expected
 _BETTER = 0.2  # what another place must gain over a sure one
@@ -195,7 +196,7 @@ class OneObject:
             which = max(range(len(searches)), key=lambda index: searches[index].ranks.max())
             found = searches[which]
             row = int(found.ranks.argmax())
-            if not found.ranks[row] >= _FOUND:
+            if not found.ranks[row] >= (_FOUND if self._missed else _KEPT):
                 return None
             if (which, row) in checked or not (doubtful or which or self._frames % 4 == 3):
                 return found, row
