@@ -62,7 +62,7 @@ def _byte(value: np.float32) -> np.uint8:
     return np.uint8(np.int32(min(max(value, np.float32(0)), np.float32(255))))
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _put_rgb(result: Pixels, place: int, y: int, u: int, v: int) -> None:
     luma = (np.float32(y) - np.float32(16)) * _LUMA + np.float32(0.5)
     blueness, redness = np.float32(u) - np.float32(128), np.float32(v) - np.float32(128)
