@@ -54,7 +54,7 @@ def test_another_process_compiles_meanwhile_and_ignores_modules_in_the_working_f
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
     monkeypatch.setenv("NUMBA_CACHE_DIR", "kernels")
     monkeypatch.setattr(background, "thread_count", lambda: 2)
-    with background.rehearsing(["overview"]):
+    with background.rehearsing(["demo"]):
         pass
     assert list(tmp_path.glob("kernels/vocus/rgb_to_gray_a_b-*"))
 

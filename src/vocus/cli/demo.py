@@ -41,7 +41,7 @@ def demo(
     from vocus.io.images import write_image
 
     folder = _free_folder(folder, force)
-    with rehearsing(["overview"]):
+    with rehearsing(["demo"]):
         say(f"Drawing {_TAUGHT + _SEARCHED} cluttered desks, each with one red ball that has a star.")
         drawn = scenes(_TAUGHT + _SEARCHED, seed * (_TAUGHT + _SEARCHED), lookalikes=4)
         taught = vocus.read_examples(save_examples(drawn[:_TAUGHT], folder / "teach"))

@@ -19,9 +19,12 @@ from vocus.demo.rooms import room
 from vocus.demo.scenes import scene, scenes
 from vocus.demo.surveys import write_survey
 from vocus.draw import draw_heat, draw_regions
+from vocus.imaging.octaves import Octaves
 from vocus.imaging.pixels import LAYOUTS
 from vocus.imaging.rearrange import turned
 from vocus.kernels.arrays import Array
+from vocus.top_down.appearance.colors import BINS
+from vocus.top_down.appearance.descriptor import describe
 from vocus.top_down.learn import METHODS
 
 _SMALL: dict[str, Any] = {"shape": (240, 320), "size": (30, 40), "clutter": 10}
@@ -36,13 +39,17 @@ def rehearsals() -> dict[str, Callable[[], None]]:
 
 
 def rehearse(names: Iterable[str]) -> None:
-    """Run some of the rehearsals. One more, "overview", has just what the demo needs after learning."""
+    """Run some of the rehearsals. One more, "demo", has about half of what the demo needs."""
     for name in names:
-        (rehearsals() | {"overview": _overview})[name]()
+        (rehearsals() | {"demo": _second_half_of_demo})[name]()
 
 
-def _overview() -> None:
+def _second_half_of_demo() -> None:
+    """The demo itself compiles the first stage of the templates, and the network, meanwhile."""
     image = scene(9, **_SMALL).image
+    octaves = Octaves(vocus.Scene(image).image)
+    for angle in (0, 1):
+        describe(octaves, np.array([[99, 99, 30, 30, angle]], np.float32), np.zeros(BINS, np.float32))
     found = vocus.explain(image)
     draw_heat(draw_regions(image, found.foci), found.saliency)
 
