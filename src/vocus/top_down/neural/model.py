@@ -166,7 +166,9 @@ class Neural(Method, frozen=True, tag="neural"):
         looks = _LOOKS[self.crops.cropping.side] * math.sqrt(
             max(min(pixels / _USUAL_PIXELS, room / _USUAL_ROOM), 1)
         )
-        proposals = in_turns([one.above(_WEAK_TEMPLATE) for one in cued], dense, easy=bool(self.sure) or dense is None)
+        proposals = in_turns(
+            [one.above(_WEAK_TEMPLATE) for one in cued], dense, easy=bool(self.sure) or dense is None
+        )
         return _with_copies(
             examine(proposals, judge, int(min(looks, room)), self.promising, options.count), copies
         )

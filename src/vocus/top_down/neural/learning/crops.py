@@ -30,13 +30,13 @@ from vocus.top_down.neural.pretrained import world
 from vocus.top_down.neural.regression import CHANGES, changes_to, within
 from vocus.top_down.neural.trunk import Network
 
-_JITTERED, _CUT, _MIRRORED = 900, 60, 60  # crops in all
+_JITTERED, _CUT, _MIRRORED = 850, 130, 60  # crops in all
 _REJECTED, _EACH_REJECTED = 400, 4  # crops of rejected boxes: the most in all, and of one
 _SPREADS = (0.03, 0.06, 0.12, 0.25)
 _MISSED, _MATCHED = 0.3, 0.75  # the IoUs at which a crop should score 0 and 1
 _SHARPNESS, _RIDGE = 4.0, 0.4
 _BOX_RIDGE = 5.0
-_GAIN, _EASY_GAIN = 0.9, 0.25  # of objectness
+_GAIN, _LEAST_GAIN = 0.9, 0.25  # of objectness
 _KEPT = 896  # samples in a head for each unit of effort, since each costs time in every search
 _MOST_HIDDEN = 0.55  # of an object that the image's border cuts
 _FOLDS = 8
@@ -103,6 +103,7 @@ def fit_crops(
 
     With more `effort` there are more samples, which can carry a narrower and less smoothed kernel.
     An `easy` object always looks much the same, so its examples say more about it than objectness does.
+    Nor can objectness tell classes apart, so it counts less among several.
     """
     things, outputs = world().samples, parts[0].goals.shape[1]
     general = Crops(things, np.zeros((len(things), outputs), np.float32), np.zeros(len(things)))
@@ -127,7 +128,7 @@ def fit_crops(
 
     tightness = round(float(np.average(guess.tightness, weights=goals[:, :-CHANGES].max(1) ** 4 + 1e-9)), 3)
     arrays = samples[kept], weights.astype("<f4"), box_weights.astype("<f4")
-    gain = _EASY_GAIN if easy else _GAIN
+    gain = round(max(0 if easy else _GAIN / (outputs - CHANGES) ** 0.5, _LEAST_GAIN), 2)
     head = CropHead(
         cropping, outputs - CHANGES, sharpness, tightness, gain, *(one.tobytes() for one in arrays)
     )
