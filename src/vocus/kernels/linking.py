@@ -38,7 +38,10 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
 class _HelperLibrary(_Library):
     def _optimize_final_module(self) -> None:
-        """Leave that to the caller."""
+        """Leave that to the caller, unless reference counts are left, which would slow the caller's loop."""
+        text = str(self._final_module)
+        if "alwaysinline" in text and "call void @NRT_incref" in text:
+            super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
