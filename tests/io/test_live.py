@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 
 from tests.io.media import number_in, numbered, serving, write_video
+from vocus.cli.main import run
 from vocus.errors import FileError
 from vocus.io.sources import find_sources, read_frames
 
@@ -122,6 +123,20 @@ def test_a_recording_at_an_address_loses_no_frame(serve):
         first = next(frames)
         time.sleep(0.2)
         assert [number_in(frame.image) for frame in (first, *frames)] == list(range(40))
+
+
+def test_resuming_does_not_write_a_recording_at_an_address_twice(serve, tmp_path, capsys):
+    content = write_video(io.BytesIO(), map(numbered, range(5)), format="matroska").getvalue()
+    address, results = (
+        serve(lambda stream: stream.write(content), length=len(content))[0],
+        tmp_path / "a.jsonl",
+    )
+    command = ["search", f"{address}/a.mkv", "-o", str(results)]
+    assert run(command) == 0
+    whole = results.read_bytes()
+    assert run([*command, "--resume"]) != 0
+    assert "written twice" in " ".join(capsys.readouterr().err.split())
+    assert results.read_bytes() == whole
 
 
 def test_a_served_playlist_is_not_followed(serve):

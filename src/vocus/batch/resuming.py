@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from vocus.batch.parts import Part, sequences
 from vocus.errors import FileError
 from vocus.io.journal import ResultStream
-from vocus.io.sources import Source, estimated_frames, frame_count
+from vocus.io.sources import Source, estimated_frames, frame_count, is_remote_recording
 
 
 def drop_stale_results(written: ResultStream, sources: Iterable[Source]) -> None:
@@ -37,6 +37,7 @@ def remaining(parts: Iterable[Part], written: ResultStream, *, staged: bool = Fa
         if group[0].source.live:
             left = group
             if any(done):
+                _refuse_to_repeat(group[0].source)
                 _refuse_to_replace(group[0])
         elif not (staged or group[0].filmed):
             left = [group[0]._replace(start=done[0])]
@@ -55,6 +56,14 @@ def _is_finished(part: Part, done: int, written: ResultStream) -> bool:
     if done not in (part.stop, estimated_frames(part.source)) and done != frame_count(part.source):
         return False
     return not part.filmed or os.path.exists(str(part.destination.drawing))
+
+
+def _refuse_to_repeat(source: Source) -> None:
+    if is_remote_recording(source):  # its path is kept secret, so nothing shows that it is the same one
+        raise FileError(
+            f"cannot resume: {source.name} is a recording at an address, whose results would be written "
+            "twice. Write to another file, or download it and start over."
+        )
 
 
 def _refuse_to_replace(part: Part) -> None:

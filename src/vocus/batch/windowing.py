@@ -6,8 +6,8 @@ center. Both windows report what is near their seam, and non-maximum suppression
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from vocus.finding.finder import Finder
 from vocus.finding.scenes import check_proportions, prepared
 from vocus.imaging.pixels import MAX_PIXELS
 from vocus.io.rasters import WHOLE_PIXELS, Raster, RasterWindow
-from vocus.top_down.method import Method
+from vocus.top_down.appearance.sizes import Sizes
 
 if TYPE_CHECKING:
     from vocus.attentive.options import DetectOptions
@@ -125,27 +125,19 @@ def _object_sizes(raster: Raster, finder: Finder) -> tuple[float, float, bool]:
     """The least and most pixels of an object's longer side, or zeros, and whether meters gave them."""
     if size := finder.searches[0].size:
         return *size, False
-    methods = [one for target in finder.targets if target for one in _sized(target.method)]
-    if not methods:
+    taught = [one for target in finder.targets if target for one in target.method.taught_sizes()]
+    if not taught:
         return 0, 0, False
     height, width = raster.shape
     scales = [raster.pixels_per_meter((width / 2, row)) for row in (0, height / 2, height)]
-    spans = [_span(one, [scale for scale in scales if scale]) for one in methods]
-    is_metric = all(scales) and all(one.sizes.meters for one in methods)
+    spans = [_span(*one, [scale for scale in scales if scale]) for one in taught]
+    is_metric = all(scales) and all(sizes.meters for sizes, _ in taught)
     return min(least for least, _ in spans), max(most for _, most in spans), is_metric
 
 
-def _span(method: Any, scales: list[float]) -> tuple[float, float]:
-    """Asks the method's sizes about a stand-in for a window, so that both always agree."""
+def _span(sizes: Sizes, aspect: float, scales: list[float]) -> tuple[float, float]:
+    """Asks the sizes about a stand-in for a window, so that both always agree."""
     view = Scene(np.zeros((1, len(scales) or 1), np.uint8), pixels_per_meter=[scales] if scales else None)
-    expected = method.sizes.expected(view, getattr(method, "aspect", 1.0), None)
+    expected = sizes.expected(view, aspect, None)
     most = expected.most * expected.elongation
-    return (method.sizes.meters[0] * min(scales) if expected.meters else expected.least), most
-
-
-def _sized(method: Method) -> Iterator[Any]:
-    """The method, or those of its classes, where they know the sizes that they were taught."""
-    if hasattr(method, "sizes"):
-        yield method
-    for part in getattr(method, "members", ()):
-        yield from _sized(part)
+    return (expected.meters[0] * min(scales) if expected.meters else expected.least), most

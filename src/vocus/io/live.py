@@ -11,7 +11,7 @@ import warnings
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -39,6 +39,18 @@ _CLOCK_SLACK = 1.0  # seconds by which the sender's clock may differ from ours o
 
 def stream_frames(name: str, address: str) -> Iterator[Frame]:
     """Yield the newest frame of a stream each time. A recording at an address gives every frame."""
+    return _newest_frames(name, _connector(name, address))
+
+
+def has_end(name: str, address: str) -> bool:
+    """Whether a web server has a recording at this address. Other kinds of server are not asked."""
+    if address.lower().startswith("http"):
+        with suppress(av.FFmpegError, InputError, _CutOffError), _connector(name, address)() as connection:
+            return _is_recording(connection, picture_stream(connection.container))
+    return False
+
+
+def _connector(name: str, address: str) -> "_Connect":
     scheme, _, rest = address.partition("://")
     if scheme.lower() not in SCHEMES:
         raise FileError(f"{name}: a stream address must begin with one of {', '.join(SCHEMES)}, and '://'.")
@@ -52,7 +64,7 @@ def stream_frames(name: str, address: str) -> Iterator[Frame]:
     if certificates := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = certificates
     connect = _through_bytes if scheme.lower() in BYTE_SCHEMES else _through_ffmpeg
-    return _newest_frames(name, partial(connect, f"{scheme.lower()}://{rest}", options))
+    return partial(connect, f"{scheme.lower()}://{rest}", options)
 
 
 def camera_frames(name: str, device: str) -> Iterator[Frame]:

@@ -183,6 +183,16 @@ def entry_points(source: Source) -> Iterator[EntryPoint]:
             yield from later_entry_points(source.name, source.location)
 
 
+def is_remote_recording(source: Source) -> bool:
+    """Whether a stream's address holds a recording, which starts from its first frame each time."""
+    if source.kind == "stream":
+        with suppress(VocusError, ImportError):
+            from vocus.io.live import has_end
+
+            return has_end(source.name, source.location)
+    return False
+
+
 def can_seek(source: Source) -> bool:
     """Whether `read_frames` reaches late frames without decoding all before them."""
     if source.kind == "video":

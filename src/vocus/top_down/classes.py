@@ -19,8 +19,9 @@ from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene
 from vocus.core.suppression import suppressors
 from vocus.errors import InputError
-from vocus.kernels.arrays import Pixels
+from vocus.kernels.arrays import Array, Boxes, Pixels
 from vocus.top_down.appearance.model import Appearance
+from vocus.top_down.appearance.sizes import Sizes
 from vocus.top_down.method import Method
 from vocus.top_down.options import SearchOptions
 from vocus.top_down.paper.weights import Weights
@@ -72,6 +73,14 @@ class PerClass(Method, frozen=True, tag="per-class"):
     def settings(self) -> Settings | None:
         """The settings of attention that the members were learned with, if their method has any."""
         return getattr(self.members[0], "settings", None)
+
+    def taught_sizes(self) -> list[tuple[Sizes, float]]:
+        """Those of each member."""
+        return [one for member in self.members for one in member.taught_sizes()]
+
+    def box_features(self, scene: Scene, boxes: Boxes) -> Array:
+        """Those of all members, side by side."""
+        return np.hstack([member.box_features(scene, boxes) for member in self.members])
 
     def find(self, scene: Scene, options: SearchOptions, labels: Sequence[str]) -> Regions:
         """Each object once, with the class that scores it highest."""

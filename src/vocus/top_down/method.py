@@ -13,7 +13,8 @@ import msgspec
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.stored import UnknownFeaturesError
-from vocus.kernels.arrays import Pixels
+from vocus.kernels.arrays import Array, Boxes, Floats, Pixels
+from vocus.top_down.appearance.sizes import Sizes
 from vocus.top_down.options import SearchOptions
 from vocus.top_down.score_map import PaintedMap, ScoreMap
 
@@ -85,6 +86,18 @@ class Method(msgspec.Struct, frozen=True, kw_only=True, tag_field="name", forbid
         With that as `size`, a tracker searches parts of the image. None: it must be searched whole.
         """
         return None
+
+    def taught_sizes(self) -> list[tuple[Sizes, float]]:
+        """The sizes and the width over height of its objects, for each part that knows them."""
+        return []
+
+    def box_scores(self, scene: Scene, boxes: Boxes) -> Floats | None:
+        """The (n, classes) scores of given boxes, or None if it can score only what it finds itself."""
+        return None
+
+    def box_features(self, scene: Scene, boxes: Boxes) -> Array:
+        """(n, d): the features by which it scores these boxes. The teaching page compares places by them."""
+        raise NotImplementedError
 
     def describe(self) -> list[tuple[str, str]]:
         """Rows for a target's table."""

@@ -15,12 +15,7 @@ from vocus.core.scene import Scene
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Boxes
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.appearance.descriptor import describe
-from vocus.top_down.appearance.poses import poses_of
-from vocus.top_down.appearance.pyramids import Pyramids
-from vocus.top_down.classes import PerClass
 from vocus.top_down.model import Target
-from vocus.top_down.neural.model import Neural
 from vocus.top_down.search import search
 from vocus.ui.catalog import Shot
 from vocus.ui.marks import SMALLEST, Box, Marks, shorter_side
@@ -89,9 +84,8 @@ def occlusion(scene: Scene, place: Boxes, target: Target) -> tuple[Regions, Arra
 
 def _scored(scene: Scene, place: Boxes, target: Target) -> Regions:
     """The place as each class that the target sees in it, best first."""
-    if isinstance(target.method, Neural):  # it can score a given box, which is quicker and steadier
-        scores = target.method.inspect(scene, place)[0][0]
-        return Regions(place.repeat(len(scores), 0), None, scores, target.labels).best_first()
+    if (scores := target.method.box_scores(scene, place)) is not None:  # quicker and steadier than a search
+        return Regions(place.repeat(scores.size, 0), None, scores[0], target.labels).best_first()
     side = float(sides(place).max())
     return _best_at(search(scene, target, foci=30, size=(_SIZES[0] * side, _SIZES[1] * side)), place)
 
@@ -100,23 +94,11 @@ def _best_at(foci: Regions, place: Boxes) -> Regions:
     return foci[iou(foci.xyxy, place)[:, 0] >= _SAME_PLACE][:1]
 
 
-def _features(method: Any, scene: Scene, boxes: Boxes) -> Array:
-    """(n, d) unit vectors: the features by which the method scores these boxes."""
-    if isinstance(method, Neural):
-        return np.asarray(method.inspect(scene, boxes)[1])
-    members: Any = method.members if isinstance(method, PerClass) else [method]
-    modes = tuple(mode for mode in members[0].modes if mode in scene.planes)
-    octaves, poses = Pyramids(scene, modes, 0).octaves, poses_of(boxes, square=method.rotates)
-    pairs = (pair for one in members for pair in zip(octaves, one.stages(modes)[1].typicality, strict=True))
-    vectors = np.hstack([describe(plane, poses, colors) for plane, colors in pairs])
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))
-
-
 def _neighbors(session: TeachingSession, taught: Taught, shot: Shot, box: Box) -> dict[str, Any]:
     def embed(one: Shot, boxes: list[Box]) -> Array:
-        return _features(
-            taught.target.method, session.teacher.marked.exact(one).scratch_scene(), as_boxes(boxes)
-        )
+        scene = session.teacher.marked.exact(one).scratch_scene()
+        vectors = taught.target.method.box_features(scene, as_boxes(boxes)).astype(np.float32)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))
 
     places: dict[Shot, list[_MarkedPlace]] = defaultdict(list)
     for other, marks in taught.marks.items():

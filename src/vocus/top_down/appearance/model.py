@@ -14,11 +14,11 @@ from vocus.core.scene import MODES, Scene
 from vocus.core.stored import numbers_in
 from vocus.core.suppression import outside_better
 from vocus.errors import InputError
-from vocus.kernels.arrays import Array, Floats, Pixels
+from vocus.kernels.arrays import Array, Boxes, Floats, Pixels
 from vocus.top_down.appearance.channels import CHANNELS
 from vocus.top_down.appearance.colors import BINS
-from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH
-from vocus.top_down.appearance.poses import CORRECTIONS, boxes_of
+from vocus.top_down.appearance.descriptor import DIRECTIONS, FEATURES, GRID, LENGTH, describe
+from vocus.top_down.appearance.poses import CORRECTIONS, boxes_of, poses_of
 from vocus.top_down.appearance.proposals import MOST_ASPECT, TURNS, Proposer, Window, longer_sides
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.rescoring import Rescorer
@@ -135,6 +135,17 @@ class Appearance(Method, frozen=True, tag="appearance"):
     def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
         """The least and most longer side that a search of a large image of this shape covers."""
         return longer_sides(self.sizes, self.aspect, shape)
+
+    def taught_sizes(self) -> list[tuple[Sizes, float]]:
+        """Its sizes and its width over height."""
+        return [(self.sizes, self.aspect)]
+
+    def box_features(self, scene: Scene, boxes: Boxes) -> Array:
+        """The descriptors that rescoring reads, of each mode."""
+        modes = tuple(mode for mode in self.modes if mode in scene.planes)
+        octaves, poses = Pyramids(scene, modes, 0).octaves, poses_of(boxes, square=self.rotates)
+        pairs = zip(octaves, self.stages(modes)[1].typicality, strict=True)
+        return np.hstack([describe(plane, poses, colors) for plane, colors in pairs])
 
     def edge_weights(self, mode: str | None = None) -> Floats:
         """(8, 8, 12): per cell, how much a gradient at 0°, 30°, ... clockwise speaks for the target."""

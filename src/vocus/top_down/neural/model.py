@@ -26,7 +26,6 @@ from vocus.top_down.method import Method
 from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.crops import CropHead
 from vocus.top_down.neural.dense import DenseHead, LevelTile
-from vocus.top_down.neural.features import UNIT
 from vocus.top_down.neural.objects import Objects, examine
 from vocus.top_down.neural.proposals import FEWEST, Candidates, from_dense, from_template, in_turns
 from vocus.top_down.neural.regression import CHANGES
@@ -104,12 +103,18 @@ class Neural(Method, frozen=True, tag="neural"):
         found = Regions(boxes_of(rows), None, scores, np.array(labels)[rows[:, 5].astype(int)])
         return found.replace(angle=rows[:, 4]) if self.rotates else found
 
-    def inspect(self, scene: Scene, boxes: Boxes) -> tuple[Floats, Floats]:
-        """The (n, classes) scores of these boxes' crops, and their feature vectors, of length 1."""
+    def box_scores(self, scene: Scene, boxes: Boxes) -> Floats:
+        """The (n, classes) scores of these boxes' crops."""
+        return self.crops.outputs(network_of(self.trunk), self.box_features(scene, boxes))[:, : self.classes]
+
+    def box_features(self, scene: Scene, boxes: Boxes) -> Array:
+        """Those of their crops."""
         octaves = self._pyramids(scene, float(sides(boxes).min(initial=math.inf))).octaves[0]
-        network = network_of(self.trunk)
-        features = self.crops.cropping.features(network, octaves, boxes)
-        return self.crops.outputs(network, features)[:, : self.classes], features * np.float32(1 / UNIT)
+        return self.crops.cropping.features(network_of(self.trunk), octaves, boxes)
+
+    def taught_sizes(self) -> list[tuple[Sizes, float]]:
+        """The same for all classes."""
+        return [(self.sizes, self.aspect)]
 
     def size_range(self, shape: tuple[int, int]) -> tuple[float, float]:
         """The least and most longer side that a search of an image of this (height, width) covers."""
