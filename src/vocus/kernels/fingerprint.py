@@ -27,8 +27,7 @@ def fingerprint(kernel: Any, arguments: tuple[Any, ...]) -> str:
     """Hash a kernel as it would be compiled now, for arguments of these Numba types."""
     versions = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
     target = (kernel.targetctx.codegen().magic_tuple(), bool(config.BOUNDSCHECK), repr(config.OPT))
-    vectors = _source(Path(__file__).with_name("simd.py"))  # its operators are used without being named
-    parts = _describe((versions, target, vectors, arguments, kernel), set())
+    parts = _describe((versions, target, _compiler(), arguments, kernel), set())
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:24]
 
 
@@ -86,6 +85,13 @@ def _describe_kernel(kernel: Any, seen: set[int]) -> Iterator[str]:
 
 def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names(one) for one in code.co_consts if isinstance(one, CodeType)))
+
+
+@cache
+def _compiler() -> tuple[str, ...]:
+    """The modules that shape every kernel's code, or its file, without being named in it."""
+    names = ("simd.py", "shortcuts.py", "linking.py", "cache.py")
+    return tuple(_source(Path(__file__).with_name(name)) for name in names)
 
 
 @cache
