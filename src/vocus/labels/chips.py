@@ -71,7 +71,7 @@ def _chips_for(raster: Raster, boxes: Boxes) -> tuple[Array, Array]:
 
 def _in_chip(boxes: Boxes, chip: Array) -> Boxes:
     """Those that reach into it, in its own pixels."""
-    return boxes[intersections(boxes, chip[None].astype(float))[:, 0] > 0] - np.tile(chip[:2], 2)
+    return np.asarray(boxes[intersections(boxes, chip[None].astype(float))[:, 0] > 0] - np.tile(chip[:2], 2))
 
 
 def _label(example: Example) -> str:
