@@ -1,4 +1,5 @@
 import os
+import signal
 import re
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from vocus.top_down.neural.pretrained import weights_file
 UNREACHABLE = re.compile("cannot download the pretrained network|couldn't connect to")
 
 # Seeded, and without deadlines: a kernel's first call compiles it.
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 settings.register_profile("vocus", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("vocus")
 
