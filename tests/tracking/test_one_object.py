@@ -121,3 +121,13 @@ def test_the_backdrop_knows_what_was_there_before_and_where_the_object_is(film):
     assert [backdrop.holds(later, box_at(x - 12, 74)) for x in (150, 200, 250)] == [False, True, True]
     assert backdrop.off_center(later, box_at(132, 78)) == pytest.approx([6, -4], abs=2.5)
     assert backdrop.off_center(later, box_at(238, 74)) is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_frames_that_arrive_in_bursts_do_not_throw_the_track_onto_a_twin(film, seed):
+    steps, random = [*range(9), *range(12, 24)], np.random.default_rng(seed)
+    frames = [film((60 + 8 * step, 45), (260 - 6 * step, 115)) for step in steps]
+    times = np.cumsum(0.01 * random.lognormal(0, 1.5, len(steps)))
+    tracker = vocus.Tracker.from_box(frames[0], [43, 28, 77, 62])
+    for step, frame, time in zip(steps[1:], frames[1:], times[1:], strict=True):
+        assert tracker.update(frame, time=time).peak.tolist() == [pytest.approx([60 + 8 * step, 45], abs=10)]

@@ -44,6 +44,7 @@ _CENTERED = 0.15  # sizes
 _SMALLEST = 4.0  # pixels
 _TILE = 14  # the side of a wide search, in sizes of the object
 _PROPOSALS = 48
+_PAUSE = 1.5  # usual intervals between two frames
 _GRID = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3)], np.float32) * 0.22
 
 
@@ -73,6 +74,7 @@ class OneObject:
         self._templates, self._label = OnlineTemplates(scene, box), label
         self._first = self._templates.pose
         self._pose, self._velocity = self._first.copy(), np.zeros(2, np.float32)
+        self._leap: Array | None = None  # how far it was predicted to move during a pause
         self._level, self._background = 0.85, 0.3
         self._familiar, self._backdrop = 1.0, Backdrop(scene, boxes_of(self._first[None]))
         self._lure = 0.0  # the best score that a false detection has lately had
@@ -89,8 +91,10 @@ class OneObject:
         self._frames += 1
         shift = self._backdrop.shift(scene.image, boxes_of(self._pose[None]))
         self._pose[:2] = self._pose[:2] + shift if remap is None else remap(self._pose[None, :2])[0]
+        before = self._pose[:2].copy()
         self._pose[:2] += self._velocity * min(clock.step, 10 * clock.interval)
         self._pose[:2] = self._pose[:2].clip(0, scene.shape[::-1])  # it may come back where it left
+        self._leap = self._pose[:2] - before if clock.step > _PAUSE * clock.interval else None
         near = self._search_near(scene)
         doubtful = self._missed > 0 or near.scores[near.ranks.argmax()] < _SURE
         wide = self._search_wide(scene, doubtful) if doubtful or self._frames % 4 == 0 else None
@@ -175,7 +179,12 @@ class OneObject:
         poses += view.corner
         np.maximum(scores, first_scores, out=scores)
         scores = (scores - self._background) / self._gap
-        distances = (((poses[:, :2] - self._pose[:2]) / self._pose[2:4]) ** 2).sum(1)
+        offsets = poses[:, :2] - self._pose[:2]
+        if self._leap is not None:  # the pause may have been the network's, so anywhere on the way will do
+            offsets -= np.outer(
+                (offsets @ self._leap / (self._leap @ self._leap + 1)).clip(-1, 0), self._leap
+            )
+        distances = ((offsets / self._pose[2:4]) ** 2).sum(1)
         nearness = np.exp(-distances / (2 * min(0.7 + 0.05 * self._missed, 3) ** 2))
         octaves = np.log2(poses[:, 2] * poses[:, 3]) / 2
         ranks = scores + _NEAR_BONUS * (0.4 + 0.6 * 0.8**self._missed) * nearness
@@ -216,7 +225,8 @@ class OneObject:
     def _move(self, pose: Floats, score: float, steady: bool, clock: Clock) -> None:
         """Go to the pose. Size and shape follow slowly, since one frame says little about them."""
         if steady:
-            self._velocity += 0.3 * min(max(score, 0), 1) * (pose[:2] - self._pose[:2]) / clock.step
+            step = max(clock.step, clock.interval)  # frames that are timed as they arrive come in bursts
+            self._velocity += 0.3 * min(max(score, 0), 1) * (pose[:2] - self._pose[:2]) / step
         else:
             self._velocity *= 0.5
         wider, taller = np.log(pose[2:4] / self._pose[2:4]).tolist()
