@@ -115,8 +115,9 @@ def _sum_lines(lines: Pixels, first: int, count: int, sums: Array) -> None:
         last = min(line + 4, first + count)
         for x in range(0, whole, 32):
             total = simd.load(sums, x, 32) * (line > first)
-            for row in range(line, last):
-                total += simd.convert(simd.load(lines, row * length + x, 32), np.uint16)
+            for row in range(4):  # a fixed count, so that the compiler unrolls it
+                if line + row < last:
+                    total += simd.convert(simd.load(lines, (line + row) * length + x, 32), np.uint16)
             simd.store(sums, x, total)
     for x in range(whole, length):
         sums[x] = 0
