@@ -45,12 +45,10 @@ def packed_factors(factors: Floats) -> Floats:
 def run_layers(batch: Array, layers: Array, weights: Array, factors: Floats) -> Array:
     """Pass a batch through the layers of a table."""
     images, height, width, inputs = batch.shape
-    values, gap = batch.reshape(-1), 0
+    values, gap = batch.reshape(-1), layers[0, SIDE] // 2
     places = _places(images, height, width, inputs, gap)
-    if layers[0, SIDE] > 1:
-        gap = layers[0, SIDE] // 2
+    if gap:
         packed, values = values, _room(images, height, width, inputs, gap)
-        places = _places(images, height, width, inputs, gap)
         for row in range(images * height):
             source, goal = packed[row * width * inputs :], values[places[row * width] :]
             for at in range(np.uint64(width * inputs)):  # unsigned: no test for negative indices

@@ -23,10 +23,8 @@ _PROBES = 48
 _RARE = 8  # of the probes are taken from the rarest values, which rule out most places
 _LEAST_DETAIL = 0.05  # changes from row to row, and from column to column, per pixel of the longer side
 _MOST_COPIES = 20_000
-_WIDTH, _BAND = (
-    64,
-    1 << 16,
-)  # bytes that are compared at once, and that stay in the cache for all fingerprints
+_WIDTH = 64  # bytes that are compared at once
+_BAND = 1 << 16  # bytes that stay in the cache for all fingerprints
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 

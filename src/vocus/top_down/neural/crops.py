@@ -66,7 +66,7 @@ class Cropping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class CropHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`samples` are int8 (n, CROP_LENGTH) features, and `weights` float32 (n, classes).
 
-    `changes` are float32 (CHANGES, BOX_LENGTH) weights of `box_features`. `tightness` is the examples' own,
+    `changes` are float32 (CHANGES, BOX_LENGTH) weights of `change_features`. `tightness` is the examples',
     and a crop's score grows by `gain` times what its tightness has above that.
     """
 
@@ -94,7 +94,7 @@ class CropHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         (likeness, weights, changes), guess = _prepared(self), network.objectness(features)
         starts = range(0, len(features) or 1, _AT_ONCE)
         scores = np.concatenate([likeness(features[start : start + _AT_ONCE]) @ weights for start in starts])
-        return self.with_guess(scores, box_features(features, guess) @ changes.T, guess)
+        return self.with_guess(scores, change_features(features, guess) @ changes.T, guess)
 
     def with_guess(self, scores: Floats, changes: Floats, guess: Guess) -> Floats:
         """`outputs`, from what the target's own weights give and what objectness adds."""
@@ -107,7 +107,7 @@ def trusted_changes(guess: Guess) -> Floats:
     return guess.changes * np.float32(_TRUST)
 
 
-def box_features(features: Array, guess: Guess) -> Floats:
+def change_features(features: Array, guess: Guess) -> Floats:
     """(n, BOX_LENGTH): what the changes of a box are learned from. The last one is constant."""
     ones = np.ones((len(features), 1), np.float32)
     return np.hstack([features * np.float32(1 / UNIT), guess.outline * np.float32(_OUTLINE_GAIN), ones])

@@ -18,7 +18,7 @@ from vocus.top_down.neural.crops import (
     Likeness,
     as_features,
     as_samples,
-    box_features,
+    change_features,
     trusted_changes,
 )
 from vocus.top_down.neural.features import CROP_LENGTH, crop_features
@@ -119,7 +119,7 @@ def fit_crops(
     weights, scores = kernel_ridge(likeness, goals[:, :-CHANGES], ridge, folds)
     kept, weights = with_fewer_samples(likeness, weights, int(_KEPT * max(effort, 1)))
 
-    near, described = overlaps > _MISSED, box_features(features, guess)
+    near, described = overlaps > _MISSED, change_features(features, guess)
     some, rest = described[near], (goals[:, -CHANGES:] - trusted_changes(guess))[near]
     duals, left_out = kernel_ridge(some @ some.T, rest, _BOX_RIDGE, [fold[near] for fold in folds])
     box_weights = duals.T @ some
