@@ -12,6 +12,7 @@ from vocus.core.scene import Scene
 from vocus.errors import InputError
 from vocus.imaging.gray import LazyGray
 from vocus.kernels.arrays import Array, Mask
+from vocus.kernels.jit import kernel
 
 _LARGEST_MARGIN = 1e6  # keeps a score's fraction below 1
 _PLACES = np.array([0.25, 0.5, 0.75])  # across a box
@@ -32,7 +33,7 @@ def detections(
         program.layout[:2], gray.shape, settings.scale_factor, settings.min_size, settings.max_size
     )
     hits = find_windows(program, gray, levels, areas, threads)
-    if not len(hits):
+    if len(hits) <= settings.min_neighbors:
         return np.empty((0, 4)), np.empty(0)
     threshold = program.stages["threshold"][-1] if len(program.stages) else 0
     margins = np.minimum(hits[:, 3] - threshold, _LARGEST_MARGIN)
@@ -63,10 +64,13 @@ def gray_plane(scene: Scene, mode: str | None, threshold: float | None, label: s
     return scene.cached(("gray", mode, threshold), lambda: LazyGray(scene.planes[mode], threshold))
 
 
+@kernel(brief=True)
 def _boxes(hits: Array, levels: Array) -> Array:
     """x y w h in the image."""
-    own = levels[hits[:, 0].astype(np.intp)]
     boxes = np.empty((len(hits), 4), np.int64)
-    boxes[:, :2] = np.rint(hits[:, 1:3].astype(np.float32) * own["scale"][:, None])
-    boxes[:, 2], boxes[:, 3] = own["box_width"], own["box_height"]
+    for index in range(len(hits)):
+        level = levels[int(hits[index, 0])]
+        for axis in range(2):
+            boxes[index, axis] = np.rint(np.float32(hits[index, 1 + axis]) * level.scale)
+        boxes[index, 2], boxes[index, 3] = level.box_width, level.box_height
     return boxes

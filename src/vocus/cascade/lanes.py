@@ -9,8 +9,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from vocus.cascade.tiles import Block
 from vocus.kernels.arrays import Array
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES
 
+# Neighboring windows that are judged together. After the first stages few of them are alive, so a wider
+# vector would mostly compute for dead ones.
+LANES = 8
 ALL = (1 << LANES) - 1
 _EVEN = 0x55555555
 
@@ -58,16 +60,16 @@ def hide_skipped(vectors: Array, at_border: bool, pitch: int, lanes: Array) -> N
 @kernel(allocates=False)
 def repack(vectors: Array) -> int:
     """Cover the passing windows with as few vectors as possible, each beginning at a live window."""
-    count, last = 0, -LANES
+    count, last, packed = 0, -LANES, 0
     for index in range(len(vectors)):
         at, live = vectors[index, 0], vectors[index, 2]
-        shift = last + LANES - at
-        if shift > 0:
-            vectors[count - 1, 1] |= (live << (LANES - shift)) & ALL
-            live = live >> shift << shift
-        if live:
-            first = trailing_zeros(live)
-            last = at + first
-            vectors[count, 0], vectors[count, 1] = last, live >> first
-            count += 1
+        shift = max(last + LANES - at, 0)  # the lanes that the last vector covers too
+        packed |= (live << (LANES - shift)) & ALL
+        vectors[max(count - 1, 0), 1] = packed
+        live = live >> shift << shift
+        # A branch on what is left would often be mispredicted, so masks choose: `new` is all ones or 0.
+        first, new = trailing_zeros(live | 1 << LANES), -live >> 63
+        last, packed = last + ((at + first - last) & new), live >> first | packed & ~new
+        vectors[count, 0], vectors[count, 1] = last, packed
+        count -= new
     return count

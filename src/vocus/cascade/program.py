@@ -1,6 +1,6 @@
 """A cascade's stages as flat records of offsets into integral images, and the kernel that runs one stage.
 
-Sixteen neighboring windows of a row are judged at once, as one SIMD vector, so each corner of a feature is
+Eight neighboring windows of a row are judged at once, as one SIMD vector, so each corner of a feature is
 one contiguous load. Where windows lie two pixels apart, the integral images keep their even and odd columns
 apart, which keeps those loads contiguous.
 """
@@ -10,17 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vocus.cascade.feature_values import STAGE_MARGIN, corners, gain_limit, lbp_corners
+from vocus.cascade.lanes import LANES
 from vocus.cascade.stages import Stages
 from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH
 from vocus.imaging.integral import TILTED
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, frozen
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 
-# The vectors that are judged together, and so share each fetch of a node. More than the registers hold
-# would spill to memory: it is 4 with AVX-512, and 2 with AVX2 or NEON.
-_GROUP = min(REGISTER_LANES * REGISTERS // 64, 4)
+_GROUP = 4  # vectors that are judged together, and so share each fetch of a node
 
 NODE = np.dtype(
     [
@@ -62,7 +60,7 @@ class Program(NamedTuple):
 def lay_out(window: tuple[int, int], stages: Stages, min_contrast: float) -> Program:
     """Turn stages whose features lie inside `window` into offsets."""
     # An odd number of cache lines per row spreads a column over all of the cache's sets.
-    stride = ((TILE_WIDTH + window[0]) // LANES + 1 | 1) * LANES
+    stride = ((TILE_WIDTH + window[0]) // simd.LANES + 1 | 1) * simd.LANES
     rows = TILE_HEIGHT + window[1]
     layout = TableLayout(
         *window, rows, stride, bool(stages.tilted.any()), stages.lbp, gain_limit(min_contrast)
@@ -140,7 +138,7 @@ def _judge(
     else:
         total = _stage_sum(nodes, stage, tables, starts, _load(gains, starts, 0))
     failed = simd.bits(total < stage.threshold)
-    for index in range(first, min(first + min(len(starts), _GROUP), len(vectors))):
+    for index in range(first, min(first + len(starts), len(vectors))):
         vectors[index, 2] = vectors[index, 1] & ~(failed >> (index - first) * LANES)
     if len(sums):
         simd.store(sums, first * LANES, total)
@@ -221,10 +219,8 @@ def _side(node: Any, tables: Array, starts: Any, corner: int) -> Any:
 def _load(values: Array, starts: Any, offset: int) -> Any:
     """The values at one offset from each of the group's windows, as one vector."""
     first = simd.load(values, starts[0] + offset, LANES)
-    if _GROUP == 1 or len(starts) == 1:
+    if len(starts) == 1:
         return first
     two = simd.join(first, simd.load(values, starts[1] + offset, LANES))
-    if _GROUP == 2:
-        return two
     third, fourth = simd.load(values, starts[2] + offset, LANES), simd.load(values, starts[3] + offset, LANES)
     return simd.join(two, simd.join(third, fourth))

@@ -9,7 +9,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vocus.cascade.feature_values import gain
-from vocus.cascade.lanes import ALL, hide_skipped, mark_wanted, repack
+from vocus.cascade.lanes import ALL, LANES, hide_skipped, mark_wanted, repack
 from vocus.cascade.program import Program, TableLayout, run_stage
 from vocus.cascade.tiles import TILE_HEIGHT, TILE_WIDTH, Block, with_room
 from vocus.imaging.bilinear import resize_part
@@ -17,7 +17,6 @@ from vocus.imaging.integral import SQUARES, integrate
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Pixels
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES
 
 _LEVEL, _X, _Y, _SUM, _IN_DOUBT = range(5)  # the columns of hits
 
@@ -71,7 +70,7 @@ def _allocate(layout: TableLayout) -> _TileBuffers:
     )
 
 
-@kernel
+@kernel(allocates=False)
 def _first_stage(gray: Pixels, level: Any, tile: Block, program: Program, work: _TileBuffers) -> int:
     """Make the tile's tables, and run stage 0 on each vector that has a wanted lane. Returns how many."""
     layout, step, columns, rows = program.layout, level.step, tile[2] - tile[0], tile[3] - tile[1]

@@ -67,7 +67,7 @@ def _widen(foci: Boxes, areas: Array) -> int:
     return count
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _set_area(area: Array, box: Array, zoom: float, reach: float, least: float, most: float) -> None:
     for axis in range(2):
         center, half = (box[axis] + box[axis + 2]) / 2, (box[axis + 2] - box[axis]) * zoom / 2
@@ -118,7 +118,7 @@ def _plan(
     return tiles[:count]
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _find_blocks(level: Any, areas: Array, width: int, height: int, blocks: Array) -> tuple[int, int]:
     """Put each area on the level's grid, and return the rows that they span."""
     top, bottom = level.rows, 0
@@ -138,20 +138,20 @@ def _find_blocks(level: Any, areas: Array, width: int, height: int, blocks: Arra
     return top, bottom
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _first_centered_from(bound: float, level: Any, size: int, count: int, end: int) -> int:
-    low, high = 0, count
-    while low < high:
-        middle = (low + high) >> 1
-        start = float(np.rint(np.float32(middle * level.step) * level.scale))
-        if (start + min(start + size, end)) / 2 < bound:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """The first of `count` windows along an axis whose center is at `bound` or past it."""
+    # Boxes are rounded and cut at the image's end, which moves a center by less than two pixels.
+    first = int(min(max((bound - size / 2 - 2) / (level.step * level.scale), 0), count))
+    while first < count:
+        start = float(np.rint(np.float32(first * level.step) * level.scale))
+        if (start + min(start + size, end)) / 2 >= bound:
+            break
+        first += 1
+    return first
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _find_extents(blocks: Array, first: int, last: int, extents: Array) -> tuple[int, int]:
     """For each column, the rows wanted between `first` and `last`. Returns the columns that they span."""
     left, right = len(extents), 0
@@ -163,14 +163,12 @@ def _find_extents(blocks: Array, first: int, last: int, extents: Array) -> tuple
     for block in range(len(blocks)):
         top, bottom = max(blocks[block, 1], first), min(blocks[block, 3], last)
         for column in range(blocks[block, 0], blocks[block, 2] if top < bottom else 0):
-            extents[column, 0], extents[column, 1] = (
-                min(extents[column, 0], top),
-                max(extents[column, 1], bottom),
-            )
+            extents[column, 0] = min(extents[column, 0], top)
+            extents[column, 1] = max(extents[column, 1], bottom)
     return left, right
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _cut_tile(extents: Array, left: int, right: int, step: int, gap: int, tile: Array) -> int:
     """Take wanted columns from `left` up to a tile's width or a `gap` in pixels. Returns the next one."""
     top, bottom, end, column = extents[left, 0], extents[left, 1], left, left
@@ -184,7 +182,7 @@ def _cut_tile(extents: Array, left: int, right: int, step: int, gap: int, tile: 
     return column
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _mark_rows(level: Any, tile: Array, window_height: int, rows: Mask) -> None:
     first = tap(tile[2] * level.step, level.height, len(rows))[0]
     last = tap((tile[4] - 1) * level.step + window_height - 1, level.height, len(rows))[0] + 1
