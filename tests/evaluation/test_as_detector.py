@@ -30,7 +30,7 @@ def evaluate(target, monkeypatch):
             regions = found[scene.image.flat[0]].best_first()
             return regions[regions.score >= (min_score or 0)][:foci]
 
-        monkeypatch.setattr("vocus.finding.finder.search", search)
+        monkeypatch.setattr("vocus.evaluation.search.search", search)
         images = [np.full((300, 300), level, np.uint8) for level in range(len(truths))]
         examples = [Example(*pair, ignore=crowd) for *pair, crowd in zip(images, truths, crowds, strict=True)]
         return vocus.evaluate(examples, target, **options)
@@ -110,3 +110,20 @@ def test_mistakes_are_told_apart_and_drawn(evaluate):
 def test_examples_of_other_classes_are_refused(evaluate):
     with pytest.raises(vocus.VocusError, match="show 'ball', but the target finds 'cone'"):
         evaluate([Regions([1, 1, 9, 9], label="ball")], [Regions()], [()])
+
+
+@pytest.mark.parametrize(("count", "searches"), [(2, 3), (14, 6)])
+def test_one_search_serves_all_figures_unless_the_image_is_crowded(count, searches, monkeypatch):
+    style = {"shape": (240, 320), "size": (26, 34), "clutter": 5}
+    target, examples = (
+        vocus.learn(scenes(3, **style), method="appearance"),
+        scenes(3, 9, count=count, **style),
+    )
+    calls = []
+    monkeypatch.setattr(
+        "vocus.evaluation.search.search", lambda *a, **k: calls.append(k) or vocus.search(*a, **k)
+    )
+    result = vocus.evaluate(examples, target)
+    assert len(calls) == searches
+    scores = np.concatenate([vocus.search(example.image, target).score for example in examples])
+    assert result.thresholds.tolist() == np.unique(scores)[::-1].tolist()

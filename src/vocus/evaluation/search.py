@@ -31,6 +31,7 @@ from vocus.kernels.arrays import Array, Mask, Pixels
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.model import Target
 from vocus.top_down.options import SearchOptions, Size
+from vocus.top_down.search import search
 
 _USUAL_FOCI = 10
 _RANKED = 100  # detections of each class in an image that AP50 takes at least, as COCO does
@@ -240,39 +241,43 @@ def _try(example: Example, names: Mapping[str, str] | None, finder: Finder) -> _
     counts = np.array([label is not None for label in labels], bool)
     truth = Regions(example.boxes_within(scene.shape), label=[label or "" for label in labels])[counts]
     example = Example(example.source, truth, ignore=ignore, name=example.name)
-    start = time.perf_counter()
-    foci = finder.find_in(scene)
-    seconds = time.perf_counter() - start
+    foci, seconds, ranked, kept = _search(scene, target, options, len(truth))
     peaks = by_class(foci, truth, lambda own, boxes: metrics.judge_peaks(own.peak, boxes, ignore))
     first = foci[peaks != metrics.IGNORED][:1]
     boxed = bool(((iou(first.xyxy, truth.xyxy) >= 0.5) & (first.label[:, None] == truth.label)).any())
     trial = _ImageOutcome(example, foci.score, peaks.astype(np.int8), boxed, seconds)
     if target is None or not target.fits_boxes:
         return trial
-    ranked, kept = (
-        (foci, foci) if options.min_score is not None else _detections(scene, target, options, len(truth))
-    )
-    verdicts = judge_regions(kept, truth, ignore)
+    verdicts = judge_regions(ranked, truth, ignore)
+    # The best detections are matched first, so weaker ones change nothing for them.
+    is_head = np.array_equal(kept.xyxy, ranked.xyxy[: len(kept)])
+    of_kept = verdicts[: len(kept)] if is_head else judge_regions(kept, truth, ignore)
     return trial._replace(
-        ranked=(ranked, verdicts if ranked is kept else judge_regions(ranked, truth, ignore)),
-        kept=(kept, verdicts),
-        mistakes=tuple(mistakes_in(example, kept, verdicts)),
+        ranked=(ranked, verdicts), kept=(kept, of_kept), mistakes=tuple(mistakes_in(example, kept, of_kept))
     )
 
 
-def _detections(
-    scene: Scene, target: Target, options: SearchOptions, objects: int
-) -> tuple[Regions, Regions]:
-    """Enough detections to trace the curve, however weak, and all that reach the target's threshold."""
+def _search(
+    scene: Scene, target: Target | None, options: SearchOptions, objects: int
+) -> tuple[Regions, float, Regions, Regions]:
+    """The foci, their seconds, enough detections to trace the curve, and all that reach the threshold."""
+
+    def timed(view: Scene, **changes: Any) -> tuple[Regions, float]:
+        start = time.perf_counter()
+        return search(view, target, **vars(options) | changes), time.perf_counter() - start
+
+    if target is None or not target.fits_boxes or options.min_score is not None:
+        foci, seconds = timed(scene)
+        return foci, seconds, foci, foci
     most = max(_RANKED * len(target.labels), 2 * objects)
-    shared: dict[str, Any] = {"top_down": options.top_down, "size": options.size}
-    ranked = Finder(target, foci=most, **shared).find_in(scene)
-    if target.min_score is None:
-        return ranked, ranked
-    sure = ranked[ranked.score >= target.min_score]
-    if len(sure) < most and options.top_down == 1:  # none was cut off, and the scores are the target's own
-        return ranked, sure
-    return ranked, Finder(target, min_score="auto", **shared).find_in(scene)
+    ranked, seconds = timed(scene, foci=most)
+    kept = ranked if target.min_score is None else ranked[ranked.score >= target.min_score]
+    # Only in a crowd, or in a blend, does a search for fewer foci take another course.
+    if len(kept) < options.count <= most and options.top_down == 1:
+        return ranked[: options.count], seconds, ranked, kept
+    if target.min_score is not None and (len(kept) == most or options.top_down < 1):
+        kept = timed(scene, foci=None, min_score=target.min_score)[0]
+    return *timed(scene.with_options()), ranked, kept  # timed with nothing computed yet
 
 
 def _summarized(trials: list[_ImageOutcome], target: Target | None, options: SearchOptions) -> Evaluation:
