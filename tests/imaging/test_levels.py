@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.io.media import photo
-from vocus.imaging.levels import as_bytes, fit_levels
+from vocus.imaging.levels import SENSOR_WHITES, Levels, as_bytes, fit_levels
 
 FORMS = {  # how a picture is stored, and what its outliers are
     "12 bits, saturated": (lambda image: image.astype(np.uint16) * 16, 65535),
@@ -79,3 +79,10 @@ def test_a_first_row_of_telemetry_keeps_the_contrast():
     deep = photo(480, 640).astype(np.uint16) * 16
     deep[0] = np.random.default_rng(0).integers(20000, 60000, deep[0].shape)
     assert fit_levels([deep]) == (0, 4095)
+
+
+@pytest.mark.parametrize("white", SENSOR_WHITES)
+def test_every_value_of_a_sensor_is_rounded_to_the_nearest_gray(white):
+    values = np.arange(65536)
+    expected = np.minimum((510 * values + white) // (2 * white), 255)
+    np.testing.assert_array_equal(as_bytes(values.astype(np.uint16), Levels(0, white)), expected)

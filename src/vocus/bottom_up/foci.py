@@ -34,11 +34,11 @@ class Fixations:
         """Up to `count` foci from `least` up, as rows of x1 y1 x2 y2 x y value. Each is inhibited."""
         found = np.empty((min(count, self._rows * self._columns), 7))
         taken = _take(
-            *(self._work, self._tree, self._queue, self._rows, self._columns),
+            *(self._work, self._tree, self._queue, self._rows, self._columns, *self._shape),
             *(self._settings.region_threshold, self._settings.margin, float(least), self.taken, found),
         )
         self.taken += taken
-        return _in_pixels(found[:taken], self._rows, self._columns, *self._shape)
+        return found[:taken]
 
     def next_seed(self) -> tuple[float, float, float] | None:
         """The x, y and value of the highest cell left. Follow with `take(1)` or `claim`."""
@@ -107,12 +107,12 @@ def _prepare(saliency: Floats, peaks_only: bool) -> tuple[Floats, Floats, Array]
     return work, tree, np.empty((rows * (columns + 1) // 2, 2), np.int32)
 
 
-@kernel
+@kernel(allocates=False)
 def _chunk_maximum(seeds: Floats, chunk: int) -> float:
     return simd.largest(simd.load(seeds, chunk * _CHUNK, _CHUNK))  # type: ignore[no-any-return]
 
 
-@kernel(brief=True)
+@kernel(brief=True, allocates=False)
 def _best_seed(seeds: Floats, tree: Floats) -> int:
     """The cell of the highest seed, or -1. Seeds only fall, so the tree is corrected on the way."""
     leaves = len(tree) // 2
@@ -130,13 +130,13 @@ def _best_seed(seeds: Floats, tree: Floats) -> int:
     return -1
 
 
-@kernel(inline=True)
+@kernel(inline=True, allocates=False)
 def _fill(cells: Floats, first: int, last: int, value: int) -> None:
     for cell in range(np.uint64(first), np.uint64(last + 1)):  # unsigned: no test for negative indices
         cells[cell] = value
 
 
-@kernel
+@kernel(allocates=False)
 def _grow(values: Floats, stride: int, seed: int, least: float, queue: Array) -> int:
     """Zero the 8-connected cells from `least` up to the seed's value.
 
@@ -163,13 +163,15 @@ def _grow(values: Floats, stride: int, seed: int, least: float, queue: Array) ->
     return count
 
 
-@kernel
+@kernel(allocates=False)
 def _take(
     work: Floats,
     tree: Floats,
     queue: Array,
     rows: int,
     columns: int,
+    height: int,
+    width: int,
     threshold: float,
     margin: int,
     least: float,
@@ -195,16 +197,9 @@ def _take(
         focus = found[index]
         focus[0], focus[1], focus[2], focus[3] = left - 1, top - 1, right, bottom
         focus[4], focus[5], focus[6] = seed % stride - 0.5, seed // stride - 0.5, value
-    return len(found)
-
-
-@kernel
-def _in_pixels(found: Array, rows: int, columns: int, height: int, width: int) -> Array:
-    for index in range(len(found)):
         for x in range(0, 6, 2):
-            found[index, x] = found[index, x] * width / columns
-            found[index, x + 1] = found[index, x + 1] * height / rows
-    return found
+            focus[x], focus[x + 1] = focus[x] * width / columns, focus[x + 1] * height / rows
+    return len(found)
 
 
 @kernel(brief=True)

@@ -25,7 +25,7 @@ def as_boxes(boxes: ArrayLike | Regions, name: str = "boxes") -> Boxes:
         raise InputError(f"{name} must be numbers, as rows of x1 y1 x2 y2 ({error}).") from error
     if array.size and (array.ndim not in (1, 2) or array.shape[-1] != 4):
         raise InputError(f"{name} must have shape (n, 4), as x1 y1 x2 y2, not {array.shape}.")
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # quicker than `all`
         raise InputError(f"{name} must be finite, but hold NaN or infinity.")
     return array.reshape(-1, 4)
 
@@ -97,7 +97,7 @@ class Regions:
     def __getitem__(self, index: Any) -> Regions:
         rows = np.atleast_1d(np.arange(len(self))[index])
         part = object.__new__(Regions)  # its columns were checked already
-        vars(part).update({name: column[rows] for name, column in vars(self).items()})
+        vars(part).update({name: column.take(rows, 0) for name, column in vars(self).items()})
         return part
 
     def __eq__(self, other: object) -> bool:

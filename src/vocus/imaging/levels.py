@@ -6,6 +6,7 @@ It can be fitted to several samples, to give one scale to all frames of a record
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -89,14 +90,18 @@ def _range_without_outliers(values: Array) -> tuple[float, float] | None:
 
 def _bulk(values: Array, low: float, high: float, count: int, rare: float) -> tuple[float, float]:
     """The range of `count` sampled pixels, without the share `rare` at each end."""
-    rows, columns = (_PLACES[:, :count] * [[values.shape[0]], [values.shape[1]]]).astype(np.intp)
-    sample = values[rows, columns]
+    sample = values[_places(count, *values.shape[:2])]
     ordered = np.sort(sample[is_measured(sample)])
     # An area at the very least or greatest value is saturated or blank, as a rectified image's border is.
     between = ordered[(low < ordered) & (ordered < high)]
     ordered = between if 2 * len(between) > len(ordered) else ordered
     dropped = int(rare * len(ordered))
     return (float(ordered[dropped]), float(ordered[-1 - dropped])) if ordered.size else (low, high)
+
+
+@lru_cache(maxsize=8)
+def _places(count: int, height: int, width: int) -> tuple[Array, ...]:
+    return tuple((_PLACES[:, :count] * [[height], [width]]).astype(np.intp))
 
 
 def is_measured(values: Array) -> Array:

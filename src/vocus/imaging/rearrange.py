@@ -3,6 +3,8 @@
 NumPy can do each of them, but takes many times as long.
 """
 
+from typing import Any
+
 import numpy as np
 
 from vocus.kernels.arrays import Array, Pixels, frozen
@@ -17,7 +19,9 @@ def scaled(values: Array, black: float, white: float) -> Pixels:
     is_unknown_to_numba = values.dtype.char in "eg"  # half and extended floats
     native = values.astype(np.float64 if is_unknown_to_numba else values.dtype.newbyteorder("="), copy=False)
     result = np.empty(values.shape, np.uint8)
-    _scale(frozen(native).reshape(-1), float(black), 255 / (white - black), result.reshape(-1))
+    # Single precision is twice as fast, and holds every 16-bit integer.
+    real = np.float32 if values.itemsize <= 2 and not is_unknown_to_numba else np.float64
+    _scale(frozen(native).reshape(-1), real(black), real(255 / (white - black)), result.reshape(-1))
     return result
 
 
@@ -71,10 +75,10 @@ def _over_white(source: Pixels, least_alpha: int, result: Pixels) -> bool:
 
 
 @kernel
-def _scale(source: Array, black: float, gain: float, result: Pixels) -> None:
+def _scale(source: Array, black: Any, gain: Any, result: Pixels) -> None:
     for index in range(len(source)):
-        level = (source[index] - black) * gain + 0.5
-        result[index] = np.int32(min(level, 255.0) if level > 0 else 0.0)  # NaN is not above 0
+        level = (type(black)(source[index]) - black) * gain + np.float32(0.5)
+        result[index] = np.int32(min(level, np.float32(255)) if level > 0 else np.float32(0))  # NaN gives 0
 
 
 @kernel

@@ -11,11 +11,11 @@ import numpy as np
 
 from vocus.bottom_up.foci import Fixations
 from vocus.bottom_up.settings import Settings
-from vocus.core.boxes import in_view, sides
+from vocus.core.boxes import clipped, in_view, sides
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.imaging.resample import at_cell_centers
-from vocus.kernels.arrays import Array, Boxes, Floats
+from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.jit import kernel
 from vocus.top_down.options import SearchOptions
 
@@ -96,7 +96,8 @@ class PaintedMap(ScoreMap):
         cell = max(min(narrowest / 2, max(scene.shape) / _FEWEST_CELLS), 2)
         values = np.zeros((int(height // cell) or 1, int(width // cell) or 1), np.float32)
         super().__init__(scene, values, scene.settings, labels[0] if len(labels) == 1 else "")
-        self._found, self._owners = _clipped(scene, found[:]), np.full(values.shape, -1, np.int32)
+        self._found = found.replace(xyxy=clipped(found.xyxy, scene.shape))
+        self._owners = np.full(values.shape, -1, np.int32)
         scale = (values.shape[1] / width, values.shape[0] / height) * 2
         _raise_hills(found.xyxy * scale, found.score.astype(np.float32), values, self._owners)
 
@@ -119,14 +120,29 @@ class PaintedMap(ScoreMap):
 
 def best_regions(scene: Scene, found: Regions, options: SearchOptions) -> Regions:
     """Of a method's regions, given best first, those that a search returns."""
-    wanted = in_view(found.peak, scene.shape, scene.mask) & (found.score >= options.least)
-    return _clipped(scene, found[np.flatnonzero(wanted)[: options.count]])
+    wanted = np.empty(len(found), np.bool_)
+    count = _clip_and_mark(found.xyxy, found.peak, found.score, *scene.shape, options.least, wanted)
+    if scene.mask is not None:
+        wanted &= in_view(found.peak, scene.shape, scene.mask)
+    elif count == len(found) <= options.count:
+        return found
+    return found[wanted.nonzero()[0][: options.count]]
 
 
-def _clipped(scene: Scene, found: Regions) -> Regions:
-    """The regions, whose boxes are cut to the image in place."""
-    np.minimum(np.maximum(found.xyxy, 0), scene.shape[::-1] * 2, out=found.xyxy)
-    return found
+@kernel(brief=True, allocates=False)
+def _clip_and_mark(
+    boxes: Boxes, peaks: Array, scores: Array, height: int, width: int, least: float, wanted: Mask
+) -> int:
+    """Cut the boxes to the image, and mark and count those whose peak lies in it and that score enough."""
+    count = 0
+    for index in range(len(boxes)):
+        for edge in range(4):
+            boxes[index, edge] = min(max(boxes[index, edge], 0), height if edge & 1 else width)
+        wanted[index] = (
+            0 <= peaks[index, 0] < width and 0 <= peaks[index, 1] < height and scores[index] >= least
+        )
+        count += wanted[index]
+    return count
 
 
 @kernel(brief=True, allocates=False)
