@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from vocus.kernels.arrays import Floats
 from vocus.top_down.appearance.learning import samples
-from vocus.top_down.appearance.learning.linear import by_mode, deviations, scaled, whitened
+from vocus.top_down.appearance.learning.linear import by_mode, covariance, scaled, whitened_by
 from vocus.top_down.appearance.learning.loading import LoadedExample
 from vocus.top_down.appearance.learning.statistics import Statistics
 from vocus.top_down.appearance.learning.training_set import TrainingSet
@@ -23,16 +23,16 @@ def learn_coarse(training: TrainingSet, statistics: Statistics) -> Floats:
     """The (modes, turns, features + 1) templates."""
     objects = _objects(training, statistics)
     means = objects.mean(1)
-    variation = [deviations(turn, _VARIATION / len(objects)) for turn in objects]
+    variation = covariance((objects - means[:, None]).reshape(-1, means.shape[1]), _VARIATION)
     usual = np.concatenate(_random_negatives(training, statistics) or [np.zeros_like(means)])
-    zero = usual.mean(0)
+    zero, spread = usual.mean(0), covariance(usual)
 
-    def fit(against: Floats, *spreads: Floats) -> Floats:
-        weights = whitened(np.concatenate([*spreads, *variation]), means - against, _SHRINKAGE)
+    def fit(against: Floats, background: Floats) -> Floats:
+        weights = whitened_by(background + variation, means - against, _SHRINKAGE)
         return by_mode(scaled(weights, zero, means), zero, len(statistics.colors))
 
-    hard = np.concatenate(_hard_negatives(training, statistics, fit(zero, deviations(usual))) or [usual])
-    return fit((zero + hard.mean(0)) / 2, deviations(usual, 0.5), deviations(hard, 0.5))
+    hard = np.concatenate(_hard_negatives(training, statistics, fit(zero, spread)) or [usual])
+    return fit((zero + hard.mean(0)) / 2, (spread + covariance(hard)) / 2)
 
 
 def _objects(training: TrainingSet, statistics: Statistics) -> Floats:

@@ -3,17 +3,31 @@
 import numpy as np
 
 from vocus.kernels.arrays import Array, Floats
+from vocus.top_down.cholesky import solved
+
+_TINY = 1e-12  # a ridge for samples that do not vary
 
 
 def whitened(spread: Floats, directions: Array, shrinkage: float) -> Floats:
     """Solve (SᵀS + λI) w = d for each row d, with λ as `shrinkage` times the mean variance."""
     count, length = spread.shape
-    ridge = shrinkage * float(np.vdot(spread, spread)) / length + 1e-12
     if count >= length:
-        return _solved(spread.T @ spread, ridge, directions.T).T
+        return whitened_by(spread.T @ spread, directions, shrinkage)
     # Woodbury's identity: solve among the samples, since they are fewer than the features.
+    ridge = shrinkage * float(np.vdot(spread, spread)) / length + _TINY
     explained = _solved(spread @ spread.T, ridge, spread @ directions.T.astype(np.float32)).T @ spread
     return np.asarray((directions - explained) / ridge, np.float32)
+
+
+def whitened_by(moments: Floats, directions: Array, shrinkage: float) -> Floats:
+    """`whitened`, given SᵀS. It changes that."""
+    return _solved(moments, shrinkage * float(moments.diagonal().mean()) + _TINY, directions.T).T
+
+
+def covariance(samples: Floats, weight: float = 1.0) -> Floats:
+    """`weight` times the samples' covariance."""
+    spread = deviations(samples, weight)
+    return spread.T @ spread
 
 
 def deviations(samples: Floats, weight: float = 1.0) -> Floats:
@@ -43,4 +57,4 @@ def by_mode(weights: Floats, zero: Floats, modes: int) -> Floats:
 
 def _solved(gram: Floats, ridge: float, right: Array) -> Floats:
     gram[np.diag_indices_from(gram)] += ridge
-    return np.linalg.solve(gram, right).astype(np.float32)
+    return solved(gram, right.astype(np.float32, copy=False))

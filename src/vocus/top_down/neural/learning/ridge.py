@@ -5,29 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vocus.kernels.arrays import Array, Floats, Mask
-
-_DIRECT = 96  # rows of a matrix that LAPACK inverts
-
-
-def solved(matrix: Floats, goals: Floats) -> Floats:
-    """The x of `matrix @ x = goals`, for a symmetric positive definite matrix.
-
-    NumPy's own solver works in float64 and ignores the symmetry, which takes several times as long.
-    """
-    factor = _inverse_factor(matrix)
-    return np.asarray(factor.T @ (factor @ goals))
-
-
-def _inverse_factor(matrix: Floats) -> Floats:
-    """The inverse of the lower Cholesky factor, by halves, so that matrix products do nearly all work."""
-    if len(matrix) <= _DIRECT:
-        return np.asarray(np.linalg.inv(np.linalg.cholesky(matrix)), np.float32)
-    half, result = len(matrix) // 2, np.zeros_like(matrix)
-    first = result[:half, :half] = _inverse_factor(matrix[:half, :half])
-    below = matrix[half:, :half] @ first.T
-    second = result[half:, half:] = _inverse_factor(matrix[half:, half:] - below @ below.T)
-    result[half:, :half] = -(second @ (below @ first))
-    return result
+from vocus.top_down.cholesky import inverse_factor, solved
 
 
 def linear_ridge(samples: Floats, goals: Floats, strength: float) -> Floats:
@@ -49,7 +27,7 @@ def kernel_ridge(
     `likeness` is the kernel between all samples. No group needs a fit of its own: the
     errors of a left-out group follow from its block of the inverse.
     """
-    factor = _inverse_factor(_raised(likeness, strength))
+    factor = inverse_factor(_raised(likeness, strength))
     weights = factor.T @ (factor @ goals)
     left_out = goals - np.float32(strength) * weights
     for group in groups:
