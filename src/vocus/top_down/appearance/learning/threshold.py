@@ -17,8 +17,8 @@ from vocus.top_down.appearance.poses import away_from
 _ONE_PHOTO_SCORE = 0.7  # what a new view of an object scores when one photo taught it
 _SEARCHED = 3  # examples
 _AVERAGED = 5  # of the clutter's best scores, since the very best is a matter of luck
-_REAL_PHOTOS = 0.1  # how much higher the best background of a new photo scores
-_MARGIN = 0.15  # the least distance of the threshold from background
+_MARGIN = 0.2  # how much higher the best background of other photos may score
+_FURTHER = 0.25  # the share of the rest of the way to the objects' score that the threshold goes
 
 
 def left_out_score(likeness: Floats) -> float:
@@ -51,8 +51,9 @@ def background_score(training: TrainingSet, statistics: Statistics, method: Appe
 
 
 def threshold(left_out: float, background: float) -> float:
-    """Midway between both, but clear of the background, and never above the examples' own score of 1."""
-    return round(min(max((left_out + background + _REAL_PHOTOS) / 2, background + _MARGIN), 1), 2)
+    """Clear of the background, and never above the examples' own score of 1."""
+    clear = background + _MARGIN
+    return round(min(clear + _FURTHER * max(left_out - clear, 0), 1), 2)
 
 
 def advice(photos: int, left_out: float, background: float) -> tuple[str, ...]:
