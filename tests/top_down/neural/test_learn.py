@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import vocus
 from vocus.core.boxes import contains, iou
@@ -33,6 +33,28 @@ def toys(seed, kinds):
         picture.paste(sprite, (x, y), sprite)
         boxes.append((x, y, x + sprite.width, y + sprite.height))
     return vocus.Example(np.asarray(picture), boxes, label=[kind for kind, *_ in kinds])
+
+
+def cell(seed, lobes):
+    """A faint disk around dark lobes, each of which looks like a whole small cell."""
+    random = np.random.default_rng(seed)
+    picture = Image.new("RGB", (320, 240), (205, 200, 190))
+    draw, radius, center = ImageDraw.Draw(picture), 30 * lobes**0.7, random.uniform(70, (250, 170))
+    box = [*(center - radius), *(center + radius)]
+    draw.ellipse(box, (200, 190, 198))
+    for angle in random.uniform(0, 6) + np.arange(lobes) * 2 * np.pi / lobes:
+        middle = center + 16 * (lobes - 1) * np.array([np.cos(angle), np.sin(angle)])
+        draw.ellipse([*(middle - 21), *(middle + 21)], (100, 60, 170))
+    return vocus.Example((np.asarray(picture) + random.normal(0, 3, (240, 320, 1))).astype(np.uint8), box)
+
+
+def test_templates_that_take_a_part_for_the_object_do_not_end_the_search():
+    alike = [cell(seed, 1) for seed in range(1, 6)]
+    assert vocus.learn(alike).method.sure is not None
+    target = vocus.learn([*alike, cell(6, 3), cell(7, 1)])
+    assert target.method.sure is None
+    for new in (cell(seed, 3) for seed in range(96, 120, 6)):
+        assert count_found(vocus.search(new.image, target, foci=1), new.boxes) == 1
 
 
 def test_the_same_examples_give_the_same_target_whatever_the_threads(ball, desks):

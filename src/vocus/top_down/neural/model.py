@@ -27,7 +27,7 @@ from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.crops import CropHead
 from vocus.top_down.neural.dense import DenseHead, LevelTile
 from vocus.top_down.neural.objects import Objects, examine
-from vocus.top_down.neural.proposals import FEWEST, Candidates, from_dense, from_template, in_turns
+from vocus.top_down.neural.proposals import FEWEST, Candidates, clearest, from_dense, from_template, in_turns
 from vocus.top_down.neural.regression import CHANGES
 from vocus.top_down.neural.trunk import Trunk, network_of
 from vocus.top_down.options import SearchOptions
@@ -39,8 +39,7 @@ _LOOKS = {64: 24, 96: 12}  # by the side of a crop, for an image of the usual si
 _USUAL_PIXELS, _MOST_CACHED = 1 << 20, 1 << 22
 _USUAL_ROOM = 2000  # objects of the least size that fit into an image
 _EASY_LOOKS = 16
-# Shares of a source's best score, below which a proposal is not worth a look. The first is for easy images.
-_CLEAR, _WEAK_TEMPLATE, _WEAK_DENSE = 0.5, 0.4, 0.3
+_WEAK_TEMPLATE, _WEAK_DENSE = 0.4, 0.3  # shares of a source's best score that are not worth a look
 _DETAIL = 2  # crops show an object in this much more detail than templates need
 
 
@@ -158,8 +157,7 @@ class Neural(Method, frozen=True, tag="neural"):
                 own = expected.within(template.sizes.expected(scene, template.aspect, options.size))
             cued.append(from_template(template, pyramids, own, options.count))
         if self.sure:
-            clear = in_turns([one.above(_CLEAR) for one in cued], None, easy=True)
-            objects = examine(clear, judge, _EASY_LOOKS, self.promising, options.count)
+            objects = examine(clearest(cued), judge, _EASY_LOOKS, self.promising, options.count)
             if len(copies.boxes) or (objects.scores >= self.sure).any():
                 return _with_copies(objects, copies)
         features = partial(self._features, scene, pyramids)

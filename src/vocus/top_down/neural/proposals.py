@@ -22,8 +22,10 @@ from vocus.top_down.neural.dense import DenseHead, LevelTile
 from vocus.top_down.neural.regression import changed, within
 
 FEWEST = 4  # proposals that are always worth a look
+REPEATED = 0.8  # the IoU from which two sources propose the same box
 
-_DISTINCT, _REPEATED = 0.6, 0.8  # the IoU of two proposals from one source, and from different ones
+_DISTINCT = 0.6  # the IoU of two proposals from one source
+_CLEAR = 0.5  # the share of a template's best score that a clear proposal has
 _DENSE_TURNS = 2  # the dense head's proposals for each of the templates'
 
 # The share of its source's score that a proposal adds to that of its crop.
@@ -73,6 +75,11 @@ def from_dense(
     return Candidates(boxes[kept], np.minimum(rows[kept, 4], 1))
 
 
+def clearest(templates: Sequence[Candidates]) -> Candidates:
+    """The few proposals that the search of an easy target tries before it runs the dense head."""
+    return in_turns([one.above(_CLEAR) for one in templates], None, easy=True)
+
+
 def in_turns(templates: Sequence[Candidates], dense: Candidates | None, easy: bool) -> Candidates:
     """All sources' proposals, without repeats. They take turns, since their scores do not compare."""
     sources = [(one, float(len(templates)), _EASY_PRIOR if easy else _TEMPLATE_PRIOR) for one in templates]
@@ -82,6 +89,6 @@ def in_turns(templates: Sequence[Candidates], dense: Candidates | None, easy: bo
     order = np.argsort(turns, kind="stable")
     boxes = np.concatenate([one.boxes for one, _, _ in sources], dtype=float)[order]
     priors = np.concatenate([one.priors * share for one, _, share in sources])[order]
-    owners = suppressors(boxes, _REPEATED, NEVER)
+    owners = suppressors(boxes, REPEATED, NEVER)
     np.maximum.at(priors, owners, priors.copy())
     return Candidates(boxes, priors).part(owners == np.arange(len(owners)))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.random import Generator
 
 from vocus.core.boxes import centers, contains, iou, paired_iou, sides
@@ -26,6 +27,7 @@ from vocus.top_down.neural.inputs import as_input, patches_of
 from vocus.top_down.neural.learning.augmentation import jittered, random_tones, turned
 from vocus.top_down.neural.learning.ridge import kernel_ridge, with_fewer_samples
 from vocus.top_down.neural.learning.sampling import Photo, Sampler
+from vocus.top_down.neural.objectness import Guess
 from vocus.top_down.neural.pretrained import world
 from vocus.top_down.neural.regression import CHANGES, changes_to, within
 from vocus.top_down.neural.trunk import Network
@@ -96,15 +98,29 @@ def crops_of(sampler: Sampler, cropping: Cropping, photo: Photo, proposed: Boxes
     return Crops.joined(parts)
 
 
-def fit_crops(
-    network: Network, cropping: Cropping, parts: Sequence[Crops], effort: float, easy: bool
-) -> tuple[CropHead, list[Floats]]:
-    """The head, and its outputs for each part's crops when that part is left out of learning.
+class FittedCrops(NamedTuple):
+    """A head, and what it gives for each crop when that crop's part is left out of learning."""
 
-    With more `effort` there are more samples, which can carry a narrower and less smoothed kernel.
-    An `easy` object always looks much the same, so its examples say more about it than objectness does.
-    Nor can objectness tell classes apart, so it counts less among several.
-    """
+    head: CropHead
+    scores: Floats
+    changes: Floats
+    guess: Guess
+    counts: list[int]
+
+    def finished(self, easy: bool) -> tuple[CropHead, list[Floats]]:
+        """The head with its gain of objectness, and the left-out outputs of each part.
+
+        An `easy` object always looks much the same, so its examples say more about it than objectness does.
+        Nor can objectness tell classes apart, so it counts less among several.
+        """
+        gain = round(max(0 if easy else _GAIN / self.head.classes**0.5, _LEAST_GAIN), 2)
+        head = replace(self.head, gain=gain)
+        outputs = head.with_guess(self.scores, self.changes, self.guess)
+        return head, np.split(outputs, np.cumsum(self.counts))[:-1]
+
+
+def fit_crops(network: Network, cropping: Cropping, parts: Sequence[Crops], effort: float) -> FittedCrops:
+    """With more `effort` there are more samples, which can carry a narrower and less smoothed kernel."""
     things, outputs = world().samples, parts[0].goals.shape[1]
     general = Crops(things, np.zeros((len(things), outputs), np.float32), np.zeros(len(things)))
     samples, goals, overlaps = Crops.joined([*parts, general])
@@ -128,11 +144,8 @@ def fit_crops(
 
     tightness = round(float(np.average(guess.tightness, weights=goals[:, :-CHANGES].max(1) ** 4 + 1e-9)), 3)
     arrays = samples[kept], weights.astype("<f4"), box_weights.astype("<f4")
-    gain = round(max(0 if easy else _GAIN / (outputs - CHANGES) ** 0.5, _LEAST_GAIN), 2)
-    head = CropHead(
-        cropping, outputs - CHANGES, sharpness, tightness, gain, *(one.tobytes() for one in arrays)
-    )
-    return head, np.split(head.with_guess(scores, changes, guess), np.cumsum(counts))[:-1]
+    head = CropHead(cropping, outputs - CHANGES, sharpness, tightness, 0, *(one.tobytes() for one in arrays))
+    return FittedCrops(head, scores, changes, guess, counts)
 
 
 def _crops(

@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from vocus.core.boxes import centers, sizes
 from vocus.core.examples import Example
 from vocus.core.scene import as_scene
 from vocus.errors import InputError
-from vocus.kernels.arrays import Array, Boxes
+from vocus.kernels.arrays import Array
 from vocus.top_down.appearance.learning.learner import AppearanceLearner
 from vocus.top_down.appearance.model import Appearance
 from vocus.top_down.classes import one_class
-from vocus.top_down.neural.crops import CropHead, Cropping
-from vocus.top_down.neural.dense import LEAST_ANCHOR, MOST_ANCHOR, Anchor, DenseHead, usual_scale
-from vocus.top_down.neural.learning.calibration import Trial, calibrate
+from vocus.top_down.neural.crops import Cropping
+from vocus.top_down.neural.dense import LEAST_ANCHOR, MOST_ANCHOR, Anchor, usual_scale
+from vocus.top_down.neural.learning.calibration import calibrate
 from vocus.top_down.neural.learning.copies import fingerprints_of, is_drawn
-from vocus.top_down.neural.learning.crops import Crops, crops_of, fit_crops, is_known
 from vocus.top_down.neural.learning.dense import learn_dense
-from vocus.top_down.neural.learning.look_alikes import look_alikes
-from vocus.top_down.neural.learning.sampling import Photo, Sampler
+from vocus.top_down.neural.learning.sampling import Sampler
+from vocus.top_down.neural.learning.searches import LeftOutSearches
 from vocus.top_down.neural.model import Neural
-from vocus.top_down.neural.objects import Objects
 from vocus.top_down.neural.pretrained import pretrained_trunk
-from vocus.top_down.neural.proposals import Candidates, from_dense, from_template, in_turns
 from vocus.top_down.neural.trunk import network_of
 from vocus.top_down.options import SearchOptions
 from vocus.top_down.training import Learned, LearnOptions
@@ -40,20 +34,10 @@ _EASY_DRAWINGS = 4  # as many as a pasted icon has; templates find every copy of
 _TOO_SMALL = 11  # pixels of an object in the finest level, below which the dense head sees nothing
 _HEADROOM = 1.2  # how much smaller than the smaller examples the anchor is, in the finest level
 _DETAILED = 40.0  # the anchor that objects get where a large image shows them that well
-_PROPOSALS, _FEWEST_PROPOSALS = 540, 12  # in all, and of a photo
 _UNBOXED = (
     "Places without a box look just like the object ({} of them). If they are objects too, box them, "
     "or pass partial=True (--partial)."
 )
-
-
-class _Searched(NamedTuple):
-    """A photo's proposals and crops, and its labels without its pixels."""
-
-    proposals: Candidates
-    crops: Crops
-    shape: tuple[int, int]
-    truth: tuple[Boxes, Array, Boxes]
 
 
 class NeuralLearner:
@@ -74,15 +58,16 @@ class NeuralLearner:
         dense = None if anchor is None else learn_dense(sampler, anchor)
         drawn = is_drawn(examples[sampler.boxed[0]])
         sparse = len(sampler.boxes) <= (_EASY_DRAWINGS if drawn else _EASY_CROWD) * len(sampler.boxed)
-        easy = dense is None or (min(margins) >= _EASY_MARGIN and sparse)
         useful = max(margins) >= _USEFUL_MARGIN or self._options.rotate  # they also give the angle
         if dense is not None and dense.anchor.size > LEAST_ANCHOR and not useful:  # it sees all sizes
             templates = ()
         cropping = Cropping(96 if np.median(sizes(sampler.boxes)) > _LARGE else 64, sampler.aspect)
-        crops, trials, alike = _learn_crops(sampler, cropping, templates, dense, easy, examples)
+        searches = LeftOutSearches(sampler, cropping, templates, dense, examples)
+        easy = dense is None or (min(margins) >= _EASY_MARGIN and sparse and not searches.stops_at_parts())
+        crops, trials = searches.judged(easy)
         min_score, sure, quality, advice = calibrate(trials, dense is None, drawn)
-        if alike + copies and not any(example.partial for example in examples):
-            advice = (_UNBOXED.format(alike + copies), *advice)
+        if (alike := searches.look_alikes() + copies) and not any(one.partial for one in examples):
+            advice = (_UNBOXED.format(alike), *advice)
         settings = (
             sampler.mode,
             sampler.sizes,
@@ -115,51 +100,3 @@ def _anchor_for(sampler: Sampler) -> Anchor | None:
     if size < _TOO_SMALL:
         return None
     return Anchor(round(float(np.clip(size, LEAST_ANCHOR, MOST_ANCHOR)), 1), sampler.aspect)
-
-
-def _learn_crops(
-    sampler: Sampler,
-    cropping: Cropping,
-    templates: Sequence[Appearance],
-    dense: DenseHead | None,
-    easy: bool,
-    examples: Sequence[Example],
-) -> tuple[CropHead, list[Trial], int]:
-    """The crop head, what it finds in each photo when that is left out, and the count of look-alikes."""
-    order = np.random.default_rng(0).permutation(sampler.backgrounds[:-1]).tolist()
-    needed = [
-        max(sampler.share(_PROPOSALS), _FEWEST_PROPOSALS, min(3 * len(examples[i].boxes), 300)) for i in order
-    ]
-    affordable = np.cumsum([0, *needed[:-1]]) < 1.5 * _PROPOSALS * sampler.effort
-    counts = dict(zip(order, (needed * affordable).tolist(), strict=True))
-
-    def search(photo: Photo, random: Generator) -> _Searched:
-        count = counts.get(photo.number, max(sampler.share(_PROPOSALS), 64))
-        proposals = Candidates(np.empty((0, 4)), np.empty(0))
-        if count:
-            pyramids, expected = photo.pyramids, sampler.expected(photo)
-            cued = [from_template(one, pyramids, expected, count) for one in templates]
-            own = (
-                None
-                if dense is None
-                else from_dense(dense, pyramids, expected, partial(sampler.features, photo))
-            )
-            proposals = in_turns(cued, own, easy).part(slice(4 * count))
-            proposals = proposals.part(np.flatnonzero(is_known(photo, proposals.boxes))[:count])
-        crops = crops_of(sampler, cropping, photo, proposals.boxes, random)
-        return _Searched(proposals, crops, photo.pyramids.shape, (photo.boxes, photo.classes, photo.unknown))
-
-    searched = sampler.visit("looking closely", sampler.backgrounds, search)
-    sampler.forget()  # the fit needs the room
-    head, left_out = fit_crops(
-        sampler.network, cropping, [one.crops for one in searched], sampler.effort, easy
-    )
-    trials, proposed = [], []
-    for index, one, outputs in zip(sampler.backgrounds, searched, left_out, strict=True):
-        if (count := len(one.proposals.boxes)) or index < 0:
-            found = Objects.judged(one.proposals, outputs[:count], one.shape).merged()
-            name = examples[max(index, 0)].name or f"example {index}"
-            trials.append(Trial.of(name, found, *one.truth))
-            if count:
-                proposed.append((one.proposals.boxes, one.crops.samples[:count], one.truth[0]))
-    return head, trials, look_alikes(proposed) if proposed else 0
