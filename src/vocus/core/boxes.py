@@ -32,10 +32,11 @@ def contains(boxes: Boxes, points: Array) -> Mask:
 
 def in_view(points: Array, shape: tuple[int, int], mask: Mask | None) -> Mask:
     """Which x y points lie in an image of this (height, width), and where its mask is true."""
-    x, y = points[:, 0], points[:, 1]
+    x, y = points[:, 0].copy(), points[:, 1].copy()  # strided columns are several times slower
     inside = (x >= 0) & (y >= 0) & (x < shape[1]) & (y < shape[0])
     if mask is not None:
-        inside[inside] = mask[y[inside].astype(np.intp), x[inside].astype(np.intp)]
+        x[~inside] = y[~inside] = 0
+        inside &= mask.take(y.astype(np.intp) * shape[1] + x.astype(np.intp))
     return np.asarray(inside)
 
 

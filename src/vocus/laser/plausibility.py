@@ -56,15 +56,17 @@ def check_depths(meters: Floats, options: ScanOptions) -> None:
         )
 
 
-def check_hidden(points: Array, sample: Array, camera: Camera, buffer: ZBuffer, options: ScanOptions) -> None:
+def check_hidden(
+    points: Array, sample: Array, shown: Floats, camera: Camera, buffer: ZBuffer, options: ScanOptions
+) -> None:
     """Refuse points that hide each other: a scanner sees only the nearest surface in each direction.
 
     The exception is a scanner that reports several returns of one pulse, from a hedge and from the
-    wall behind it. Those lie exactly in line with the scanner, which confirms its position.
+    wall behind it. Those lie exactly in line with the scanner, which confirms its position. `shown`
+    is what the camera sees of the `sample`.
     """
     if options.origin is not None:
         return
-    shown = camera.project_visible(sample)
     hidden = buffer.hides(shown)
     share = np.count_nonzero(hidden) / max(len(hidden), 1)
     if share > _MOST_HIDDEN and _share_of_echoes(shown[:, hidden], points, camera) < _LEAST_ECHOES:

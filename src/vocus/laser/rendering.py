@@ -87,9 +87,10 @@ def render_points(
     steady = options.heading is not None or not seam.is_full_turn(camera)
     if not steady:
         camera = seam.cut_elsewhere(buffers, camera)
-    rendering = _to_pictures(buffers, channels, camera, sample, options)
+    shown = camera.project_visible(sample)
+    rendering = _to_pictures(buffers, channels, camera, shown, options)
     rendering.steady = steady
-    plausibility.check_hidden(points, sample, camera, buffers[0], options)
+    plausibility.check_hidden(points, sample, shown, camera, buffers[0], options)
     return rendering
 
 
@@ -99,7 +100,9 @@ def render_through(
     """Render points with a given camera."""
     rows, sample, _, _ = _sample_returns(points, camera)
     channels = _PointValues.chosen(reflectance, color, rows, options)
-    return _to_pictures(_draw(points, channels, camera), channels, camera, sample, options)
+    return _to_pictures(
+        _draw(points, channels, camera), channels, camera, camera.project_visible(sample), options
+    )
 
 
 def render_image(
@@ -131,10 +134,12 @@ def render_image(
 
 
 def _to_pictures(
-    buffers: list[ZBuffer], channels: _PointValues, camera: Camera, sample: Array, options: ScanOptions
+    buffers: list[ZBuffer], channels: _PointValues, camera: Camera, shown: Floats, options: ScanOptions
 ) -> Rendering:
-    """Close the gaps in z-buffers that hold all points, and turn them into pictures."""
-    shown = camera.project_visible(sample)
+    """Close the gaps in z-buffers that hold all points, and turn them into pictures.
+
+    `shown` is a sample of the points, as the camera sees them.
+    """
     _close(buffers, camera, layered=np.count_nonzero(buffers[0].hides(shown)) > _LAYERED * shown.shape[1])
     planes = {} if channels.reflectance is None else {"reflectance": shading.shade_plane(buffers[0])}
     if channels.color is not None:

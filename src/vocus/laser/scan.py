@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -56,7 +57,7 @@ class Scan:
                 "Pass other columns as reflectance= and color=, and a depth image to Scan.from_depth."
             )
         shape = table.shape[:-1]
-        check_count(int(np.prod(shape)))
+        check_count(math.prod(shape))
         if reflectance is None and table.shape[-1] > 3:
             reflectance = table[..., 3]
         if table.dtype not in (np.float32, np.float64):

@@ -61,7 +61,7 @@ class ZBuffer:
         return _hidden(self.keys, seen)
 
     def hide_background(self, radius: int, spare: Array) -> None:
-        """Cover far points that show between the points of a nearer surface."""
+        """Cover far points that show between the points of a nearer surface. `radius` is 1 or 2."""
         _close_over(self.keys, *self.shape, radius, spare, np.zeros(self.keys.shape[1] + LANES, np.uint32))
 
 
@@ -109,14 +109,26 @@ def _extreme(keys: Array, middle: int, step: int, radius: int, nearest: bool) ->
 
 @kernel(allocates=False)
 def _close_over(keys: Array, height: int, width: int, radius: int, dilated: Array, line: Array) -> None:
+    """Run `_close` with a constant radius, so that its inner loops are unrolled."""
+    if radius == 1:
+        _close(keys, height, width, 1, dilated, line)
+    else:
+        _close(keys, height, width, 2, dilated, line)
+
+
+@kernel(inline=True, allocates=False)
+def _close(keys: Array, height: int, width: int, radius: int, dilated: Array, line: Array) -> None:
     """A morphological closing, whose key is taken where it is much nearer than the pixel's own."""
     stride = keys.shape[1]
-    for row in range(RIM * stride, (RIM + height) * stride, stride):
-        for x in range(0, width, LANES):
+    for y in range(height + radius):  # the erosion follows the dilation closely, while the rows are cached
+        row = (RIM + y) * stride
+        for x in range(0, width if y < height else 0, LANES):
             simd.store(line, LANES + x, _extreme(keys, row + x, stride, radius, True))
-        for x in range(0, width, LANES):
+        for x in range(0, width if y < height else 0, LANES):
             simd.store(dilated, row + x, _extreme(line, LANES + x, 1, radius, True))
-    for row in range(RIM * stride, (RIM + height) * stride, stride):
+        if y < radius:
+            continue
+        row -= radius * stride
         for x in range(0, width, LANES):
             simd.store(line, LANES + x, _extreme(dilated, row + x, stride, radius, False))
         for x in range(0, width, LANES):
