@@ -64,6 +64,23 @@ def test_a_permutation_wraps_its_indices():
     assert out.tolist() == expected.tolist()
 
 
+_PAIR = 2 * REGISTER_LANES
+
+
+@kernel
+def _paired(first, second, out):
+    terms = simd.products(simd.load(first, 0, _PAIR), simd.load(second, 0, _PAIR))
+    terms += simd.products(simd.load(first, _PAIR, _PAIR), simd.load(second, _PAIR, _PAIR))
+    simd.store(out, 0, simd.pair_sums(terms))
+
+
+def test_products_of_16_bit_numbers_are_summed_in_pairs():
+    first, second = np.random.default_rng(0).integers(-20000, 20000, (2, 2, REGISTER_LANES, 2), np.int16)
+    out = np.empty(REGISTER_LANES, np.int32)
+    _paired(first, second, out)
+    assert out.tolist() == (first.astype(int) * second).sum((0, 2)).tolist()
+
+
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="names x86 processors")
 @pytest.mark.parametrize(
     ("name", "expected"), [("skylake-avx512", "16 32"), ("haswell", "8 16"), ("ivybridge", "4 16")]

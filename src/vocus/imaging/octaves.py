@@ -41,7 +41,7 @@ class Octaves:
     """An image reduced by `2**first`, then halved again and again, all in one buffer."""
 
     def __init__(self, pixels: Pixels, first: int = 0) -> None:
-        self.first = first
+        self.first, self.is_gray = first, pixels.ndim == 2
         self.layouts, self.table = _layouts(-(-pixels.shape[0] >> first), -(-pixels.shape[1] >> first))
         last = self.layouts[-1]
         room = np.empty(last.end + last.stride + LANES, np.uint32)  # sampling may read one row too many

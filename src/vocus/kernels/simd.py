@@ -37,6 +37,7 @@ REGISTER_LANES, REGISTERS = _vector_registers()
 
 # LLVM has no portable way to ask for these.
 _PERMUTATIONS = {16: "llvm.x86.avx512.permvar.si.512", 8: "llvm.x86.avx2.permd"}
+_PAIRED_PRODUCTS = {16: "llvm.x86.avx512.pmaddw.d.512", 8: "llvm.x86.avx2.pmadd.wd"}
 
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
@@ -99,9 +100,14 @@ def _family(kind: Vector) -> int:
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     """Call an LLVM intrinsic that is overloaded on its first vector argument."""
     vector = next(value.type for value in values if isinstance(value.type, ir.VectorType))
+    return _call_named(
+        builder, f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}", result, *values
+    )
+
+
+def _call_named(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
-    full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), values)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
 def _pointer(context: Any, builder: Any, kinds: Any, array: Any, index: Any, lanes: int) -> Any:
@@ -226,9 +232,7 @@ def permute(typing: Any, vector: Any, indices: Any) -> Any:
 
     def emit(context: Any, builder: Any, value: Any, chosen: Any) -> Any:
         if vector.lanes in _PERMUTATIONS:
-            signature = ir.FunctionType(value.type, [value.type] * 2)
-            function = cgutils.get_or_insert_function(builder.module, signature, _PERMUTATIONS[vector.lanes])
-            return builder.call(function, [value, chosen])
+            return _call_named(builder, _PERMUTATIONS[vector.lanes], value.type, value, chosen)
         result = ir.Constant(value.type, ir.Undefined)
         chosen = builder.and_(chosen, ir.Constant(chosen.type, [vector.lanes - 1] * vector.lanes))
         for lane in range(vector.lanes):
@@ -288,6 +292,41 @@ def multiply_add(typing: Any, first: Any, second: Any, third: Any) -> Any:
         return _call(builder, "fmuladd", values[0].type, *values)
 
     return _typed(result, (first, second, third), emit, like=result)
+
+
+@_operation
+def products(typing: Any, first: Any, second: Any) -> Any:
+    """The int32 products of two registers of int16. Add up any number of them, then call `pair_sums`.
+
+    x86 adds neighboring products as it multiplies, and so gives half as many lanes as ARM does.
+    """
+    name = _PAIRED_PRODUCTS.get(REGISTER_LANES)
+    result = Vector(types.int32, REGISTER_LANES if name else 2 * REGISTER_LANES)
+
+    def emit(context: Any, builder: Any, *values: Any) -> Any:
+        wide = context.get_value_type(result)
+        if name:
+            return _call_named(builder, name, wide, *values)
+        return builder.mul(*(builder.sext(value, wide) for value in values))
+
+    return (
+        _typed(result, (first, second), emit)
+        if first == second == Vector(types.int16, 2 * REGISTER_LANES)
+        else None
+    )
+
+
+@_operation
+def pair_sums(typing: Any, terms: Any) -> Any:
+    """One register from sums of `products`: its lane i has those of their lanes 2i and 2i + 1."""
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        if terms.lanes == REGISTER_LANES:
+            return value
+        halves = (_indices(range(start, terms.lanes, 2)) for start in (0, 1))
+        return builder.add(*(builder.shuffle_vector(value, value, half) for half in halves))
+
+    return _typed(Vector(types.int32, REGISTER_LANES), (terms,), emit)
 
 
 @_operation

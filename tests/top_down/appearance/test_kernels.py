@@ -21,7 +21,7 @@ from vocus.kernels.arrays import frozen
 from vocus.kernels.simd import REGISTER_LANES
 from vocus.top_down.appearance import channels
 from vocus.top_down.appearance.colors import BINS, histogram
-from vocus.top_down.appearance.correlation import FAINT, peaks_of
+from vocus.top_down.appearance.correlation import FAINT, peaks_of, refine
 from vocus.top_down.appearance.descriptor import LENGTH, SPAN, describe, project
 from vocus.top_down.appearance.poses import away_from, boxes_of, corrected, correction
 
@@ -96,12 +96,13 @@ def test_channels():
 
 @pytest.mark.parametrize(
     ("count", "modes", "shape"),
-    [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 6)), (1, 1, (22, 5)), (1, 1, (5, 9))],
+    [(1, 1, (7, 7)), (3, 2, (4, 16)), (1, 1, (9, 6)), (1, 1, (22, 5)), (1, 1, (5, 9)), (1, 1, (22, 3))],
 )
+@pytest.mark.parametrize("colors", [(3,), ()])
 @patch.object(channels, "_CELLS_PER_JOB", 1)
-def test_peaks_are_the_local_maxima_of_plain_correlation(count, modes, shape):
+def test_peaks_are_the_local_maxima_of_plain_correlation(count, modes, shape, colors):
     random = np.random.default_rng(1)
-    pictures = random.integers(0, 256, (modes, 122, 146, 3), np.uint8)
+    pictures = random.integers(0, 256, (modes, 122, 146, *colors), np.uint8)
     cells = channels.Channels([Octaves(frozen(picture)) for picture in pictures], [0])
     typicality = np.array([TYPICALITY] * modes)
     templates = random.normal(0, 1e-3, (modes, count, shape[0], 8, shape[1])).astype(np.float32)
@@ -111,14 +112,50 @@ def test_peaks_are_the_local_maxima_of_plain_correlation(count, modes, shape):
     biases = -responses.mean((0, 1))
     responses += biases
     best = responses.max(2)
-    is_peak = (best[1:-1, 1:-1] == sliding_window_view(best, (3, 3)).max((2, 3))) & (best[1:-1, 1:-1] > FAINT)
-    rows, columns = np.array(np.nonzero(is_peak)) + 1
+    neighbors = np.delete(sliding_window_view(best, (3, 3)).reshape(len(best) - 2, -1, 9), 4, 2).max(2)
+    lead = np.pad(best[1:-1, 1:-1] - np.maximum(neighbors, FAINT), 1, constant_values=-1)
 
     found = peaks_of(cells, {0: 0.0}, typicality, templates, biases, None)
-    assert len(found) == len(rows) > 50
-    assert abs(found[:, :2] - np.column_stack([columns, rows])).max() <= 0.5
-    assert (found[:, 2] >= best[rows, columns] - 1e-4).all()
+    columns, rows = found[:, 6:].T.astype(int)
+    clear = lead[rows, columns] > 2e-3  # integers may settle a closer tie either way
+    assert clear.sum() == (lead > 2e-3).sum() > 50
+    assert lead[rows, columns].min() > -2e-3
+    found, columns, rows = found[clear], columns[clear], rows[clear]
+    refine(cells, typicality, templates, biases, found)
     assert np.array_equal(found[:, 3], responses[rows, columns].argmax(1))
+    score = best[rows, columns]
+    for axis, (right, down) in enumerate(np.eye(2, dtype=int)):
+        three = [best[rows + step * down, columns + step * right] for step in (-1, 0, 1)]
+        curve, slope, _ = np.polyfit([-1, 0, 1], three, 2)
+        np.testing.assert_allclose(found[:, axis], found[:, 6 + axis] - slope / (2 * curve), atol=1e-3)
+        score = score - slope**2 / (4 * curve)
+    np.testing.assert_allclose(found[:, [2, 5]].T, [score] * 2, atol=1e-5)
+
+
+def test_the_largest_responses_do_not_overflow():
+    image = np.zeros((200, 200, 3), np.uint8)
+    image[40:160, 40:160] = 255, 0, 0
+    cells, templates = (
+        channels.Channels([Octaves(frozen(image))], [0]),
+        np.ones((1, 1, 22, 8, 22), np.float32),
+    )
+    arguments = np.ones((1, BINS), np.float32), templates, np.float32([0])
+    rough = peaks_of(cells, {0: 0.0}, *arguments, None)
+    exact = rough.copy()
+    refine(cells, *arguments, exact)
+    assert len(rough)
+    np.testing.assert_allclose(rough[:, 2], exact[:, 2], rtol=0.01)
+
+
+def test_a_gray_image_has_the_features_of_the_same_in_color():
+    gray = gray_of(IMAGE).astype(np.uint8)
+    one, other = Octaves(frozen(gray)), Octaves(frozen(np.dstack([gray] * 3)))
+    for mine, theirs in zip(
+        *(cells_of(channels.Channels([o], [1, 0]), 0) for o in (one, other)), strict=True
+    ):
+        np.testing.assert_array_equal(mine, theirs)
+    poses = np.float32([[60, 50, 40, 30, 0], [20, 90, 70, 90, 0]])
+    np.testing.assert_array_equal(describe(one, poses, TYPICALITY), describe(other, poses, TYPICALITY))
 
 
 def plain_descriptor(packed):
@@ -204,4 +241,4 @@ def test_the_blocks_for_avx2_pass_the_same_tests():
     command = [sys.executable, "-m", "pytest", "-q", __file__, patches, "-k", "plain_correlation or upright"]
     environment = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "6 passed" in run.stdout, run.stdout
+    assert "13 passed" in run.stdout, run.stdout

@@ -29,15 +29,16 @@ from vocus.imaging.octaves import (
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats, frozen
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES
+from vocus.kernels.simd import LANES, REGISTER_LANES
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.appearance.colors import opponents
+from vocus.top_down.appearance.colors import bin_of, opponents
 
 CELL = 2  # pixels of a level
 MARGIN = 3  # repeated cells around the image, so that objects at its border are found
 SHARED = 7  # four edge orientations, contrast, red-green, yellow-blue
 CHANNELS = SHARED + 1  # and the color's typicality, which depends on the target
 UNIT = 64.0  # stored bytes per unit of a channel
+NO_COLOR = 128  # in the red-green and the yellow-blue channel
 
 Place = tuple[int, int, int, int, int]
 Runs = tuple[tuple[int, int], ...]  # of a level's rows, each as a first one and an end
@@ -45,6 +46,7 @@ Runs = tuple[tuple[int, int], ...]  # of a level's rows, each as a first one and
 _ALL_ROWS = ((0, sys.maxsize),)
 _CELLS_PER_JOB = 1 << 18
 _STRIP = 48  # rows of cells whose pixels are resized at a time, to be read while they are in the cache
+_PAIR = 2 * REGISTER_LANES
 _REACH = 2  # cells to each side over which edges and contrast are normalized
 _SPAN = 2 * _REACH + 1
 _MEAN = 1 / _SPAN**2
@@ -57,23 +59,23 @@ class Channels:
     """The cells of some levels, margins included, for each mode.
 
     `shared` is (modes, SHARED × cells) and `colors` holds (modes, cells) bins. `places`
-    says where each level lies: its first cell, rows, columns, stride, and the level.
-    With `runs`, only those rows of each level are computed.
+    says where each level lies: its first cell, rows, columns, stride, and the level. `table` has the same
+    for kernels. With `runs`, only those rows of each level are computed.
     """
 
     def __init__(
         self, modes: Sequence[Octaves], levels: Sequence[int], runs: Mapping[int, Runs] | None = None
     ) -> None:
-        self.places, cells = _places(modes[0].layouts, modes[0].first, tuple(levels))
+        self.places, self.table, cells = _places(modes[0].layouts, modes[0].first, tuple(levels))
+        self.is_gray = all(mode.is_gray for mode in modes)
         self._runs = runs or {}
         self.shared = np.empty((len(modes), SHARED * cells), np.uint8)
         self.colors = np.empty((len(modes), cells), np.uint16)
 
         def fill(bands: Array) -> None:
             for index, mode in enumerate(modes):
-                _fill_bands(
-                    mode.buffer, mode.table, mode.first, bands, self.shared[index], self.colors[index]
-                )
+                arrays = bands, self.shared[index], self.colors[index]
+                _fill_bands(mode.buffer, mode.table, mode.first, mode.is_gray, *arrays)
 
         parallel_map(fill, self.jobs(levels, 0, len(modes)))
 
@@ -107,7 +109,7 @@ class Channels:
 @lru_cache(maxsize=64)
 def _places(
     layouts: tuple[Layout, ...], first: int, levels: tuple[int, ...]
-) -> tuple[Mapping[int, Place], int]:
+) -> tuple[Mapping[int, Place], Array, int]:
     """Where each level lies, and the cells of all."""
     places, cells = {}, 0
     for level in levels:
@@ -115,7 +117,7 @@ def _places(
         rows, columns = (height + 1) // CELL + 2 * MARGIN, (width + 1) // CELL + 2 * MARGIN
         places[level] = (cells, rows, columns, (columns // LANES + 2) * LANES, level)
         cells += rows * places[level][3]
-    return places, cells
+    return places, frozen(np.array([*places.values()], np.int64).reshape(-1, 5)), cells
 
 
 @lru_cache(maxsize=128)
@@ -142,7 +144,9 @@ def band_in(bands: Array, index: int) -> tuple[int, int, int, int, int, int, int
 
 
 @kernel
-def _fill_bands(buffer: Array, table: Array, first: int, bands: Array, shared: Array, colors: Array) -> None:
+def _fill_bands(
+    buffer: Array, table: Array, first: int, is_gray: bool, bands: Array, shared: Array, colors: Array
+) -> None:
     for index in range(len(bands)):
         start, rows, columns, stride, level, top, bottom = band_in(bands, index)
         ring, around = np.empty((_SPAN, _SUMS, stride), np.float32), np.zeros((2, stride + LANES), np.float32)
@@ -162,7 +166,10 @@ def _fill_bands(buffer: Array, table: Array, first: int, bands: Array, shared: A
                 summed += 1
             _sum_columns(ring, y, height, width, around)
             _normalize(ring, y, around, width, shared, SHARED * at + MARGIN)
-            _color_cells(pixels, layout, y, width, stride, shared, colors, at)
+            if is_gray:
+                _gray_cells(ring, y, width, shared, colors, at)
+            else:
+                _color_cells(pixels, layout, y, width, stride, shared, colors, at)
             _repeat_margins(shared, colors, at, width, stride)
 
 
@@ -180,9 +187,9 @@ def _edges(across: Any, down: Any) -> tuple[Any, Any, Any, Any]:
 
 @kernel(inline=True, allocates=False)
 def _grays(buffer: Array, index: int) -> tuple[Any, Any]:
-    """Of 32 pixels, the even ones and the odd ones."""
-    pixels = simd.load(buffer, index, 32)
-    return component(simd.pick(pixels, 0, 32, 2), GRAY), component(simd.pick(pixels, 1, 32, 2), GRAY)
+    """Of two registers of pixels, the even ones and the odd ones."""
+    pixels = simd.load(buffer, index, _PAIR)
+    return component(simd.pick(pixels, 0, _PAIR, 2), GRAY), component(simd.pick(pixels, 1, _PAIR, 2), GRAY)
 
 
 @kernel(inline=True, allocates=False)
@@ -196,7 +203,7 @@ def _sum_cells(buffer: Array, layout: Layout, y: int, width: int, ring: Floats) 
     above, upper = row_of(layout, 2 * y - 1), row_of(layout, 2 * y)
     lower, below = row_of(layout, 2 * y + 1), row_of(layout, 2 * y + 2)
     start, stride = _line(ring, y, 0), ring.shape[2]
-    for cell in range(0, width, LANES):
+    for cell in range(0, width + -width % LANES, REGISTER_LANES):  # wider vectors would spill
         x = CELL * cell
         (a, b), (c, d) = _grays(buffer, upper + x), _grays(buffer, lower + x)  # a cell is a b over c d
         over, under = _grays(buffer, above + x), _grays(buffer, below + x)
@@ -204,7 +211,7 @@ def _sum_cells(buffer: Array, layout: Layout, y: int, width: int, ring: Floats) 
         at_c = _edges(d - _grays(buffer, lower + x - 1)[0], under[0] - a)
         at_b = _edges(_grays(buffer, upper + x + 1)[1] - a, d - over[1])
         at_d = _edges(_grays(buffer, lower + x + 1)[1] - c, under[1] - b)
-        energy = simd.splat(np.float32(0), LANES)
+        energy = simd.splat(np.float32(0), REGISTER_LANES)
         for orientation in range(4):
             edge = (at_a[orientation] + at_c[orientation]) + (at_b[orientation] + at_d[orientation])
             simd.store(ring, start + orientation * stride + cell, edge)
@@ -259,8 +266,20 @@ def _color_cells(
     for x in range(0, width, LANES):
         mean = block_mean(simd.load(buffer, upper + CELL * x, 32), simd.load(buffer, lower + CELL * x, 32))
         a, b, bins = opponents(component(mean, RED), component(mean, GREEN), component(mean, BLUE))
-        simd.store(out, SHARED * at + 5 * stride + MARGIN + x, _byte(a * 2, 128))
-        simd.store(out, SHARED * at + 6 * stride + MARGIN + x, _byte(b * 2, 128))
+        simd.store(out, SHARED * at + 5 * stride + MARGIN + x, _byte(a * 2, NO_COLOR))
+        simd.store(out, SHARED * at + 6 * stride + MARGIN + x, _byte(b * 2, NO_COLOR))
+        simd.store(colors, at + MARGIN + x, simd.convert(bins, np.uint16))
+
+
+@kernel(allocates=False)
+def _gray_cells(ring: Floats, y: int, width: int, out: Array, colors: Array, at: int) -> None:
+    """What `_color_cells` gives for a gray image, from the mean light that the ring has already."""
+    stride, zero = ring.shape[2], simd.splat(np.float32(0), LANES)
+    for x in range(0, width, LANES):
+        gray = simd.convert(simd.load(ring, _line(ring, y, _LIGHT) + x, LANES) + 0.5, np.int32)
+        for channel in (5, 6):
+            simd.store(out, SHARED * at + channel * stride + MARGIN + x, _byte(zero, NO_COLOR))
+        bins = bin_of(simd.convert(gray, np.float32), zero, zero)
         simd.store(colors, at + MARGIN + x, simd.convert(bins, np.uint16))
 
 

@@ -29,10 +29,15 @@ def opponents(red: Any, green: Any, blue: Any) -> tuple[Any, Any, Any]:
     a, b = red - green, simd.multiply_add(red + green, -0.5, blue) * -1.15
     gain = 1 / (simd.multiply_add(red + green + blue, 0.25, 20) + simd.sqrt(a * a + b * b))
     a, b = a * gain, b * gain
-    light = simd.convert(simd.sqrt(simd.maximum(simd.maximum(red, green), blue)) * (_LIGHTS / 16), np.int32)
-    half = _HUES / 2
+    return a, b, bin_of(simd.maximum(simd.maximum(red, green), blue), a, b)
+
+
+@kernel(inline=True)
+def bin_of(brightest: Any, a: Any, b: Any) -> Any:
+    """The bin of a color, from its brightest component and its opponent colors."""
+    light, half = simd.convert(simd.sqrt(brightest) * (_LIGHTS / 16), np.int32), _HUES / 2
     row, column = simd.convert(a * half + half, np.int32), simd.convert(b * half + half, np.int32)
-    return a, b, (light * _HUES + row) * _HUES + column
+    return (light * _HUES + row) * _HUES + column
 
 
 def histogram(patches: Array, weights: Array | float = 1.0) -> Array:

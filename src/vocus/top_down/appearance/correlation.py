@@ -1,4 +1,8 @@
-"""Slide coarse templates over a level's channels, and keep the peaks."""
+"""Slide coarse templates over a level's channels, and keep the peaks.
+
+The sliding is done in 16-bit integers, which is twice as fast as in floats, and good to about four decimals.
+`refine` then computes the few peaks that are used again, in floats.
+"""
 
 import sys
 from collections.abc import Mapping
@@ -13,18 +17,21 @@ from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 from vocus.kernels.threads import parallel_map
-from vocus.top_down.appearance.channels import CHANNELS, SHARED, UNIT, Channels, band_in
+from vocus.top_down.appearance.channels import CHANNELS, NO_COLOR, SHARED, UNIT, Channels, band_in
 
 FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
 
+_LOWEST = np.float32(-np.inf)
 _STEPS = 128  # of the histogram of ranks, from 0 to 1
 
-# A step multiplies a few registers of cells by one weight for each tap, a column of the template. Each tap
-# sums in as many registers of its own, and all must fit beside the cells and the weight. A processor keeps
-# eight sums going at once, so few taps need three registers each.
-_BLOCK = 2 if REGISTER_LANES == 16 else 3
-_PAIR = 2 * REGISTER_LANES
-_TAPS = min((REGISTERS - 1) // _BLOCK - 1, 7)
+# Two channels share a 32-bit lane. The last pair is color, which gray images leave out.
+_PAIRS = ((0, 1), (2, 3), (4, SHARED), (5, 6))
+_FINER = 32  # steps of typicality for each step of the other channels
+_USUAL = (24, 24, 24, 24, 128, NO_COLOR, NO_COLOR, 16 * _FINER)  # value of each channel
+
+# A step multiplies two registers of cells by one weight for each tap, a column of the template. Each tap
+# sums in registers of its own, and all must fit beside the cells, the weight and a product.
+_TAPS = min((REGISTERS - 4) // 2, 7)
 
 
 def peaks_of(
@@ -35,21 +42,27 @@ def peaks_of(
     biases: Floats,
     count: int | None,
 ) -> Floats:
-    """Local maxima of the best template's response, as rows of x y score template level rank.
+    """Local maxima of the best template's response, as rows of x y score template level rank column row.
 
     It searches the levels in `bonuses`; a rank is a score plus its level's bonus. The best `count`
     are among the rows. `typicality` is (modes, bins) and `templates` is (modes, n, rows, CHANNELS,
-    columns). x y is the window's top left cell, with a fraction from a parabola through the peak.
+    columns). The window's top left cell is at column and row. x y add a fraction, from a parabola
+    through the peak.
     """
     modes, turns, height, _, width = templates.shape
     levels = [level for level in bonuses if channels.places[level][2] > width + 1]
 
     def search(bands: Array) -> Floats:
         extras = np.array([bonuses[level] for level in bands[:, 4].tolist()], np.float32)
-        arrays = (channels.shared, channels.colors, typicality * np.float32(UNIT), templates, biases)
-        return _search_bands(bands, extras, *arrays, count or sys.maxsize)
+        arrays = (channels.shared, channels.colors, typicality, templates, biases)
+        return _search_bands(bands, extras, *arrays, len(_PAIRS) - channels.is_gray, count or sys.maxsize)
 
     return np.concatenate(parallel_map(search, channels.jobs(levels, height + 1, modes * turns)))
+
+
+def refine(channels: Channels, typicality: Floats, templates: Floats, biases: Floats, peaks: Floats) -> None:
+    """Give those of the rows from `peaks_of` that lie in these channels their exact place, score and rank."""
+    _refine(channels.table, channels.shared, channels.colors, typicality, templates, biases, peaks)
 
 
 @kernel
@@ -61,6 +74,7 @@ def _search_bands(
     typicality: Floats,
     templates: Floats,
     biases: Floats,
+    pairs: int,
     count: int,
 ) -> Floats:
     """Once `count` peaks are known, the worst of them is the least rank that a further peak needs."""
@@ -68,24 +82,27 @@ def _search_bands(
     for index in range(len(bands)):
         _, _, width, _, _, top, bottom = band_in(bands, index)
         room += (bottom - top + 1) * (width + 1) // 4
-    found, total = np.empty((room, 6), np.float32), 0
+    found, total = np.empty((room, 8), np.float32), 0
     tally, bar = np.zeros(_STEPS, np.int64), -np.inf
     _, turns, height, _, columns = templates.shape
+    weights, offsets, unit = _in_integers(templates, biases, pairs)
+    tables, steps = np.empty(typicality.shape, np.uint32), np.float32(UNIT * _FINER)
+    for mode in range(len(tables)):
+        for color in range(len(tables[mode])):
+            tables[mode, color] = np.int32(typicality[mode, color] * steps + np.float32(0.5)) << 16
     for index in range(len(bands)):
         start, _, width, stride, level, top, bottom = band_in(bands, index)
         # The last three rows of responses: a plane for each template, and for several one for the best.
         responses = empty_planes(turns + (turns > 1), 3, width - columns + 1 + LANES)
         line = responses.shape[2] + (columns // LANES + 5) * LANES
-        ring, partial = (
-            np.zeros((len(shared), height * CHANNELS, line), np.float32),
-            np.zeros((_TAPS, line), np.float32),
-        )
+        ring = np.zeros((len(shared), height * pairs, line), np.uint32)
+        partial = np.zeros((_TAPS, line), np.int32)
         floor, before = max(bar - bonuses[index], FAINT), total
         for row in range(top, bottom + height + 1):
-            _widen(shared, colors, start + row * stride, width, stride, typicality, ring, row % height)
+            _pair_up(shared, colors, start + row * stride, width, stride, tables, ring, row % height, pairs)
             y = row - height + 1
             if y >= top:
-                _respond(ring, y, templates, biases, width, partial, responses)
+                _respond(ring, y, weights, offsets, unit, width, partial, responses)
             if y >= top + 2:
                 total = _local_maxima(responses, y - 1, width - columns + 1, floor, found, total)
         for peak in range(before, total):
@@ -100,42 +117,84 @@ def _search_bands(
     return found[:total]
 
 
+@kernel
+def _in_integers(templates: Floats, biases: Floats, pairs: int) -> tuple[Array, Floats, np.float32]:
+    """The weights as (modes, n, rows, pairs, columns) of two int16, their biases, and what a sum of 1 is."""
+    modes, turns, height, _, columns = templates.shape
+    values = templates.reshape(-1, CHANNELS, columns)
+    unit = 1e-30
+    for template in templates.reshape(modes * turns, -1):
+        total = 0.0
+        for value in template:
+            total += abs(value)
+            unit = max(unit, abs(value) / 32767, total / 2**23)  # neither a weight nor a sum may overflow
+    weights, offsets = np.zeros((modes, turns, height, pairs, columns), np.uint32), biases.copy()
+    packed = weights.reshape(-1, pairs, columns)
+    for row in range(len(values)):
+        for pair in range(len(_PAIRS)):
+            for half in range(2):
+                channel = _PAIRS[pair][half]
+                for column in range(columns):
+                    weight = values[row, channel, column] / (_FINER if channel == SHARED else 1)
+                    whole = int(np.rint(weight / unit)) if pair < pairs else 0
+                    packed[row, min(pair, pairs - 1), column] |= (whole & 0xFFFF) << 16 * half
+                    # The bias makes up for what is lost, at the channel's usual value.
+                    offsets[row // height % turns] += (weight - whole * unit) * _USUAL[channel]
+    return weights, offsets, np.float32(unit)
+
+
 @kernel(allocates=False)
-def _widen(
+def _pair_up(
     shared: Array,
     colors: Array,
     at: int,
     width: int,
     stride: int,
-    typicality: Floats,
-    ring: Floats,
+    tables: Array,
+    ring: Array,
     slot: int,
+    pairs: int,
 ) -> None:
-    """Put a row of cells, which starts `at`, into each mode's ring of the latest rows, as floats."""
+    """Put a row of cells, which starts `at`, into each mode's ring of the latest rows."""
     modes, lines, length = ring.shape
     for mode in range(modes):
-        source, goal = mode * shared.shape[1] + SHARED * at, (mode * lines + slot * CHANNELS) * length
-        for x in range(0, width, LANES):
-            for channel in range(SHARED):
-                values = simd.convert(simd.load(shared, source + channel * stride + x, LANES), np.int32)
-                simd.store(ring, goal + channel * length + x, simd.convert(values, np.float32))
-        _look_up(typicality[mode], colors, mode * colors.shape[1] + at, width, ring, goal + SHARED * length)
+        source, goal = mode * shared.shape[1] + SHARED * at, (mode * lines + slot * pairs) * length
+        for pair in range(pairs):
+            first, second = _PAIRS[pair]
+            for x in range(0, width, LANES):
+                if second == SHARED:
+                    upper = _look_up(tables[mode], colors, mode * colors.shape[1] + at + x)
+                else:
+                    upper = _bytes(shared, source + second * stride + x) << 16
+                simd.store(
+                    ring, goal + pair * length + x, _bytes(shared, source + first * stride + x) | upper
+                )
 
 
-@kernel(allocates=False)
-def _look_up(table: Floats, colors: Array, at: int, width: int, out: Floats, goal: int) -> None:
+@kernel(inline=True, allocates=False)
+def _bytes(shared: Array, at: int) -> Any:
+    return simd.convert(simd.load(shared, at, LANES), np.uint32)
+
+
+@kernel(inline=True, allocates=False)
+def _look_up(table: Array, colors: Array, at: int) -> Any:
     """Bins past the row's end may hold anything."""
-    for x in range(0, width, LANES):
-        bins = simd.minimum(simd.load(colors, at + x, LANES), len(table) - 1)
-        simd.store(out, goal + x, simd.gather(table, bins))
+    return simd.gather(table, simd.minimum(simd.load(colors, at, LANES), len(table) - 1))
 
 
 @kernel(allocates=False)
 def _respond(
-    ring: Floats, y: int, templates: Floats, biases: Floats, width: int, partial: Floats, out: Floats
+    ring: Array,
+    y: int,
+    weights: Array,
+    biases: Floats,
+    unit: np.float32,
+    width: int,
+    partial: Array,
+    out: Floats,
 ) -> None:
     """Each template's response to the windows whose top row is `y`, and the best of them."""
-    modes, turns, height, _, columns = templates.shape
+    modes, turns, height, pairs, columns = weights.shape
     groups, stride = (columns + _TAPS - 1) // _TAPS, out.shape[2]
     best = (3 * turns + y % 3) * stride
     for turn in range(turns):
@@ -145,13 +204,16 @@ def _respond(
             for group in range(groups):
                 first, last = columns * group // groups, columns * (group + 1) // groups
                 _weigh_columns(
-                    ring[mode], y % height, templates[mode, turn], first, last - first, width, partial
+                    ring[mode], y % height * pairs, weights[mode, turn], first, last - first, width, partial
                 )
                 for x in range(0, stride, LANES):
-                    total = simd.load(out, start + x, LANES) if mode or group else bias
-                    for tap in range(last - first):
+                    total = simd.load(partial, x + first, LANES)
+                    for tap in range(1, last - first):
                         total += simd.load(partial, tap * partial.shape[1] + x + first + tap, LANES)
-                    simd.store(out, start + x, total)
+                    before = simd.load(out, start + x, LANES) if mode or group else bias
+                    simd.store(
+                        out, start + x, simd.multiply_add(simd.convert(total, np.float32), unit, before)
+                    )
         for x in range(0, stride if turns > 1 else 0, LANES):
             value = simd.load(out, start + x, LANES)
             simd.store(out, best + x, simd.maximum(value, simd.load(out, best + x, LANES)) if turn else value)
@@ -159,57 +221,55 @@ def _respond(
 
 @kernel(allocates=False)
 def _weigh_columns(
-    ring: Floats, slot: int, template: Floats, first: int, taps: int, width: int, out: Floats
+    ring: Array, top: int, weights: Array, first: int, taps: int, width: int, out: Array
 ) -> None:
     """Run `_weigh_taps` with a constant number of taps, so that its loop is compiled without branches."""
-    if taps == 7 and _TAPS >= 7:
-        _weigh_taps(ring, slot, template, first, 7, width, out)
-    elif taps == 6 and _TAPS >= 6:
-        _weigh_taps(ring, slot, template, first, 6, width, out)
-    elif taps == 5 and _TAPS >= 5:
-        _weigh_taps(ring, slot, template, first, 5, width, out)
+    if taps == 7 and _TAPS == 7:
+        _weigh_taps(ring, top, weights, first, 7, width, out)
+    elif taps == 6:
+        _weigh_taps(ring, top, weights, first, 6, width, out)
+    elif taps == 5:
+        _weigh_taps(ring, top, weights, first, 5, width, out)
     elif taps == 4:
-        _weigh_taps(ring, slot, template, first, 4, width, out)
-    elif taps == 3 or _TAPS > 4:
-        _weigh_taps(ring, slot, template, first, 3, width, out)
+        _weigh_taps(ring, top, weights, first, 4, width, out)
     else:
-        _weigh_taps(ring, slot, template, first, 2, width, out)
+        _weigh_taps(ring, top, weights, first, 3, width, out)
 
 
 @kernel(inline=True, allocates=False)
-def _weigh_taps(
-    ring: Floats, slot: int, template: Floats, first: int, taps: int, width: int, out: Floats
-) -> None:
-    """Two to seven template columns against every column of cells: a load feeds them all."""
-    (lines, stride), columns, top = ring.shape, template.shape[2], slot * CHANNELS
-    zeros = simd.splat(np.float32(0), _PAIR), simd.splat(np.float32(0), REGISTER_LANES)
-    for x in range(0, width, _BLOCK * REGISTER_LANES):
+def _weigh_taps(ring: Array, top: int, weights: Array, first: int, taps: int, width: int, out: Array) -> None:
+    """Three to seven template columns against every column of cells: a load feeds them all."""
+    (lines, stride), columns = ring.shape, weights.shape[2]
+    nothing = simd.reinterpret(simd.splat(np.uint32(0), REGISTER_LANES), np.int16)
+    zeros = simd.products(nothing, nothing), simd.products(nothing, nothing)
+    for x in range(0, width, 2 * REGISTER_LANES):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = zeros
         at = first
         for start, stop in ((top, lines), (0, top)):  # the ring holds the newest row in place of the oldest
             for line in range(start, stop):
-                place = line * stride + x
-                cells = simd.load(ring, place, _PAIR), simd.load(ring, place + _PAIR, REGISTER_LANES)
-                s0 = _added(s0, cells, template, at)
-                s1 = _added(s1, cells, template, at + 1)
-                s2 = _added(s2, cells, template, at + 2) if taps > 2 else s2
-                s3 = _added(s3, cells, template, at + 3) if taps > 3 else s3
-                s4 = _added(s4, cells, template, at + 4) if taps > 4 else s4
-                s5 = _added(s5, cells, template, at + 5) if taps > 5 else s5
-                s6 = _added(s6, cells, template, at + 6) if taps > 6 else s6
+                cells = _halves(ring, line * stride + x), _halves(ring, line * stride + x + REGISTER_LANES)
+                s0 = _added(s0, cells, weights, at)
+                s1 = _added(s1, cells, weights, at + 1)
+                s2 = _added(s2, cells, weights, at + 2)
+                s3 = _added(s3, cells, weights, at + 3) if taps > 3 else s3
+                s4 = _added(s4, cells, weights, at + 4) if taps > 4 else s4
+                s5 = _added(s5, cells, weights, at + 5) if taps > 5 else s5
+                s6 = _added(s6, cells, weights, at + 6) if taps > 6 else s6
                 at += columns
         for tap, sums in enumerate((s0, s1, s2, s3, s4, s5, s6)):
             if tap < taps:
-                simd.store(out, tap * stride + x, sums[0])
-                if _BLOCK == 3:  # otherwise LLVM drops the third register altogether
-                    simd.store(out, tap * stride + x + _PAIR, sums[1])
+                simd.store(out, tap * stride + x, simd.join(simd.pair_sums(sums[0]), simd.pair_sums(sums[1])))
 
 
 @kernel(inline=True, allocates=False)
-def _added(sums: Any, cells: Any, template: Floats, at: int) -> Any:
-    """A pair of registers and a third. As one vector of three, LLVM would multiply them lane by lane."""
-    weight = simd.item(template, at)
-    return simd.multiply_add(cells[0], weight, sums[0]), simd.multiply_add(cells[1], weight, sums[1])
+def _halves(ring: Array, at: int) -> Any:
+    return simd.reinterpret(simd.load(ring, at, REGISTER_LANES), np.int16)
+
+
+@kernel(inline=True, allocates=False)
+def _added(sums: Any, cells: Any, weights: Array, at: int) -> Any:
+    pair = simd.reinterpret(simd.splat(simd.item(weights, at), REGISTER_LANES), np.int16)
+    return sums[0] + simd.products(cells[0], pair), sums[1] + simd.products(cells[1], pair)
 
 
 @kernel(allocates=False)
@@ -231,20 +291,134 @@ def _local_maxima(responses: Floats, y: int, width: int, floor: float, found: Fl
         lanes = simd.bits(peaks) & ((1 << min(width - 1 - start, LANES)) - 1)
         while lanes:
             x, lanes = start + trailing_zeros(lanes), lanes & (lanes - 1)
-            score, turn = best[own, x], max(last - 1, 0)
-            shift_x, rise_x = _vertex(best[own, x - 1], score, best[own, x + 1])
-            shift_y, rise_y = _vertex(best[above, x], score, best[below, x])
-            while turn and responses[turn, own, x] != score:
+            turn = max(last - 1, 0)
+            while turn and responses[turn, own, x] != best[own, x]:
                 turn -= 1
-            found[total, 0], found[total, 1] = x + shift_x, y + shift_y
-            found[total, 2], found[total, 3] = score + (rise_x + rise_y) / 2, turn
+            cross = best[own, x], best[own, x - 1], best[own, x + 1], best[above, x], best[below, x]
+            found[total, 6], found[total, 7] = x, y
+            _note_peak(found[total], cross, turn)
             total += 1
     return total
+
+
+@kernel
+def _refine(
+    places: Array,
+    shared: Array,
+    colors: Array,
+    typicality: Floats,
+    templates: Floats,
+    biases: Floats,
+    peaks: Floats,
+) -> None:
+    """Copy each peak's window with a cell around it, so that a response is one long dot product."""
+    modes, turns, height, _, columns = templates.shape
+    pitch, line = columns + 2, CHANNELS * (columns + 2)
+    length = (height * line + LANES - 1) // LANES * LANES
+    padded = np.zeros((turns, modes, length), np.float32)
+    for mode in range(modes):
+        for turn in range(turns):
+            for row in range(height * CHANNELS):
+                for column in range(columns):
+                    padded[turn, mode, row * pitch + column] = templates[
+                        mode, turn, row // CHANNELS, row % CHANNELS, column
+                    ]
+    patch = np.zeros((modes, length + 2 * line + LANES), np.float32)
+    for index in range(len(peaks)):
+        peak = peaks[index]
+        for place in range(len(places)):
+            if places[place, 4] == peak[4]:
+                start, stride, x, y = places[place, 0], places[place, 3], int(peak[6]), int(peak[7])
+                _copy_cells(
+                    shared,
+                    colors,
+                    typicality,
+                    start + (y - 1) * stride,
+                    x - 1,
+                    stride,
+                    height + 2,
+                    pitch,
+                    patch,
+                )
+                cross, turn = _best_responses(patch, line, padded, biases)
+                peak[5] -= peak[2]
+                _note_peak(peak, cross, turn)
+                peak[5] += peak[2]
+
+
+@kernel(allocates=False)
+def _copy_cells(
+    shared: Array,
+    colors: Array,
+    typicality: Floats,
+    at: int,
+    x: int,
+    stride: int,
+    rows: int,
+    pitch: int,
+    out: Floats,
+) -> None:
+    for mode in range(len(out)):
+        for row in range(rows):
+            start, goal = at + row * stride, mode * out.shape[1] + row * CHANNELS * pitch
+            for channel in range(SHARED):
+                for column in range(0, pitch, LANES):
+                    values = _bytes(
+                        shared, mode * shared.shape[1] + SHARED * start + channel * stride + x + column
+                    )
+                    simd.store(out, goal + channel * pitch + column, simd.convert(values, np.float32))
+            for column in range(pitch):
+                color = colors[mode, start + x + column]
+                out[mode, (row * CHANNELS + SHARED) * pitch + column] = typicality[mode, color] * np.float32(
+                    UNIT
+                )
+
+
+@kernel(allocates=False)
+def _best_responses(patch: Floats, line: int, templates: Floats, biases: Floats) -> Any:
+    """The best template's response in the middle, left, right, above and below, and the middle's template."""
+    turns, modes, length = templates.shape
+    best, chosen = (_LOWEST, _LOWEST, _LOWEST, _LOWEST, _LOWEST), 0
+    for turn in range(turns):
+        middle = left = right = above = below = simd.splat(np.float32(0), LANES)
+        for mode in range(modes):
+            for at in range(0, length, LANES):
+                weights, start = (
+                    simd.load(templates, (turn * modes + mode) * length + at, LANES),
+                    mode * patch.shape[1] + at,
+                )
+                middle = simd.multiply_add(simd.load(patch, start + line + 1, LANES), weights, middle)
+                left = simd.multiply_add(simd.load(patch, start + line, LANES), weights, left)
+                right = simd.multiply_add(simd.load(patch, start + line + 2, LANES), weights, right)
+                above = simd.multiply_add(simd.load(patch, start + 1, LANES), weights, above)
+                below = simd.multiply_add(simd.load(patch, start + 2 * line + 1, LANES), weights, below)
+        bias = biases[turn]
+        chosen = turn if simd.total(middle) + bias >= best[0] else chosen
+        best = (
+            max(best[0], simd.total(middle) + bias),
+            max(best[1], simd.total(left) + bias),
+            max(best[2], simd.total(right) + bias),
+            max(best[3], simd.total(above) + bias),
+            max(best[4], simd.total(below) + bias),
+        )
+    return best, chosen
+
+
+@kernel(inline=True, allocates=False)
+def _note_peak(peak: Floats, cross: Any, turn: int) -> None:
+    score, left, right, above, below = cross
+    (shift_x, rise_x), (shift_y, rise_y) = _vertex(left, score, right), _vertex(above, score, below)
+    peak[0], peak[1], peak[2], peak[3] = (
+        peak[6] + shift_x,
+        peak[7] + shift_y,
+        score + (rise_x + rise_y) / 2,
+        turn,
+    )
 
 
 @kernel(inline=True)
 def _vertex(before: float, value: float, after: float) -> tuple[float, float]:
     """How far the top of the parabola through three values lies from the middle one, and twice its rise."""
     slope = (after - before) / 2
-    shift = slope / ((value - after) + (value - before) + 1e-9)
+    shift = min(max(slope / (max((value - after) + (value - before), 0) + 1e-9), -0.5), 0.5)
     return shift, shift * slope

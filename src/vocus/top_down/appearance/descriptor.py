@@ -12,8 +12,8 @@ from vocus.imaging.patches import sample_patches
 from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
-from vocus.kernels.simd import LANES
-from vocus.top_down.appearance.colors import opponents
+from vocus.kernels.simd import LANES, REGISTER_LANES
+from vocus.top_down.appearance.colors import bin_of, opponents
 
 GRID = 8
 DIRECTIONS = 12  # of the gray gradient, with its sign
@@ -48,23 +48,27 @@ def _per_pose(octaves: Octaves, poses: Floats, typicality: Floats, weights: Floa
     out = np.empty((-(-len(poses) // LANES), len(weights) or LENGTH, LANES), np.float32)
     for start in range(0, len(poses), _CHUNK):
         patches = sample_patches(octaves, poses[start : start + _CHUNK], (SPAN, SPAN), (_SIDE, _SIDE))
-        _describe(patches, typicality, weights, out[start // LANES :])
+        _describe(patches, octaves.is_gray, typicality, weights, out[start // LANES :])
     return out.transpose(0, 2, 1).reshape(-1, out.shape[1])[: len(poses)]
 
 
 @kernel
-def _describe(patches: Array, typicality: Floats, weights: Floats, out: Floats) -> None:
+def _describe(patches: Array, is_gray: bool, typicality: Floats, weights: Floats, out: Floats) -> None:
     """Blocks are pooled into cells row by row, so that all but the cells stay in the first cache."""
-    colors, blocks = np.empty((_HALF * _HALF, 3, LANES), np.float32), np.empty((_HALF, _BLOCK), np.float32)
+    colors, blocks = np.empty((_HALF * _HALF, 3, LANES), np.float32), np.zeros((_HALF, _BLOCK), np.float32)
     narrow, cells = np.empty((4, GRID, _BLOCK), np.float32), np.empty((GRID, GRID, _BLOCK), np.float32)
     features = np.empty((_ROW, LANES), np.float32)
     for batch in range(len(patches)):
         start = batch * _SIDE * _SIDE
-        _mean_colors(patches, start, typicality, colors)
+        _mean_colors(patches, start, is_gray, typicality, colors)
         for y in range(_HALF):
             for x in range(_HALF):
-                _sum_block(patches, _corner(start, y, x), blocks, x * _SUMS)
-                _color_edges(colors, y, x, blocks)
+                for lane in range(0, LANES, REGISTER_LANES):  # wider vectors would spill
+                    _sum_block(patches, _corner(start, y, x) * LANES + lane, blocks, x * _BLOCK + lane)
+                for index in range(3):
+                    _put(blocks, x * _SUMS + _A + index, _get(colors, 3 * (y * _HALF + x) + index))
+                if not is_gray:
+                    _color_edges(colors, y, x, blocks)
             for x in range(GRID):
                 _pool(blocks, _HALF, x, _SUMS, narrow, y % 4 * GRID + x)
             if (y > 0 and y % 2 == 0) or y == _HALF - 1:
@@ -89,7 +93,7 @@ def _corner(start: int, y: int, x: int) -> int:
 
 
 @kernel(allocates=False)
-def _mean_colors(patches: Array, start: int, typicality: Floats, out: Floats) -> None:
+def _mean_colors(patches: Array, start: int, is_gray: bool, typicality: Floats, out: Floats) -> None:
     """Each block's two opponent colors and their typicality."""
     for block in range(_HALF * _HALF):
         corner = _corner(start, block // _HALF, block % _HALF)
@@ -97,7 +101,13 @@ def _mean_colors(patches: Array, start: int, typicality: Floats, out: Floats) ->
         for offset in (0, 1, _SIDE, _SIDE + 1):
             red_blue += _get(patches, corner + offset) & 0xFF00FF
             green += _get(patches, corner + offset) & 0xFF00
-        a, b, bins = opponents(_quarter(red_blue & 0xFFFF), _quarter(green >> 8), _quarter(red_blue >> 16))
+        if is_gray:
+            a = b = simd.splat(np.float32(0), LANES)
+            bins = bin_of(_quarter(green >> 8), a, b)
+        else:
+            a, b, bins = opponents(
+                _quarter(red_blue & 0xFFFF), _quarter(green >> 8), _quarter(red_blue >> 16)
+            )
         _put(out, 3 * block, a)
         _put(out, 3 * block + 1, b)
         _put(out, 3 * block + 2, simd.gather(typicality, bins))
@@ -109,11 +119,15 @@ def _quarter(sums: Any) -> Any:
 
 
 @kernel(inline=True, allocates=False)
+def _gray(patches: Array, at: int) -> Any:
+    return component(simd.load(patches, at, REGISTER_LANES), GRAY)
+
+
+@kernel(inline=True, allocates=False)
 def _slopes(patches: Array, at: int) -> tuple[Any, Any, Any, Any, Any]:
     """The gray gradient, its length, the Laplacian and the gray itself."""
-    gray = component(_get(patches, at), GRAY)
-    left, right = component(_get(patches, at - 1), GRAY), component(_get(patches, at + 1), GRAY)
-    up, down = component(_get(patches, at - _SIDE), GRAY), component(_get(patches, at + _SIDE), GRAY)
+    gray, left, right = _gray(patches, at), _gray(patches, at - LANES), _gray(patches, at + LANES)
+    up, down = _gray(patches, at - _SIDE * LANES), _gray(patches, at + _SIDE * LANES)
     across, along = right - left, down - up
     length = simd.sqrt(simd.multiply_add(across, across, along * along))
     return across, along, length, gray * 4 - left - right - up - down, gray
@@ -130,37 +144,40 @@ def _toward(across: Any, along: Any, direction: int) -> Any:
 
 @kernel(allocates=False)
 def _sum_block(patches: Array, corner: int, out: Floats, at: int) -> None:
-    below = corner + _SIDE
+    """One register of boxes. `corner` and `at` count single values, not vectors."""
+    below = corner + _SIDE * LANES
     four = (
         _slopes(patches, corner),
-        _slopes(patches, corner + 1),
+        _slopes(patches, corner + LANES),
         _slopes(patches, below),
-        _slopes(patches, below + 1),
+        _slopes(patches, below + LANES),
     )
-    zero = simd.splat(np.float32(-0.0), LANES)  # adding this zero changes nothing, so LLVM leaves it out
+    zero = simd.splat(
+        np.float32(-0.0), REGISTER_LANES
+    )  # adding this zero changes nothing, so LLVM leaves it out
     for direction in range(DIRECTIONS // 2):
         forward = backward = zero
         for across, along, length, _, _ in four:  # a share falls to 0 at the next direction
             share, floor = _toward(across, along, direction), length * _COS
             forward += simd.maximum(share - floor, 0)
             backward -= simd.minimum(share + floor, 0)
-        _put(out, at + direction, forward)
-        _put(out, at + direction + DIRECTIONS // 2, backward)
+        simd.store(out, at + direction * LANES, forward)
+        simd.store(out, at + (direction + DIRECTIONS // 2) * LANES, backward)
     energy = bright = dark = light = zero
     for _, _, length, ridge, gray in four:
         energy += length
         bright += simd.maximum(ridge, 0)
         dark -= simd.minimum(ridge, 0)
         light += gray
-    _put(out, at + _ENERGY, energy * 0.25)
-    _put(out, at + _BRIGHT, bright * 0.25)
-    _put(out, at + _DARK, dark * 0.25)
-    _put(out, at + _LIGHT, light * 0.25)
+    simd.store(out, at + _ENERGY * LANES, energy * 0.25)
+    simd.store(out, at + _BRIGHT * LANES, bright * 0.25)
+    simd.store(out, at + _DARK * LANES, dark * 0.25)
+    simd.store(out, at + _LIGHT * LANES, light * 0.25)
 
 
 @kernel(allocates=False)
 def _color_edges(colors: Floats, y: int, x: int, out: Floats) -> None:
-    """A block's color, and the strength of its change along four orientations, beyond the mean over them."""
+    """The strength of a block's change of color along four orientations, beyond the mean over them."""
     own = 3 * (y * _HALF + x)
     left, right = own - 3 * (x > 0), own + 3 * (x < _HALF - 1)
     up, down = own - 3 * _HALF * (y > 0), own + 3 * _HALF * (y < _HALF - 1)
@@ -171,8 +188,6 @@ def _color_edges(colors: Floats, y: int, x: int, out: Floats) -> None:
     floor = simd.sqrt(mean)
     for index, power in enumerate((xx, mean + xy, yy, mean - xy)):
         _put(out, x * _SUMS + _COLOR_EDGES + index, simd.maximum(simd.sqrt(simd.absolute(power)) - floor, 0))
-    for index in range(3):
-        _put(out, x * _SUMS + _A + index, _get(colors, own + index))
 
 
 @kernel(inline=True, allocates=False)

@@ -15,7 +15,7 @@ from vocus.imaging.octaves import FINEST, shrinkage
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 from vocus.top_down.appearance.channels import CELL, MARGIN, Channels, Runs
-from vocus.top_down.appearance.correlation import peaks_of
+from vocus.top_down.appearance.correlation import peaks_of, refine
 from vocus.top_down.appearance.poses import boxes_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation, Sizes
@@ -111,16 +111,6 @@ class Proposer(NamedTuple):
             return Proposals(np.empty((0, 5), np.float32), np.empty(0, np.float32), np.empty((0, 3), np.intp))
         cells = pyramids.shape[0] * pyramids.shape[1] / (shrinkage(min(bonuses)) * CELL) ** 2
         count = int(count * max(cells / _USUAL_CELLS, 1) ** 0.5)
-        rows = self._peaks(pyramids, expected, bonuses, 2 * count)  # about half repeat each other
-        poses = self._poses(rows)
-        kept = suppress(boxes_of(poses), rows[:, 5], 0.5, NEVER)[:count]
-        rows = rows.take(kept, 0)
-        return Proposals(poses.take(kept, 0), rows[:, 2], np.rint(rows.take((0, 1, 4), 1)).astype(np.intp))
-
-    def _peaks(
-        self, pyramids: Pyramids, expected: Expectation, bonuses: Mapping[int, float], count: int
-    ) -> Floats:
-        """The best `count` rows of x y score template level rank."""
         groups: dict[Channels, dict[int, float]] = defaultdict(dict)
         if expected.meters is None:
             for channels, level in zip(pyramids.channels(list(bonuses)), bonuses, strict=True):
@@ -128,6 +118,22 @@ class Proposer(NamedTuple):
         else:
             runs = self.window.runs(pyramids, list(bonuses), expected.meters[0])
             groups[Channels(pyramids.octaves, list(bonuses), runs)] = dict(bonuses)
+        rows = self._peaks(pyramids, expected, groups, 2 * count)  # about half repeat each other
+        for channels in groups:
+            refine(channels, *self[1:], rows)
+        poses = self._poses(rows)
+        kept = suppress(boxes_of(poses), rows[:, 5], 0.5, NEVER)[:count]
+        rows = rows.take(kept, 0)
+        return Proposals(poses.take(kept, 0), rows[:, 2], rows.take((6, 7, 4), 1).astype(np.intp))
+
+    def _peaks(
+        self,
+        pyramids: Pyramids,
+        expected: Expectation,
+        groups: Mapping[Channels, Mapping[int, float]],
+        count: int,
+    ) -> Floats:
+        """The best `count` rows of `peaks_of`, from these levels with their bonuses."""
         filtered = pyramids.mask is not None or expected.meters is not None
         parts = [peaks_of(*group, *self[1:], None if filtered else count) for group in groups.items()]
         rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
