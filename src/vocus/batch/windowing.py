@@ -14,7 +14,7 @@ import numpy as np
 from vocus.core.boxes import centers
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
-from vocus.core.suppression import suppressors
+from vocus.core.suppression import suppress
 from vocus.core.tiling import tile_grid
 from vocus.finding.finder import Finder
 from vocus.finding.scenes import check_proportions, prepared
@@ -66,12 +66,12 @@ class Windowing:
         counts = Counter[tuple[str, ...]]()
         for target, how in zip(finder.targets, finder.searches, strict=True):
             counts[target.labels if target else ("",)] += how.count
-        order, left, kept = np.argsort(-found.score, kind="stable"), np.ones(len(found), np.bool_), []
+        left, kept = np.ones(len(found), np.bool_), []
         for labels, count in counts.items():
-            rows = order[(np.isin(found.label, labels) & left)[order]]
+            rows = np.flatnonzero(np.isin(found.label, labels) & left)
             left[rows] = False
-            is_first = suppressors(found.xyxy[rows], 0.3, 0.7, windows[rows]) == np.arange(len(rows))
-            kept.append(rows[is_first][: min(count, len(rows))])
+            firsts = suppress(found.xyxy[rows], found.score[rows], groups=windows[rows])
+            kept.append(rows[firsts[: min(count, len(rows))]])
         return found[np.concatenate(kept)]
 
 

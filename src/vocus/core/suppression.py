@@ -18,14 +18,17 @@ NEVER = 2.0  # as `cover`: no two boxes share twice the area of one
 _ROW_STEP = 40503  # odd and large, so that rows spread evenly over the buckets
 
 
-def suppress(boxes: Boxes, scores: Array, overlap: float = 0.3, cover: float = 0.7) -> Array:
+def suppress(
+    boxes: Boxes, scores: Array, overlap: float = 0.3, cover: float = 0.7, groups: Array | None = None
+) -> Array:
     """The indices, best first, of the boxes that repeat no better box that was kept.
 
     One box repeats another if their IoU passes `overlap`, or if they share more than `cover` of the
-    smaller one's area, as a part does with its whole.
+    smaller one's area, as a part does with its whole. Boxes with the same number in `groups` never do.
     """
     order = (-scores).argsort(kind="stable")
-    return order.take(_kept_and_owners(boxes.take(order, 0), overlap, cover, None, False)[0])
+    groups = None if groups is None else groups.take(order)
+    return order.take(_kept_and_owners(boxes.take(order, 0), overlap, cover, groups, False)[0])
 
 
 def suppressors(boxes: Boxes, overlap: float, cover: float | Array, groups: Array | None = None) -> Array:

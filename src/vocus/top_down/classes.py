@@ -17,7 +17,7 @@ from vocus.core.boxes import contains
 from vocus.core.examples import Example
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene, as_scene
-from vocus.core.suppression import suppressors
+from vocus.core.suppression import suppress
 from vocus.errors import InputError
 from vocus.kernels.arrays import Array, Boxes, Pixels
 from vocus.top_down.appearance.model import Appearance
@@ -90,9 +90,8 @@ class PerClass(Method, frozen=True, tag="per-class"):
             parts.append(member.find(scene, own, [label]))
             parts[-1].score[:] *= scale
         found = Regions.concatenate(parts)
-        order = np.argsort(-found.score, kind="stable")
-        classes = np.arange(len(parts)).repeat([len(part) for part in parts])[order]
-        return found[order[suppressors(found.xyxy[order], *_SAME_OBJECT, classes) == np.arange(len(order))]]
+        classes = np.arange(len(parts)).repeat([len(part) for part in parts])
+        return found[suppress(found.xyxy, found.score, *_SAME_OBJECT, classes)]
 
     def reduction(self, shape: tuple[int, int]) -> int:
         """What all members allow."""

@@ -34,5 +34,8 @@ def find_in_parts(
         inside = (own[1] - margin / 4 < poses[:, 1]) & (poses[:, 1] < own[3] + margin / 4)
         parts.append((poses[inside], scores[inside]))
     poses, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
-    kept = suppress(boxes_of(poses), scores)
+    # Objects that touch, and that one part has told apart, both stay.
+    kept = suppress(
+        boxes_of(poses), scores, groups=np.arange(len(parts)).repeat([len(own) for _, own in parts])
+    )
     return poses[kept], scores[kept]

@@ -35,6 +35,7 @@ _PIXELS = 200_000  # in a pyramid, unless a large image's objects need more
 _STEP = 1.5  # between its levels
 _REACH = 1.23  # a level finds sizes within this factor of its own
 _MOST_SCALE = 0.7  # of such an image; finer levels would cost too much
+_FIXED_SCALE = 0.6  # of one of such an image's levels
 _SPREAD = 0.4  # the distance between taps, as a share of the anchor's side
 _STRETCHING = 0.7  # how far levels are stretched toward making the anchor square
 _TILE = 1024
@@ -98,9 +99,11 @@ class Anchor(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         affordable = max(usual, min(self.size / expected.usual[0], _MOST_SCALE))
         finest = min(affordable, _REACH * self.size / expected.least)
         coarsest = self.size / min(expected.most, 1.1 * math.sqrt(shape[0] * shape[1])) / _REACH
-        first = math.ceil(math.log(usual / finest, _STEP) - 1e-9)
-        levels = range(first, max(math.floor(math.log(usual / coarsest, _STEP)), first) + 1)
-        return [tile for level in levels for tile in _tiles(self, shape, level)]
+        # Where the objects decide the scale, a part of the image gets the same levels as the whole.
+        base = _FIXED_SCALE if finest >= _STEP * usual else usual
+        first = math.ceil(math.log(base / finest, _STEP) - 1e-9)
+        levels = range(first, max(math.floor(math.log(base / coarsest, _STEP)), first) + 1)
+        return [tile for level in levels for tile in _tiles(self, shape, base / _STEP**level)]
 
 
 class DenseHead(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -141,9 +144,9 @@ def usual_scale(shape: tuple[int, int]) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _tiles(anchor: Anchor, shape: tuple[int, int], level: int) -> list[LevelTile]:
+def _tiles(anchor: Anchor, shape: tuple[int, int], scale: float) -> list[LevelTile]:
     """A level's tiles. Their sides are multiples of 16 pixels, which is how the input is sampled."""
-    size, scale, tiles = np.array(shape[::-1]), usual_scale(shape) / _STEP**level, []
+    size, tiles = np.array(shape[::-1]), []
     width, height = np.maximum(np.round(size * scale / anchor.stretch / 16), 1).astype(int).tolist()
     grid = tile_grid((height, width), (_TILE // 16,) * 2, int(2 * MOST_ANCHOR) // 16)
     for tile, own in zip(*grid, strict=True):

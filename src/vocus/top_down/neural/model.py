@@ -166,9 +166,7 @@ class Neural(Method, frozen=True, tag="neural"):
         )
         # A large image gets more looks if it has room for more objects, and a tracker's small window fewer.
         room = max(pixels / expected.least**2, FEWEST)
-        looks = _LOOKS[self.crops.cropping.side] * math.sqrt(
-            max(min(pixels / _USUAL_PIXELS, room / _USUAL_ROOM), 1)
-        )
+        looks = _LOOKS[self.crops.cropping.side] * max(min(pixels / _USUAL_PIXELS, room / _USUAL_ROOM), 1)
         proposals = in_turns(
             [one.above(_WEAK_TEMPLATE) for one in cued], dense, easy=bool(self.sure) or dense is None
         )

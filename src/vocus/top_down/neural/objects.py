@@ -21,6 +21,7 @@ _SUPPORT = 0.2  # how much it adds that several looks agree on a box
 _HIGHEST = 1.95  # score, since exact copies come first
 _DOUBT = 0.65  # the share of its score that a doubtful box keeps
 _PROMISING = 0.8  # of the threshold
+_SETTLED = 2.0  # thresholds; an object that scores less may owe that to a poor box, and is looked at again
 _CROWDED = 6  # looks, of which at least one brings a new object
 _GROWTH = 2  # further looks for each new object
 _PLENTY = 24  # objects beyond those that are wanted, among which the best may be
@@ -86,7 +87,8 @@ def examine(
         new, found = len(promising) - found, len(promising)
         if new < max(size / _CROWDED, 2) or found >= wanted + _PLENTY:
             return objects
-        proposals = proposals.part(~overlap_any(proposals.boxes, promising, _SAME_OBJECT))
+        settled = objects.boxes[objects.scores >= _SETTLED * min_score]
+        proposals = proposals.part(~overlap_any(proposals.boxes, settled, _SAME_OBJECT))
         size = max(_GROWTH * new, found // 2)  # ever larger rounds keep the time linear
         if not len(proposals.boxes):
             return objects
