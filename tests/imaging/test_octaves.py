@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vocus.imaging import octaves as module
-from vocus.imaging.octaves import Octaves, rows_of, shrinkage
+from vocus.imaging.octaves import Octaves, rows_of, shape_at, shrinkage
 from vocus.kernels.arrays import frozen
 
 
@@ -13,7 +13,7 @@ def unpacked(octaves, level):
     buffer, (start, height, width, stride) = rows_of(
         octaves.buffer, octaves.table, octaves.first, level, 0, 999
     )
-    assert (height, width) == octaves.shape_at(level)
+    assert (height, width) == shape_at(octaves.layouts, octaves.first, level)
     rows = buffer[start + stride * np.arange(height)[:, None] + np.arange(width)]
     return rows[..., None].view(np.uint8).astype(int)
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from vocus.kernels.arrays import Array, Floats, frozen
+from vocus.kernels.jit import kernel
 
 Size = tuple[int, int]  # width, height
 
@@ -44,17 +45,25 @@ def scales_for(
 def levels_at(window: Size, shape: tuple[int, ...], scales: Floats) -> Array:
     """A `LEVEL` for each scale."""
     levels = np.zeros(len(scales), LEVEL)
-    levels["scale"] = scales = np.asarray(scales, np.float32)
-    levels["width"], levels["height"] = (np.rint(np.float32(side) / scales) for side in shape[1::-1])
-    levels["box_width"], levels["box_height"] = (np.rint(np.float32(side) * scales) for side in window)
-    levels["step"] = step = np.where(scales < 2, 2, 1)
-    across = np.maximum(levels["width"] - window[0] + 1, 0)
-    down = np.maximum(levels["height"] - window[1] + 1, 0)
-    # OpenCV deals rows out to as many stripes as the first level has 32 columns, and can miss the last.
-    stripes = max(-(-int(across[:1].sum()) // 32), 1)
-    down = np.minimum(down, stripes * step * np.maximum(-(-(down // step) // stripes), 1))
-    levels["columns"], levels["rows"] = -(-across // step), -(-down // step)
+    levels["scale"] = scales
+    _fill_levels(*window, shape[1], shape[0], levels)
     return frozen(levels)
+
+
+@kernel(brief=True, allocates=False)
+def _fill_levels(window_width: int, window_height: int, width: int, height: int, levels: Array) -> None:
+    stripes = 0
+    for level in levels:
+        level.width = np.rint(np.float32(width) / level.scale)
+        level.height = np.rint(np.float32(height) / level.scale)
+        level.box_width = np.rint(np.float32(window_width) * level.scale)
+        level.box_height = np.rint(np.float32(window_height) * level.scale)
+        level.step = step = 2 if level.scale < 2 else 1
+        across, down = max(level.width - window_width + 1, 0), max(level.height - window_height + 1, 0)
+        # OpenCV deals rows out to as many stripes as the first level has 32 columns, and can miss the last.
+        stripes = stripes or max(-(-across // 32), 1)
+        down = min(down, stripes * step * max(-(-(down // step) // stripes), 1))
+        level.columns, level.rows = -(-across // step), -(-down // step)
 
 
 @lru_cache(maxsize=64)

@@ -48,10 +48,6 @@ class Octaves:
         self.buffer = room[-room.ctypes.data // 4 % LANES :]
         self._fill(pixels)
 
-    def shape_at(self, level: int) -> tuple[int, int]:
-        """The height and width of the image reduced by `shrinkage(level)`."""
-        return shape_at(self.layouts, self.first, level)
-
     @property
     def levels(self) -> range:
         """The levels that `rows_of` can give. Those below 0 enlarge the image."""

@@ -28,39 +28,17 @@ def train_one_mode(
     backgrounds: Iterable[Any] = (),
     mode: str | None = None,
     edges: bool | float = False,
-    stages: int | None = None,
-    depth: int = 2,
-    hit_rate: float = 0.995,
-    false_alarm: float = 0.25,
     positives: int | None = None,
     negatives: int | None = None,
-    max_trees: int = 150,
-    features: int = 1000,
-    tilted: bool = True,
-    jitter: float = 1.0,
-    mirror: bool = True,
-    memory: float = 1024,
     label: str | None = None,
-    seed: int = 0,
     resume: Cascade | Iterable[Cascade] = (),
     on_stage: Callable[[StageReport], object] | None = None,
     on_note: Callable[[str], object] | None = None,
     progress: Progress = silent,
+    **chosen: Any,
 ) -> Cascade:
     """Train a cascade on one mode of the examples. `train_cascade` explains the arguments."""
-    settings = TrainingSettings(
-        stages=stages,
-        depth=depth,
-        hit_rate=hit_rate,
-        false_alarm=false_alarm,
-        max_trees=max_trees,
-        features=features,
-        tilted=bool(tilted),
-        jitter=jitter,
-        mirror=mirror,
-        memory=memory,
-        seed=seed,
-    )
+    settings = TrainingSettings(**chosen)
     note = on_note or (lambda _: None)
     unfinished = list(resume) if isinstance(resume, Iterable) else [resume]
     if not all(isinstance(cascade, Cascade) for cascade in unfinished):
@@ -69,7 +47,7 @@ def train_one_mode(
     boxes = np.vstack([example.boxes for example in inputs])
     window = options.choose_window(window, boxes)
     usable = _check_sizes(int(large_enough(boxes, window).sum()), window)
-    counts = options.choose_counts(positives, negatives, usable, window, memory)
+    counts = options.choose_counts(positives, negatives, usable, window, settings.memory)
     blank = Cascade(
         window,
         Stages(),
@@ -77,7 +55,7 @@ def train_one_mode(
         edge_threshold=options.edge_threshold(edges),
         mode=_choose_mode(mode, inputs[0]),
     )
-    room = memory * 2**20 - options.sample_bytes(sum(counts), window)
+    room = settings.memory * 2**20 - options.sample_bytes(sum(counts), window)
     photos, copies = read_photos(inputs, blank, copies_per_box(counts[0], usable), settings, room, progress)
     if left_out := len(boxes) - _check_sizes(len(copies), window):
         note(f"Left out {left_out} of {len(boxes)} boxes: under {LEAST_SIZE:.0%} of the window's size.")
@@ -89,7 +67,7 @@ def train_one_mode(
             on_stage(report)
     if trainer.ending:
         note(trainer.ending)
-        if stages is not None and on_note is None:
+        if settings.stages is not None and on_note is None:
             warnings.warn(trainer.ending, stacklevel=2)
     return trainer.cascade
 

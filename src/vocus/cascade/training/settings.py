@@ -24,17 +24,17 @@ _DERIVED_SIDES = (12, 24)  # of a square with the derived window's area
 class TrainingSettings:
     """How each stage is learned. `train_cascade` explains the fields."""
 
-    stages: int | None
-    depth: int
-    hit_rate: float
-    false_alarm: float
-    max_trees: int
-    features: int
-    tilted: bool
-    jitter: float
-    mirror: bool
-    memory: float
-    seed: int
+    stages: int | None = None
+    depth: int = 2
+    hit_rate: float = 0.995
+    false_alarm: float = 0.25
+    max_trees: int = 150
+    features: int = 1000
+    tilted: bool = True
+    jitter: float = 1.0
+    mirror: bool = True
+    memory: float = 1024
+    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.stages is not None:

@@ -13,7 +13,7 @@ from vocus.cascade.model import Cascade
 from vocus.cascade.sizes import sizes_in_meters, usual_range
 from vocus.cascade.training.modes import useful_modes
 from vocus.cascade.training.one_mode import train_one_mode
-from vocus.cascade.training.settings import usual_stages
+from vocus.cascade.training.settings import TrainingSettings, usual_stages
 from vocus.core.examples import Example, as_examples
 from vocus.core.progress import Progress, silent
 from vocus.core.scene import Scene, as_scene
@@ -34,7 +34,7 @@ def train_cascade(
     views: int | None = None,
     backgrounds: Iterable[Any] = (),
     stages: int | None = None,
-    false_alarm: float = 0.25,
+    false_alarm: float = TrainingSettings.false_alarm,
     seed: int = 0,
     on_note: Callable[[str], object] | None = None,
     progress: Progress = silent,

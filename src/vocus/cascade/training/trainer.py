@@ -61,7 +61,7 @@ class Trainer:
         self.cascade, self.ending = blank, ""
         self._objects, self._backgrounds = objects, Negatives(photos, blank.window, settings.seed)
         self._counts, self._settings, self._progress = counts, settings, progress
-        self._space = FeatureSpace(blank.window, settings.tilted)
+        self._space = FeatureSpace(blank.window, bool(settings.tilted))
 
     def run(self, unfinished: Sequence[Cascade], note: Callable[[str], object]) -> Iterator[StageReport]:
         """Report stage after stage. Those of a matching `unfinished` cascade are not learned again.

@@ -11,7 +11,6 @@ from vocus.cascade.levels import Size, levels_at
 from vocus.cascade.model import Cascade
 from vocus.cascade.scan import find_windows
 from vocus.cascade.tiles import EVERYWHERE
-from vocus.errors import InputError
 from vocus.imaging.bilinear import resize_part
 from vocus.imaging.gray import LazyGray
 from vocus.kernels.arrays import Array, Floats, Pixels, frozen
@@ -24,30 +23,27 @@ class Hits:
     """Passing windows as parallel arrays, ordered by scale, then tile, row and column.
 
     `x` and `y` are the window's corner in the image resized by 1 / `scale`. `score` is the last
-    stage's sum. `examined` counts the positions on the grid, passing or not.
+    stage's sum.
     """
 
     scale: Floats
     x: Array
     y: Array
     score: Array
-    examined: int
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, index: Any) -> Hits:
-        return Hits(self.scale[index], self.x[index], self.y[index], self.score[index], self.examined)
+        return Hits(self.scale[index], self.x[index], self.y[index], self.score[index])
 
 
-def scan(cascade: Cascade, gray: Pixels, scales: Floats, threads: int | None = 1) -> Hits:
+def scan(cascade: Cascade, gray: Pixels, scales: Floats) -> Hits:
     """Run all of a cascade's stages at the given scales, on (H, W) pixels that `to_gray` made."""
-    if gray.ndim != 2 or gray.dtype != np.uint8 or not np.all(np.asarray(scales) >= 1):
-        raise InputError("a scan takes uint8 (H, W) pixels, and scales of 1 or more.")
     levels = levels_at(cascade.window, gray.shape, scales)
-    rows = find_windows(cascade.program, LazyGray(gray), levels, EVERYWHERE, threads)
+    rows = find_windows(cascade.program, LazyGray(gray), levels, EVERYWHERE, 1)
     level, x, y = rows[:, :3].astype(np.int64).T
-    return Hits(levels["scale"][level], x, y, rows[:, 3], int((levels["columns"] * levels["rows"]).sum()))
+    return Hits(levels["scale"][level], x, y, rows[:, 3])
 
 
 def window_pixels(gray: Pixels, window: Size, hits: Hits) -> Pixels:
