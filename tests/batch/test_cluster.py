@@ -69,6 +69,22 @@ def test_a_file_that_kills_every_worker_is_skipped(cluster, photos, tmp_path, mo
     assert ["3.png" in str(error) for error in errors] == [True]
 
 
+def test_a_worker_that_loses_a_sequence_between_two_pages_loses_no_result(cluster, clip):
+    def shorten_pages(length):
+        from vocus.batch import spooling
+
+        spooling._PAGE = length
+
+    expected = list(vocus.track_all(clip, box=(40, 40, 70, 70)))
+    with distributed.Client(cluster, set_as_default=False) as client:
+        client.run(shorten_pages, 8)
+        results = vocus.track_all(clip, box=(40, 40, 70, 70), cluster=client)
+        first = [next(results) for _ in range(10)]
+        client.restart_workers(list(client.nthreads()))
+        client.run(shorten_pages, 8)
+        assert [*first, *results] == expected
+
+
 def test_the_model_is_sent_once(cluster, photos, monkeypatch):
     sent = []
     monkeypatch.setattr(

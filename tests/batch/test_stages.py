@@ -65,3 +65,26 @@ def test_a_resumed_run_equals_an_unbroken_one(sources, tmp_path, share):
     whole = write()
     (tmp_path / "out").write_bytes(whole[: int(share * len(whole))])
     assert write() == whole
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_more_sequences_than_spools_keep_their_results_apart(clip, tmp_path, fork, monkeypatch):
+    monkeypatch.setattr("vocus.batch.spooling._PAGE", 4)
+    parts = [
+        part._replace(stop=30 - 2 * number)
+        for number in range(12)
+        for part in Batch().plan(shutil.copy(clip, tmp_path / f"{number}.mp4"))
+    ]
+    alone, side_by_side = (
+        list(batch.results(vocus.Finder(), parts, running_checksum(), finds=False))
+        for batch in (Batch(threads=1), Batch(threads=2, fork=fork))
+    )
+    assert side_by_side == alone
+    assert len(alone) == sum(range(30, 6, -2))
+
+
+def test_a_temporary_folder_that_cannot_be_used_is_named(sources, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    batch = Batch(threads=2)
+    with pytest.raises(vocus.VocusError, match="Set TMPDIR"):
+        list(batch.results(vocus.Finder(), batch.plan(sources), running_checksum()))

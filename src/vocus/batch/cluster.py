@@ -6,7 +6,7 @@ import signal
 import uuid
 import warnings
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import count, groupby
@@ -16,6 +16,7 @@ from vocus.batch.job import Job
 from vocus.batch.ordered import Executor, Future, ordered_map
 from vocus.batch.parts import Failure, Outcome, Part, Task, bundles, ranges, sequences
 from vocus.batch.pictures import is_recording
+from vocus.batch.spooling import Spool
 from vocus.errors import InputError, VocusError, needs_extra
 
 with needs_extra("cluster", "running on a cluster"):
@@ -108,7 +109,7 @@ def _refusing_live(part: Part) -> Part:
 
 class _Cluster(Executor[Task, Iterable[Outcome]]):
     def __init__(self, client: Any, job: Job) -> None:
-        self._client, self._splits_tasks = client, job.stage is None
+        self._client, self._staged = client, job.stage is not None
         # As a task and not as scattered data, the job outlives the workers that hold it.
         self._job = client.submit(pickle.loads, cloudpickle.dumps(job), key=_new_key())
         self._submitted = count()
@@ -129,18 +130,39 @@ class _Cluster(Executor[Task, Iterable[Outcome]]):
 
     def result(self, item: Task, future: Future) -> Iterable[Outcome]:
         """If a task killed worker after worker, only the part to blame is skipped."""
+        if self._staged:
+            return self._unspooled(item, future)
         try:
             return list(future.result())
         except distributed.KilledWorker:  # Dask also blames the tasks that waited beside the culprit
-            pieces = [[part] for part in item] if self._splits_tasks else [item]
-            return [outcome for piece in pieces for outcome in self._retried(piece)]
+            return [outcome for part in item for outcome in self._retried([part])]
+
+    def _unspooled(self, task: Task, future: Future) -> Iterator[Outcome]:
+        """Fetch a sequence's outcomes page by page. If their worker dies, the sequence is done once more."""
+        number = 0
+        for again in (False, True):
+            future = self.submit(task) if again else future
+            error = future.exception()
+            if error and not isinstance(error, distributed.KilledWorker):
+                raise error
+            with suppress(OSError, LookupError):
+                while page := self._fetched(future, number):
+                    yield from page
+                    number += 1
+                return
+            future.cancel()
+        yield from _given_up(task)
+
+    def _fetched(self, spool: Future, number: int) -> list[Outcome]:
+        """Not by a task, which would wait behind the worker's next sequence."""
+        worker = self._client.who_has([spool])[spool.key][0]
+        return list(self._client.run(_page, spool.key, number, workers=[worker])[worker])
 
     def _retried(self, task: Task) -> list[Outcome]:
         try:
             return list(self.submit(task).result())
         except distributed.KilledWorker:
-            cause = "every worker that took it died. It may need more memory."
-            return [Failure(one.source.name, None, VocusError(f"{one.source.name}: {cause}")) for one in task]
+            return _given_up(task)
 
     def _threads(self) -> int:
         return max(1, int(sum(self._client.nthreads().values())))
@@ -150,5 +172,17 @@ def _new_key() -> str:
     return f"vocus-{uuid.uuid4().hex}"
 
 
-def _work(task: Task, job: Job) -> list[Outcome]:
-    return list(job.run(task, threads=1))
+def _given_up(task: Task) -> list[Outcome]:
+    cause = "every worker that took it died. It may need more memory."
+    return [Failure(one.source.name, None, VocusError(f"{one.source.name}: {cause}")) for one in task]
+
+
+def _work(task: Task, job: Job) -> Iterable[Outcome]:
+    """A whole sequence may have too many outcomes for memory."""
+    outcomes = job.run(task, threads=1)
+    return Spool(outcomes) if job.stage else list(outcomes)
+
+
+def _page(key: str, number: int, dask_worker: Any) -> list[Outcome]:
+    spool: Spool = dask_worker.data[key]
+    return spool.page(number)

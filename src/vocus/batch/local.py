@@ -12,12 +12,13 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import closing, contextmanager, nullcontext
-from itertools import chain, groupby, islice, takewhile
+from itertools import chain, cycle, groupby, islice, takewhile
 from typing import NamedTuple
 
 from vocus.batch.job import Job
 from vocus.batch.ordered import Executor, Future, ordered_map
 from vocus.batch.parts import Outcome, Part, bundles, is_huge, ranges, sequences
+from vocus.batch.spooling import Spool
 
 _FIRST_FILES = 16  # done before forking: they load the kernels for all, and a short batch needs no fork
 _BUNDLE_SECONDS = 0.03  # long beside a message between processes, short beside a user's patience
@@ -30,17 +31,20 @@ Outcomes = Generator[Outcome, None, None]
 class _Task(NamedTuple):
     parts: Iterable[Part]
     here: bool = False  # whether it stays in this process, which spreads its frames over threads
+    spool: int | None = None  # where its outcomes wait, if they may be too many for memory
 
 
 class _Worker(NamedTuple):
     job: Job
     stop: mmap.mmap  # one byte that forked processes share, and that no killed one can leave locked
+    spools: list[Spool]
 
-    def run(self, parts: list[Part]) -> tuple[list[Outcome], float]:
-        """The outcomes, and the seconds for each part."""
-        start = time.perf_counter()
+    def run(self, parts: list[Part], spool: int | None) -> tuple[list[Outcome], float]:
+        """The outcomes, unless they go to a spool, and the seconds for each part."""
+        start, done = time.perf_counter(), list[Outcome]()
+        keep = done.extend if spool is None else self.spools[spool].fill
         with closing(self.job.run(parts, threads=1)) as outcomes:
-            done = list(takewhile(lambda _: not self.stop[0], outcomes))
+            keep(takewhile(lambda _: not self.stop[0], outcomes))
         return done, (time.perf_counter() - start) / len(parts)
 
 
@@ -50,7 +54,7 @@ def run_locally(job: Job, parts: Iterable[Part], workers: int, *, fork: bool) ->
         yield from job.run(parts, workers)
         return
     cores = _Cores(job, workers, fork)
-    tasks = _sequence_tasks(parts) if job.stage else cores.file_tasks(parts)
+    tasks = cores.sequence_tasks(parts) if job.stage else cores.file_tasks(parts)
     with closing(ordered_map(cores, tasks)) as finished:
         for outcomes in finished:
             yield from outcomes
@@ -62,21 +66,23 @@ def is_only_thread() -> bool:
     return len(theirs) == 1 and not multiprocessing.current_process().daemon
 
 
-def _sequence_tasks(parts: Iterable[Part]) -> Iterator[_Task]:
-    """Sequences run side by side. A lone or live one stays here, and so gives its results as they come."""
-    waiting = sequences(parts)
-    first = list(islice(waiting, 2))
-    return (_Task(task, len(first) == 1 or task[0].source.live) for task in chain(first, waiting))
-
-
 class _Cores(Executor[_Task, Iterable[Outcome]]):
     def __init__(self, job: Job, workers: int, fork: bool) -> None:
         self._job, self._workers, self._fork = job, workers, fork
-        self._worker = _Worker(job, mmap.mmap(-1, 1))
+        self._worker = _Worker(job, mmap.mmap(-1, 1), [])
         self._pool: futures.Executor | None = None
         self._lifeline: tuple[int, ...] = ()  # a pipe: when its writing end closes, the processes end
         self._size = 1
         self.ahead = 2 * workers
+
+    def sequence_tasks(self, parts: Iterable[Part]) -> Iterator[_Task]:
+        """Sequences run side by side. A lone or live one stays here, and gives its results as they come."""
+        waiting, in_flight = sequences(parts), self.ahead + 1
+        first = list(islice(waiting, in_flight))
+        if len(first) > 1:
+            self._worker.spools.extend(Spool() for _ in first)  # before the fork, so that all share them
+        for task, spool in zip(chain(first, waiting), cycle(range(in_flight))):
+            yield _Task(task, len(first) == 1 or task[0].source.live, spool)
 
     def file_tasks(self, parts: Iterable[Part]) -> Iterator[_Task]:
         """Bundle image files and cut long videos. Everything else stays in this process."""
@@ -106,7 +112,8 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         try:
             with _interrupts_held() if self._fork and not self._pool else nullcontext():
                 self._pool = self._pool or self._start()
-                return self._pool.submit(_work if self._fork else self._worker.run, list(item.parts))
+                work = _work if self._fork else self._worker.run
+                return self._pool.submit(work, list(item.parts), item.spool)
         except (futures.BrokenExecutor, OSError):  # a worker was killed, or none could be started
             return None
 
@@ -119,7 +126,7 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         except futures.BrokenExecutor:
             return self.run_here(item)
         self._size = int(min(_MOST_FILES, 2 * self._size, 1 + _BUNDLE_SECONDS / seconds))
-        return list(outcomes)
+        return list(outcomes) if item.spool is None else self._worker.spools[item.spool]
 
     def close(self) -> None:
         self._worker.stop[0] = 1  # each worker finishes its frame, and so leaves no half-written file
@@ -182,5 +189,5 @@ def _end_with_parent(lifeline: int) -> None:
     os._exit(1)
 
 
-def _work(parts: list[Part]) -> tuple[list[Outcome], float]:
-    return _worker.run(parts)
+def _work(parts: list[Part], spool: int | None) -> tuple[list[Outcome], float]:
+    return _worker.run(parts, spool)

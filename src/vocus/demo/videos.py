@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from vocus.core.boxes import around
+from vocus.core.boxes import around, clipped
 from vocus.core.examples import Example
 from vocus.core.regions import Regions
 from vocus.demo.scenes import TARGETS, scene, turned_toy
@@ -71,7 +71,7 @@ class ToyVideo:
         for left, right in self._posts:
             for canvas, fill in ((picture, _POST), (owners, 0)):
                 canvas.paste(fill, (left - view[0], 0, right - view[0], picture.height))
-        boxes = around(corners + self._sides / 2, self._sides).clip(0, np.tile(self._frame, 2))
+        boxes = clipped(around(corners + self._sides / 2, self._sides), picture.size[::-1])
         shown = [
             number
             for number, (toy, box) in enumerate(zip(self._toys, boxes.tolist(), strict=True), 1)

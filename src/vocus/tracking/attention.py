@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.core.boxes import areas, sides
+from vocus.core.boxes import areas, clipped, sides
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.suppression import suppress
@@ -101,7 +101,7 @@ class Lookout:
             lengths = sides(expected.boxes).max(1)
             size = max(lengths.min() / _RESIZED, 2), max(lengths.max() * _RESIZED, 2)
             margins = (0.3 * lengths + expected.errors)[:, None] * (-1, -1, 1, 1)
-            windows = (expected.boxes + margins).round().clip(0, (width, height) * 2).astype(np.intp)
+            windows = clipped((expected.boxes + margins).round(), scene.shape).astype(np.intp)
             windows = windows[(sides(windows) > 0).all(1)]
             if areas(windows).sum() > _CROWDED * height * width:
                 parts.append(look(scene, options.size or size))

@@ -6,7 +6,7 @@ log likelihoods with heavy tails, so an object that bounces keeps its id unless 
 
 import numpy as np
 
-from vocus.core.boxes import around, centers, in_view, sides
+from vocus.core.boxes import around, centers, clipped, in_view, sides
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.core.suppression import suppressors
@@ -278,7 +278,7 @@ class ManyObjects:
             (tracks["id"] > 0) & (tracks["missed"] == 0) & in_view(tracks["center"], scene.shape, scene.mask)
         )
         rows = np.flatnonzero(shown)[np.argsort(tracks["id"][shown])]
-        detections, boxes = detections[rows], self._boxes()[rows].clip(0, scene.shape[::-1] * 2)
+        detections, boxes = detections[rows], clipped(self._boxes()[rows], scene.shape)
         peaks, detected = centers(boxes), detections >= 0
         peaks[detected] = found.peak[detections[detected]]
         if found.angle is not None:

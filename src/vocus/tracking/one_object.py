@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vocus.core.boxes import around, in_view
+from vocus.core.boxes import around, clipped, in_view
 from vocus.core.regions import Regions
 from vocus.core.scene import Scene
 from vocus.errors import InputError
@@ -113,7 +113,7 @@ class OneObject:
         self._move(pose, score, steady, clock)
         stands_out = self._center(scene)
         box = _upright_box(self._pose)
-        shown = box.clip(0, scene.shape[::-1] * 2)
+        shown = clipped(box, scene.shape)
         tracks = Regions(shown, None, score, self._label, id=1)
         if steady and wide is not None:
             self._learn_backgrounds(wide, float(found.first_scores[row]))
