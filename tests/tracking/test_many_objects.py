@@ -84,6 +84,38 @@ def test_an_object_that_enters_where_another_left_is_new(ball, film):
     assert tracks.id.tolist() == [2]
 
 
+def test_a_stranger_that_comes_out_where_a_hidden_object_is_due_gives_the_id_back(ball, film):
+    tracker = vocus.Tracker(ball)
+    for step in range(54):
+        places = (25 + 5 * step, 120), (208 + 1.5 * (step - 31), 120 - 4 * (step - 31))
+        tracks = tracker.update(film(*places[: 1 + (step > 30)], post=(130, 200)))
+    assert id_at(tracks, places[0]) == 1
+    assert id_at(tracks, places[1]) not in (None, 1)
+
+
+def test_an_object_that_turns_while_it_is_hidden_keeps_its_id(ball, film):
+    tracker, xs = vocus.Tracker(ball), [*range(30, 165, 5), *range(165, 25, -5)]
+    assert {number for x in xs for number in tracker.update(film((x, 80), post=(140, 210))).id} == {1}
+
+
+def test_an_object_that_bounces_off_the_border_keeps_its_id(ball, film):
+    tracker, xs = vocus.Tracker(ball), [*range(213, 303, 6), *range(303, 30, -6)]
+    assert {number for x in xs for number in tracker.update(film((x, 80), post=(90, 150))).id} == {1}
+
+
+def test_an_object_that_is_hidden_just_after_a_bounce_has_not_left(ball, film):
+    tracker, xs = vocus.Tracker(ball), [*range(213, 303, 6), *range(303, 30, -6)]
+    frames = (film((x, 80), post=(200, 250) if step > 15 else None) for step, x in enumerate(xs))
+    assert {number for image in frames for number in tracker.update(image).id} == {1}
+
+
+def test_between_sweeps_a_newcomer_just_under_the_threshold_is_watched(ball, film):
+    clear, dim = film((100, 80)), film((100, 80), post=(106, 109))
+    high, low = (vocus.search(image, ball).score[0] for image in (clear, dim))
+    tracker = vocus.Tracker(ball, min_score=(high + low) / 2, sweep=5)
+    assert [len(tracker.update(image)) for image in (dim, dim, clear, dim)] == [0, 0, 1, 1]
+
+
 def test_a_score_under_the_threshold_keeps_a_track_and_starts_none(ball, film):
     clear, dim = film((100, 80)), film((100, 80), post=(104, 112))
     high, low = (vocus.search(image, ball).score[0] for image in (clear, dim))

@@ -44,9 +44,10 @@ class Lookout:
 
     def sweeps(self, scene: Scene) -> bool:
         """Whether frames like this one are searched only in part."""
-        return not self._finder.has_classifier and self._period(scene) > 1
+        return not self._finder.has_classifier and self.period(scene) > 1
 
-    def _period(self, scene: Scene) -> int:
+    def period(self, scene: Scene) -> int:
+        """After how many frames like this one every place has been searched."""
         return self._sweep or (1 if scene.shape[0] * scene.shape[1] < _SMALL_FRAME else _SWEEP)
 
     def find(self, scene: Scene, expected: Expected, *, everywhere: bool) -> tuple[Regions, Array]:
@@ -77,7 +78,7 @@ class Lookout:
         return parts[0] if len(parts) == 1 else Regions.concatenate(parts), np.concatenate(strengths)
 
     def _search(self, scene: Scene, target: Target, options: SearchOptions, expected: Expected) -> Regions:
-        sweep, sizes = self._period(scene), target.method.size_range(scene.shape)
+        sweep, sizes = self.period(scene), target.method.size_range(scene.shape)
         if not self._turn or sweep == 1 or sizes is None or options.foci is not None:
             return search(scene, target, **vars(options))
 
@@ -101,12 +102,12 @@ class Lookout:
             lengths = sides(expected.boxes).max(1)
             size = max(lengths.min() / _RESIZED, 2), max(lengths.max() * _RESIZED, 2)
             margins = (0.3 * lengths + expected.errors)[:, None] * (-1, -1, 1, 1)
-            windows = clipped((expected.boxes + margins).round(), scene.shape).astype(np.intp)
+            windows = clipped((expected.boxes + margins).round(), scene.shape)
             windows = windows[(sides(windows) > 0).all(1)]
             if areas(windows).sum() > _CROWDED * height * width:
                 parts.append(look(scene, options.size or size))
             elif len(windows):
-                mosaic = Mosaic(scene, windows)
+                mosaic = Mosaic(scene, windows.astype(np.intp))
                 parts.append(mosaic.placed_back(look(mosaic.scene, options.size or size)))
         if not parts:
             return _NOTHING

@@ -49,7 +49,9 @@ class Crossings:
     def add(self, box: Sequence[float]) -> None:
         """The track's next box. Between two boxes it is taken to have gone straight."""
         along, distance, self._reach = self._line.place(box)
-        if (distance >= 0) != (self._distance >= 0):
+        if not self._furthest:  # it was first seen right on the line, and so came from neither side
+            self._side = distance >= 0
+        elif (distance >= 0) != (self._distance >= 0):
             passed = self._along + (along - self._along) * self._distance / (self._distance - distance)
             self._net += (0 <= passed <= 1) * (1 if distance >= 0 else -1)
         self._along, self._distance = along, distance

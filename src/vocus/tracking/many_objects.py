@@ -1,7 +1,7 @@
 """Tracking by detection: a Kalman filter for each object, and one assignment by place, size and colors.
 
-A detection must reach the threshold to start a track, while half of it keeps one going. Costs are negative
-log likelihoods with heavy tails, so an object that bounces keeps its id unless another fits better.
+A track gets its id once a detection reaches the threshold, and half of that keeps it going. Costs are
+negative log likelihoods with heavy tails, so an object that bounces keeps its id unless another fits better.
 """
 
 import numpy as np
@@ -16,49 +16,26 @@ from vocus.tracking.assignment import best_pairs, pairs_within
 from vocus.tracking.attention import Expected, Lookout
 from vocus.tracking.camera_motion import CameraMotion
 from vocus.tracking.clock import Clock
-from vocus.tracking.looks import LENGTH, differences, looks_of
-from vocus.tracking.matching import SHAPE, find_halves, find_patches, patches_of
+from vocus.tracking.courses import Courses
+from vocus.tracking.looks import differences, looks_of
+from vocus.tracking.matching import find_halves, find_patches, patches_of
 from vocus.tracking.space import Remap
-
-_TRACK = np.dtype(
-    [
-        ("id", np.int64),  # 0 until it is confirmed
-        ("label", np.int64),
-        ("votes", np.int64),  # the lead of its label over others
-        ("center", np.float64, 2),
-        ("velocity", np.float64, 2),  # pixels a second, against the background
-        ("covariance", np.float64, 3),  # along either axis: of the center, of both, and of the velocity
-        ("sides", np.float64, 2),
-        ("jitter", np.float64),  # by what share a detection's sides usually differ from those
-        ("agility", np.float64),  # its usual change of velocity in one frame, in its sizes
-        ("look", np.float32, LENGTH),
-        ("variation", np.float64),  # the usual difference from that look
-        ("patch", np.float32, SHAPE),  # of its last detection
-        ("framed", np.float64, 2),  # the sides of that
-        ("is_part", np.bool_),  # whether only a part of it showed last
-        ("score", np.float64),
-        ("angle", np.float64),
-        ("strength", np.float64),  # a running mean
-        ("hits", np.int64),
-        ("missed", np.int64),  # frames since it was seen
-        ("undetected", np.int64),  # and since it was detected
-        ("away", np.float64),  # seconds since then
-    ],
-    align=True,
-)
+from vocus.tracking.tracks import BOX_ERROR, TRACK, at_border, coast, sizes_of, unlikeness
 
 # In sizes of the object, and frames.
-_BOX_ERROR, _FIRST_SPEED = 0.06, 0.5
 _LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.006, 0.04, 0.5
-_SIZE_ERROR, _LEAST_SIZE_ERROR, _SIZE_RATE, _GROWTH = 0.2, 0.03, 0.3, 0.001
+_SIZE_RATE = 0.3
 _FIRST_JITTER, _MOST_JITTER = 0.1, 0.3
 _HIDDEN = 3.0  # jitters by which a side must fall short for the object to count as partly hidden
 
 _WORTH = 5.0  # what a pair gains before its costs
-_WEAK_COST, _LABEL_COST, _ENTRY_COST, _UNCONFIRMED_COST, _LOOK_COST = 6.0, 2.5, 3.0, 1.5, 2.0
-_LOOK_RATE, _FIRST_VARIATION, _LOOK_NOISE = 0.1, 0.03, 0.015
-_LOOK_CHANGE = 0.04  # the most that is expected from a time out of sight
-_CERTAIN = 0.2  # the strength that needs no second detection
+_WEAK_COST, _ENTRY_COST, _UNCONFIRMED_COST = 6.0, 3.0, 1.5
+_TURN_COST, _TURN_SPREAD = 1.0, 0.5  # for coming back where it vanished, and the squared sizes around that
+_LEFTOVERS = 0.01  # the share of its gains that a track has before it reaches the threshold
+_SURPRISE = 2.0  # from which a track may have taken another object's box
+_LOOK_RATE, _FIRST_VARIATION = 0.1, 0.03
+_FAINT, _CERTAIN = -0.3, 0.2  # the strength that starts a track on trial, and that which needs no trial
+_CLOSE, _WATCHED = -0.2, 8  # from that strength, a track on trial gets a window until this many detections
 _BRIDGED, _PATCH_ERROR = 4, 0.35  # the frames in a row in which a patch may stand in for a detection
 _LOST, _LEAST_PATIENCE = 3, 10  # frames
 _NOBODY = Expected(np.empty((0, 4)), np.empty(0))
@@ -71,7 +48,7 @@ class ManyObjects:
 
     def __init__(self, finder: Finder, patience: float, sweep: int | None) -> None:
         self._lookout, self._patience, self._camera = Lookout(finder, sweep), patience, CameraMotion()
-        self._tracks = np.zeros(0, _TRACK)
+        self._tracks, self._courses = np.zeros(0, TRACK), Courses()
         self._labels: dict[str, int] = {}
         self._last_id, self._has_angles = 0, "angle" in finder.columns
 
@@ -79,11 +56,16 @@ class ManyObjects:
         """The objects that the next frame shows, by id. `remap` says how the picture moved, if known."""
         self._predict(scene, clock, remap)
         tracks, afresh = self._tracks, clock.frames == 1 or clock.step > _LEAST_PATIENCE * clock.interval
+        predicted = tracks.copy()
         sweeps = self._lookout.sweeps(scene)
         held, places = self._matched(scene, np.full(len(tracks), sweeps), halves=True)
         # A track whose patch has just failed gets a window. One that is going out of sight, or stays
         # missing, is left to the sweep.
         sought = ~held & (tracks["missed"] == 1) & ~tracks["is_part"]
+        on_trial = tracks["id"] == 0
+        if on_trial.any():  # its score may pass the threshold between two sweeps only
+            close = (tracks["strength"] >= _CLOSE) & (tracks["hits"] < _WATCHED) & (tracks["missed"] <= 2)
+            sought = np.where(on_trial, close, sought)
         found, strengths = self._lookout.find(scene, self._expected(scene, sought), everywhere=afresh)
         if len(found):
             found = found.replace(xyxy=around(centers(found.xyxy), np.maximum(sides(found.xyxy), 1)))
@@ -94,17 +76,20 @@ class ManyObjects:
             rows, columns = self._associate(scene, found.xyxy, strengths, looks, labels)
             self._take(rows, scene, found.xyxy[columns], looks[columns], labels[columns])
             tracks["score"][rows] = found.score[columns]
-            tracks["strength"][rows] += 0.3 * (strengths[columns] - tracks["strength"][rows])
+            tracks["strength"][rows] = np.maximum(strengths[columns], tracks["strength"][rows])
         if not sweeps:
             held, places = self._matched(scene, tracks["missed"] > 0, halves=False)
         held &= tracks["missed"] > 0
         self._move(np.flatnonzero(held), places[held], 0.0)
+        self._note_unclear(scene, predicted)
         detections = np.full(len(tracks), -1)
         if len(found):
             new = self._newcomers(found.xyxy, strengths, columns, labels)
             self._start(scene, found[new], strengths[new], looks[new], labels[new])
             detections[rows] = columns
             detections = np.concatenate([detections, new])
+            self._tracks, kept = self._courses.reviewed(self._tracks, clock)
+            detections = np.append(detections, -1)[kept]
             self._confirm(at_once=afresh or sweeps)
         return self._report(scene, found, detections)
 
@@ -112,33 +97,23 @@ class ManyObjects:
         if not sought.any():
             return _NOBODY
         tracks = self._tracks[sought & in_view(self._tracks["center"], scene.shape, scene.mask)]
-        errors = 2 * np.minimum(np.sqrt(tracks["covariance"][:, 0]), _sizes(tracks["sides"]))
+        errors = 2 * np.minimum(np.sqrt(tracks["covariance"][:, 0]), sizes_of(tracks["sides"]))
         return Expected(around(tracks["center"], tracks["sides"]), errors)
 
     def _boxes(self) -> Boxes:
         return around(self._tracks["center"], self._tracks["sides"])
 
     def _predict(self, scene: Scene, clock: Clock, remap: Remap | None) -> None:
-        tracks, step = self._tracks, clock.step
+        tracks = self._tracks
         shift = self._camera.shift(scene.image, self._boxes()[tracks["missed"] < 2])
-        tracks["center"] = tracks["center"] + shift if remap is None else remap(tracks["center"])
-        tracks["center"] += tracks["velocity"] * step
-        noise = (tracks["agility"] * _sizes(tracks["sides"])) ** 2 / clock.interval**3
-        place, both, speed = tracks["covariance"].T
-        new = speed == 0  # set only now, since the first frame does not tell the frame rate
-        speed[new] = (_FIRST_SPEED * _sizes(tracks["sides"][new]) / clock.interval) ** 2
-        place += step * (2 * both + step * speed) + noise * step**3 / 3
-        both += step * speed + noise * step**2 / 2
-        speed += noise * step
+        for records in (tracks, self._courses.records):
+            coast(records, clock, remap or (lambda points: points + shift))
         # An object that has left on its own must not hand its id to the next one that enters there.
         beyond = tracks["center"] - tracks["center"].clip(0, scene.shape[::-1])
         outward = np.sign(beyond) * tracks["velocity"] * clock.interval > 0.02 * tracks["sides"]
-        ended = (outward & (abs(beyond) > _GONE * tracks["sides"])).any(1) & (tracks["missed"] > 0)
-        ended |= tracks["away"] + step > max(self._patience, _LEAST_PATIENCE * clock.interval)
-        ended |= (tracks["id"] == 0) & (tracks["missed"] >= 2)
-        tracks["away"] += step
-        tracks["missed"] += 1
-        tracks["undetected"] += 1
+        ended = (outward & (abs(beyond) > _GONE * tracks["sides"])).any(1) & (tracks["missed"] > 1)
+        ended |= tracks["away"] > max(self._patience, _LEAST_PATIENCE * clock.interval)
+        ended |= (tracks["id"] == 0) & (tracks["missed"] > self._lookout.period(scene) + 1)
         if ended.any():
             self._tracks = tracks[~ended]
 
@@ -147,29 +122,21 @@ class ManyObjects:
     ) -> tuple[Array, Array]:
         """The rows of the tracks that were detected, and those of their detections."""
         tracks, middles = self._tracks, centers(boxes)
-        sizes = _sizes(tracks["sides"])
-        spreads = tracks["covariance"][:, 0] / sizes**2 + _BOX_ERROR**2
+        sizes = sizes_of(tracks["sides"])
+        spreads = tracks["covariance"][:, 0] / sizes**2 + BOX_ERROR**2
         rows, columns = pairs_within(tracks["center"], (4 * np.sqrt(spreads) + 2) * sizes, middles)
         distances = ((middles[columns] - tracks["center"][rows]) ** 2).sum(1) / sizes[rows] ** 2
         costs = np.log(spreads[rows]) + 3 * np.log1p(distances / (4 * spreads[rows]))
-        resized = np.log(_sizes(sides(boxes))[columns] / sizes[rows]) / _SIZE_ERROR
-        costs += 2.5 * np.log1p(resized**2 / 4)
-        # What hides a part of an object mostly leaves one side whole, and that tells it from a larger twin.
-        longer = np.log((sides(boxes)[columns] / tracks["sides"][rows]).max(1)) ** 2
-        slack = np.minimum(_LEAST_SIZE_ERROR + tracks["jitter"] + _GROWTH * tracks["missed"], _SIZE_ERROR)[
-            rows
-        ]
-        costs += np.log(slack / _SIZE_ERROR) + 2.5 * np.log(
-            (4 + longer / slack**2) / (4 + longer / _SIZE_ERROR**2)
-        )
-        unlike = differences(tracks["look"][rows], looks[columns]) + _LOOK_NOISE
-        usual = tracks["variation"] + _LOOK_NOISE + np.minimum(0.002 * tracks["missed"], _LOOK_CHANGE)
-        costs += _LOOK_COST * np.maximum(np.log(unlike / usual[rows]), -0.3)
+        vanished = (tracks["center"] - tracks["velocity"] * tracks["away"][:, None])[rows]
+        back = ((middles[columns] - vanished) ** 2).sum(1) / sizes[rows] ** 2
+        costs = np.minimum(costs, _TURN_COST + 3 * np.log1p(back / _TURN_SPREAD))
+        costs += unlikeness(tracks, rows, sides(boxes)[columns], looks[columns], labels[columns])
         weak, lost = np.maximum(-strengths[columns], 0), tracks["missed"][rows] > _LOST
-        costs += _WEAK_COST * weak * (1 + 2 * lost) + _LABEL_COST * (labels[columns] != tracks["label"][rows])
-        entering = _at_border(boxes, scene)[columns]
+        costs += _WEAK_COST * weak * (1 + 2 * lost)
+        entering = at_border(middles, sides(boxes), scene.shape)[columns].any(1)
         costs += _ENTRY_COST * (lost & entering) + _UNCONFIRMED_COST * (tracks["id"][rows] == 0)
-        chosen = best_pairs(rows, columns, _WORTH - costs)
+        faint = tracks["strength"][rows] < 0
+        chosen = best_pairs(rows, columns, (_WORTH - costs) * np.where(faint, _LEFTOVERS, 1))
         return rows[chosen], columns[chosen]
 
     def _move(self, rows: Array, boxes: Boxes, doubts: Array | float) -> None:
@@ -178,12 +145,13 @@ class ManyObjects:
             return
         tracks = self._tracks
         misses, (place, both, speed) = centers(boxes) - tracks["center"][rows], tracks["covariance"][rows].T
-        total = place + tracks["sides"][rows].prod(1) * (_BOX_ERROR**2 + doubts)
+        total = place + tracks["sides"][rows].prod(1) * (BOX_ERROR**2 + doubts)
         tracks["center"][rows] += misses * (place / total)[:, None]
         tracks["velocity"][rows] += misses * (both / total)[:, None]
         kept = 1 - place / total
         tracks["covariance"][rows] = np.transpose([place * kept, both * kept, speed - both**2 / total])
         surprise = np.minimum((misses**2).sum(1) / (2 * total), 8)
+        tracks["surprise"][rows] = surprise
         agility = tracks["agility"][rows] * np.exp(0.1 * (surprise - 1))
         tracks["agility"][rows] = np.minimum(np.maximum(agility, _LEAST_AGILITY), _MOST_AGILITY)
         tracks["missed"][rows] = 0
@@ -193,9 +161,10 @@ class ManyObjects:
         if not len(rows):
             return
         whole, is_part = _completed(boxes, self._boxes()[rows], self._tracks["jitter"][rows])
-        cut_off = is_part | self._crowded()[rows] | _at_border(boxes, scene)
+        cut_off = is_part | at_border(centers(boxes), sides(boxes), scene.shape).any(1)
+        cut_off |= self._crowded()[rows]
         resized = np.log(sides(boxes) / self._tracks["sides"][rows])
-        self._move(rows, whole, 3 * _BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
+        self._move(rows, whole, 3 * BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
         seen = self._tracks[rows]
         seen["patch"], seen["framed"] = patches_of(scene.image, boxes), sides(boxes)
         seen["hits"], seen["is_part"] = seen["hits"] + 1, is_part
@@ -212,6 +181,15 @@ class ManyObjects:
         seen["label"], seen["votes"] = np.where(seen["votes"] < 0, labels, seen["label"]), abs(seen["votes"])
         seen["undetected"] = seen["away"] = 0
         self._tracks[rows] = seen
+
+    def _note_unclear(self, scene: Scene, predicted: Array) -> None:
+        """A track that is missing, partly hidden, in a crowd or off its course may have the wrong object."""
+        tracks = self._tracks
+        unclear = (tracks["missed"] > 0) | tracks["is_part"] | self._crowded()
+        unclear |= at_border(tracks["center"], tracks["sides"], scene.shape).any(1)
+        unclear |= tracks["surprise"] > _SURPRISE
+        tracks["calm"] = np.where(unclear, 0, tracks["calm"] + 1)
+        self._courses.keep(predicted, tracks, scene.shape)
 
     def _crowded(self) -> Mask:
         """Which tracks overlap another that was lately seen."""
@@ -242,7 +220,7 @@ class ManyObjects:
 
     def _newcomers(self, boxes: Boxes, strengths: Array, taken: Array, labels: Array) -> Array:
         """The rows of the detections that are strong enough, and neither a track's nor a part of one."""
-        free = strengths >= 0
+        free = strengths >= _FAINT
         free[taken] = False
         new = np.flatnonzero(free)
         if not len(new):
@@ -256,18 +234,19 @@ class ManyObjects:
     def _start(self, scene: Scene, found: Regions, strengths: Array, looks: Floats, labels: Array) -> None:
         if not len(found):
             return
-        new = np.zeros(len(found), _TRACK)
+        new = np.zeros(len(found), TRACK)
         new["center"], new["sides"], new["score"] = centers(found.xyxy), sides(found.xyxy), found.score
-        new["covariance"][:, 0] = (_BOX_ERROR * _sizes(new["sides"])) ** 2
+        new["covariance"][:, 0] = (BOX_ERROR * sizes_of(new["sides"])) ** 2
         new["strength"], new["look"], new["label"], new["hits"] = strengths, looks, labels, 1
         new["patch"], new["framed"] = patches_of(scene.image, found.xyxy), new["sides"]
         new["agility"], new["variation"], new["jitter"] = _FIRST_AGILITY, _FIRST_VARIATION, _FIRST_JITTER
-        self._tracks = np.concatenate([self._tracks, new], dtype=_TRACK)
+        self._tracks = np.concatenate([self._tracks, new], dtype=TRACK)
 
     def _confirm(self, *, at_once: bool) -> None:
-        """Give ids: `at_once` or to what is certain, and else at the second detection."""
+        """Give ids to what has reached the threshold: `at_once` or if certain, and else if seen twice."""
         tracks = self._tracks
         ready = at_once | (tracks["strength"] >= _CERTAIN) | (tracks["hits"] > 1)
+        ready &= tracks["strength"] >= 0
         rows = np.flatnonzero(ready & (tracks["id"] == 0) & (tracks["missed"] == 0))
         tracks["id"][rows] = self._last_id + 1 + np.arange(len(rows))
         self._last_id += len(rows)
@@ -298,11 +277,3 @@ def _completed(boxes: Boxes, expected: Boxes, jitters: Array) -> tuple[Boxes, Ma
     opposite, lengths = inward[:, [2, 3, 0, 1]], sides(expected)[:, [0, 1, 0, 1]]
     hidden = (inward + opposite > _HIDDEN * jitters[:, None] * lengths) & (inward > 2 * abs(opposite))
     return boxes - hidden * (inward + opposite) * _INWARD, hidden.any(1)
-
-
-def _at_border(boxes: Boxes, scene: Scene) -> Mask:
-    return np.asarray(((boxes[:, :2] < 1) | (boxes[:, 2:] > np.array(scene.shape[::-1]) - 1)).any(1))
-
-
-def _sizes(lengths: Array) -> Array:
-    return np.asarray(np.sqrt(lengths[:, 0] * lengths[:, 1]))
