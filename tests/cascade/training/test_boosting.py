@@ -10,7 +10,7 @@ from vocus.cascade.training.predictor import accepts, stage_sums
 from vocus.cascade.training.samples import FeatureRows, Samples, feature_values
 from vocus.cascade.training.settings import TrainingSettings
 from vocus.cascade.training.splitting import DRAWN, best_splits, drawn_merits
-from vocus.cascade.training.trees import Grower
+from vocus.cascade.training.trees import Grower, _resample
 from vocus.cascade.training.windows import scan, window_pixels
 from vocus.core.progress import silent
 
@@ -139,3 +139,9 @@ def test_the_detector_computes_the_same_sums_bit_for_bit(depth):
     assert set(zip(sure.scale, sure.x, sure.y, strict=True)) <= set(
         zip(hits.scale, hits.x, hits.y, strict=True)
     )
+
+
+def test_resampling_takes_each_sample_as_often_as_its_weight_says():
+    weights, rows = np.float32([9, 0, 1, 3, 0, 4, 9]), np.empty(16, np.int64)
+    assert _resample(weights, 1, 6, 0.0, rows) == 0.5
+    assert np.bincount(rows, minlength=7).tolist() == [0, 0, 2, 6, 0, 8, 0]

@@ -55,10 +55,13 @@ def read_photos(
     """The photos, with planes kept up to `room` bytes, and (boxes, copies, height, width) patches."""
     # Which planes are kept may vary between runs, but the result does not.
     cache: MemoryCache[Example, MaskedPlane] = MemoryCache(int(room), _bytes_of)
+    nothing = np.empty((0, copies, *blank.window[::-1]), np.uint8)
 
     def read(index: int) -> tuple[TrainingPhoto, Pixels]:
         example = examples[index]
         view = cache.put(example, _view(example, blank))
+        if not len(example.boxes):
+            return TrainingPhoto(example, view.plane.shape, example.boxes, cache), nothing
         boxes = example.boxes_within(view.plane.shape)
         windows = fit_to_window(boxes, blank.window)
         patches = jittered_copies(

@@ -12,6 +12,7 @@ import numpy as np
 from vocus.cascade.training.samples import CornerTable, FeatureRows, Samples, feature_values
 from vocus.cascade.training.splitting import DRAWN, best_splits, drawn_merits
 from vocus.kernels.arrays import Array, Floats, Mask
+from vocus.kernels.jit import kernel
 from vocus.kernels.threads import parallel_map
 
 _FINALISTS = 24  # at least, and else one feature in 200
@@ -67,17 +68,12 @@ class Grower:
                 outputs += (reached & goes) * np.float32(node.leaves[side])
 
     def _split(self, weights: Floats) -> tuple[int, float, Mask]:
-        finalists = self._first_round(weights)
-        thresholds, merits = best_splits(
-            self._table, self.candidates.take(finalists), weights, self.positives, zooms=1
-        )
-        best = merits.argmax()
-        values = feature_values(self._table, self.candidates.take(finalists[best : best + 1]))
-        return (
-            int(finalists[best]),
-            float(thresholds[best]),
-            values[0, : len(self.samples)] < thresholds[best],
-        )
+        numbers = self._first_round(weights)
+        finalists = self.candidates.take(numbers)
+        thresholds, merits = best_splits(self._table, finalists, weights, self.positives, zooms=1)
+        best = int(merits.argmax())
+        values = feature_values(self._table, finalists.take(slice(best, best + 1)))[0, : len(self.samples)]
+        return numbers.item(best), thresholds.item(best), values < thresholds[best]
 
     def _first_round(self, weights: Floats) -> Array:
         table, drawn_weights = self._draw(weights)
@@ -93,11 +89,23 @@ class Grower:
         return first + np.flatnonzero(merit >= np.sort(merit)[-finalists])[:finalists]
 
     def _draw(self, weights: Floats) -> tuple[CornerTable, tuple[float, float]]:
-        """Equally many samples of each class, at even steps through its running weight."""
-        rows, shares = [], []
-        for first, own in ((0, weights[: self.positives]), (self.positives, weights[self.positives :])):
-            running = own.astype(np.float64).cumsum()
-            steps = (np.arange(DRAWN) + self.rng.random()) * (running[-1] / DRAWN)
-            rows.append(first + running[:-1].searchsorted(steps, "right"))
-            shares.append(running[-1] / DRAWN)
-        return self.samples.table(np.concatenate(rows)), (shares[0], shares[1])
+        """Equally many samples of each class, and the weight that each of them stands for."""
+        rows = np.empty(2 * DRAWN, np.int64)
+        of_object = _resample(weights, 0, self.positives, self.rng.random(), rows[:DRAWN])
+        of_background = _resample(weights, self.positives, len(weights), self.rng.random(), rows[DRAWN:])
+        return self.samples.table(rows), (of_object, of_background)
+
+
+@kernel(brief=True, allocates=False)
+def _resample(weights: Floats, start: int, stop: int, offset: float, rows: Array) -> float:
+    """Systematic resampling: take rows at even steps through the running weight. Returns the step."""
+    total = 0.0
+    for row in range(start, stop):
+        total += weights[row]
+    step, running, row = total / len(rows), np.float64(weights[start]), start
+    for index in range(len(rows)):
+        while row < stop - 1 and running <= (index + offset) * step:
+            row += 1
+            running += weights[row]
+        rows[index] = row
+    return step
