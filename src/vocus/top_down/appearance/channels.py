@@ -152,6 +152,7 @@ def _fill_bands(
         ring, around = np.empty((_SPAN, _SUMS, stride), np.float32), np.zeros((2, stride + LANES), np.float32)
         height, width = rows - 2 * MARGIN, columns - 2 * MARGIN
         summed = max(min(top - MARGIN, height - 1) - _REACH, 0)
+        grays, split = np.zeros((8, stride + LANES), np.float32), CELL * summed - 1
         pixels, layout, ready = buffer, layout_in(table, 0), top
         for row in range(top, bottom):
             y, at = min(max(row - MARGIN, 0), height - 1), start + row * stride
@@ -162,7 +163,10 @@ def _fill_bands(
                     buffer, table, first, level, CELL * min(summed, y) - 1, CELL * last + 3
                 )
             while summed <= min(y + _REACH, height - 1):
-                _sum_cells(pixels, layout, summed, width, ring)
+                while split <= CELL * summed + 2:
+                    _split_grays(pixels, layout, split, width, grays)
+                    split += 1
+                _sum_cells(grays, summed, width, ring)
                 summed += 1
             _sum_columns(ring, y, height, width, around)
             _normalize(ring, y, around, width, shared, SHARED * at + MARGIN)
@@ -174,22 +178,41 @@ def _fill_bands(
 
 
 @kernel(inline=True)
-def _edges(across: Any, down: Any) -> tuple[Any, Any, Any, Any]:
-    """A gradient's share in four orientations; each falls to 0 at its neighbors' angles."""
+def _edges(across: Any, down: Any) -> tuple[Any, Any, Any, Any, Any]:
+    """A gradient's part along four orientations, and last the floor above which each counts.
+
+    A part reaches the floor at its neighbors' angles, and is kept from falling below it.
+    """
     floor = simd.sqrt(simd.multiply_add(across, across, down * down)) * _DIAGONAL
     return (
-        simd.maximum(simd.absolute(across) - floor, 0),
-        simd.maximum(simd.absolute(across + down) * _DIAGONAL - floor, 0),
-        simd.maximum(simd.absolute(down) - floor, 0),
-        simd.maximum(simd.absolute(across - down) * _DIAGONAL - floor, 0),
+        simd.maximum(simd.absolute(across), floor),
+        simd.maximum(simd.absolute(across + down) * _DIAGONAL, floor),
+        simd.maximum(simd.absolute(down), floor),
+        simd.maximum(simd.absolute(across - down) * _DIAGONAL, floor),
+        floor,
     )
 
 
+@kernel(allocates=False)
+def _split_grays(buffer: Array, layout: Layout, y: int, width: int, grays: Floats) -> None:
+    """Put a row's even and odd pixels into the ring of the latest four rows, with one more at each end."""
+    start, (even, odd) = row_of(layout, y), _gray_lines(grays, y)
+    simd.store(grays, odd - 1, component(simd.load(buffer, start - 1, 1), GRAY))
+    for cell in range(0, width + 1, REGISTER_LANES):
+        pixels = simd.load(buffer, start + CELL * cell, _PAIR)
+        simd.store(grays, even + cell, component(simd.pick(pixels, 0, _PAIR, 2), GRAY))
+        simd.store(grays, odd + cell, component(simd.pick(pixels, 1, _PAIR, 2), GRAY))
+
+
 @kernel(inline=True, allocates=False)
-def _grays(buffer: Array, index: int) -> tuple[Any, Any]:
-    """Of two registers of pixels, the even ones and the odd ones."""
-    pixels = simd.load(buffer, index, _PAIR)
-    return component(simd.pick(pixels, 0, _PAIR, 2), GRAY), component(simd.pick(pixels, 1, _PAIR, 2), GRAY)
+def _gray_lines(grays: Floats, y: int) -> tuple[int, int]:
+    even = 2 * (y & 3) * grays.shape[1]
+    return even, even + grays.shape[1] + LANES
+
+
+@kernel(inline=True, allocates=False)
+def _get(grays: Floats, at: int) -> Any:
+    return simd.load(grays, at, REGISTER_LANES)
 
 
 @kernel(inline=True, allocates=False)
@@ -199,21 +222,21 @@ def _line(ring: Floats, y: int, kind: int) -> int:
 
 
 @kernel(allocates=False)
-def _sum_cells(buffer: Array, layout: Layout, y: int, width: int, ring: Floats) -> None:
-    above, upper = row_of(layout, 2 * y - 1), row_of(layout, 2 * y)
-    lower, below = row_of(layout, 2 * y + 1), row_of(layout, 2 * y + 2)
+def _sum_cells(grays: Floats, y: int, width: int, ring: Floats) -> None:
+    above, upper = _gray_lines(grays, 2 * y - 1), _gray_lines(grays, 2 * y)
+    lower, below = _gray_lines(grays, 2 * y + 1), _gray_lines(grays, 2 * y + 2)
     start, stride = _line(ring, y, 0), ring.shape[2]
     for cell in range(0, width + -width % LANES, REGISTER_LANES):  # wider vectors would spill
-        x = CELL * cell
-        (a, b), (c, d) = _grays(buffer, upper + x), _grays(buffer, lower + x)  # a cell is a b over c d
-        over, under = _grays(buffer, above + x), _grays(buffer, below + x)
-        at_a = _edges(b - _grays(buffer, upper + x - 1)[0], c - over[0])
-        at_c = _edges(d - _grays(buffer, lower + x - 1)[0], under[0] - a)
-        at_b = _edges(_grays(buffer, upper + x + 1)[1] - a, d - over[1])
-        at_d = _edges(_grays(buffer, lower + x + 1)[1] - c, under[1] - b)
-        energy = simd.splat(np.float32(0), REGISTER_LANES)
+        a, b = _get(grays, upper[0] + cell), _get(grays, upper[1] + cell)  # a cell is a b over c d
+        c, d = _get(grays, lower[0] + cell), _get(grays, lower[1] + cell)
+        at_a = _edges(b - _get(grays, upper[1] + cell - 1), c - _get(grays, above[0] + cell))
+        at_c = _edges(d - _get(grays, lower[1] + cell - 1), _get(grays, below[0] + cell) - a)
+        at_b = _edges(_get(grays, upper[0] + cell + 1) - a, d - _get(grays, above[1] + cell))
+        at_d = _edges(_get(grays, lower[0] + cell + 1) - c, _get(grays, below[1] + cell) - b)
+        floors = (at_a[4] + at_c[4]) + (at_b[4] + at_d[4])
+        energy = simd.splat(np.float32(-0.0), REGISTER_LANES)
         for orientation in range(4):
-            edge = (at_a[orientation] + at_c[orientation]) + (at_b[orientation] + at_d[orientation])
+            edge = (at_a[orientation] + at_c[orientation]) + (at_b[orientation] + at_d[orientation]) - floors
             simd.store(ring, start + orientation * stride + cell, edge)
             energy += edge
         simd.store(ring, start + _ENERGY * stride + cell, energy)

@@ -138,8 +138,8 @@ def _toward(across: Any, along: Any, direction: int) -> Any:
     """A gradient's part along one of the first six directions."""
     if direction % 3 == 0:
         return along if direction else across
-    flat, steep = (across * _COS, along * 0.5) if direction in (1, 5) else (across * 0.5, along * _COS)
-    return steep + flat if direction < 3 else steep - flat
+    flat, steep = (_COS, 0.5) if direction in (1, 5) else (0.5, _COS)
+    return simd.multiply_add(across, flat if direction < 3 else -flat, along * steep)
 
 
 @kernel(allocates=False)
@@ -152,17 +152,18 @@ def _sum_block(patches: Array, corner: int, out: Floats, at: int) -> None:
         _slopes(patches, below),
         _slopes(patches, below + LANES),
     )
-    zero = simd.splat(
-        np.float32(-0.0), REGISTER_LANES
-    )  # adding this zero changes nothing, so LLVM leaves it out
+    # Adding this zero changes nothing, so LLVM leaves it out.
+    floors = zero = simd.splat(np.float32(-0.0), REGISTER_LANES)
+    for _, _, length, _, _ in four:  # a share counts above its floor, which it reaches at the next direction
+        floors += length * _COS
     for direction in range(DIRECTIONS // 2):
         forward = backward = zero
-        for across, along, length, _, _ in four:  # a share falls to 0 at the next direction
-            share, floor = _toward(across, along, direction), length * _COS
-            forward += simd.maximum(share - floor, 0)
-            backward -= simd.minimum(share + floor, 0)
-        simd.store(out, at + direction * LANES, forward)
-        simd.store(out, at + (direction + DIRECTIONS // 2) * LANES, backward)
+        for across, along, length, _, _ in four:
+            share = _toward(across, along, direction)
+            forward += simd.maximum(share, length * _COS)
+            backward -= simd.minimum(share, length * -_COS)
+        simd.store(out, at + direction * LANES, forward - floors)
+        simd.store(out, at + (direction + DIRECTIONS // 2) * LANES, backward - floors)
     energy = bright = dark = light = zero
     for _, _, length, ridge, gray in four:
         energy += length
