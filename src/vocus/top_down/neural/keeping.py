@@ -18,7 +18,7 @@ class KeptMaps:
 
     def __init__(self, budget: int) -> None:
         self._maps: MemoryCache[Hashable, Array] = MemoryCache(budget, lambda one: one.nbytes)
-        self._asked: set[Hashable] = set()
+        self.budget, self._asked = budget, set[Hashable]()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -35,6 +35,11 @@ class KeptMaps:
         """The kept map, or else a new one."""
         self._asked.add(key)
         return self._maps.fetch(key, compute)
+
+
+def kept_bytes() -> int:
+    """The budget of the `KeptMaps` in use. Holding on to its maps elsewhere too costs no memory."""
+    return sum(maps.budget for maps in _in_use[-1:])
 
 
 def kept(network: Hashable, batch: Array, compute: Callable[[], Array]) -> Array:

@@ -9,6 +9,7 @@ from vocus.core.examples import Example
 from vocus.core.metrics import overlap_any
 from vocus.core.regions import Regions
 from vocus.core.scene import as_scene
+from vocus.kernels.threads import parallel_map
 from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.model import MOST_FINGERPRINTS
 
@@ -29,11 +30,13 @@ def fingerprints_of(
             if (own := Fingerprint.of(image, box, labels.index(label))) is not None:
                 found[own] = None
     completed, added = list(examples), 0
-    for index in some:
-        example, image = completed[index], as_scene(examples[index].image).image
-        for own, copies in copies_in(image, tuple(found)).items():
+    matches = parallel_map(lambda index: copies_in(as_scene(examples[index].image).image, tuple(found)), some)
+    for index, matched in zip(some, matches, strict=True):
+        example = completed[index]
+        for own, copies in matched.items():
             if overlap_any(copies, example.rejected).any():  # then only what lies around it tells them apart
-                del found[own]
+                found.pop(own, None)
+            if own not in found:
                 continue
             new = copies[~overlap_any(copies, np.vstack([example.boxes, example.ignore]))]
             example = example.replace(

@@ -12,6 +12,8 @@ from numpy.random import Generator
 from vocus.core.boxes import centers, contains, iou, paired_iou, sides
 from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.simd import LANES
+from vocus.kernels.threads import parallel_map
+from vocus.top_down.cholesky import gram
 from vocus.top_down.neural.crops import (
     EVENING,
     CropHead,
@@ -42,6 +44,7 @@ _GAIN, _LEAST_GAIN = 0.9, 0.25  # of objectness
 _KEPT = 896  # samples in a head for each unit of effort, since each costs time in every search
 _MOST_HIDDEN = 0.55  # of an object that the image's border cuts
 _FOLDS = 8
+_BLOCK = 192  # crops whose likeness one thread computes
 _OPEN = np.array([-np.inf, -np.inf, np.inf, np.inf])
 
 
@@ -129,7 +132,8 @@ def fit_crops(network: Network, cropping: Cropping, parts: Sequence[Crops], effo
     folds = [groups == fold for fold in range(min(len(parts), _FOLDS))]
     sharpness, ridge = round(_SHARPNESS * max(effort, 1) ** 0.3, 2), _RIDGE / max(effort, 1)
     features = as_features(samples)
-    likeness, guess = Likeness(samples, sharpness)(features), network.objectness(features)
+    blocks, guess = np.split(features, range(_BLOCK, len(features), _BLOCK)), network.objectness(features)
+    likeness = np.concatenate(parallel_map(Likeness(samples, sharpness), blocks))
     likeness += likeness.T  # rounding leaves it not quite symmetric
     likeness /= 2
     weights, scores = kernel_ridge(likeness, goals[:, :-CHANGES], ridge, folds)
@@ -137,7 +141,7 @@ def fit_crops(network: Network, cropping: Cropping, parts: Sequence[Crops], effo
 
     near, described = overlaps > _MISSED, change_features(features, guess)
     some, rest = described[near], (goals[:, -CHANGES:] - trusted_changes(guess))[near]
-    duals, left_out = kernel_ridge(some @ some.T, rest, _BOX_RIDGE, [fold[near] for fold in folds])
+    duals, left_out = kernel_ridge(gram(some), rest, _BOX_RIDGE, [fold[near] for fold in folds])
     box_weights = duals.T @ some
     changes = described @ box_weights.T
     changes[near] = left_out

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +23,7 @@ from vocus.top_down.neural.regression import CHANGES, changes_to, within
 _VIEWS, _RANDOM_CELLS, _HARD_CELLS = 160, 700, 800  # in all
 _NEAR_CELLS, _FAR_CELLS = 24, 10  # of a view
 _FIRST_CELLS = 1200  # teach the head that mines hard negatives
-_MOST_WINDOWS = 8  # of a photo
+_MOST_WINDOWS, _ENOUGH = 8, 1 << 20  # of a photo, and their pixels for random cells
 
 _OFF_CENTER, _OFF_SIZE = 0.17, 0.35  # deviations of the score's Gaussian, in sides and in log size
 _NEAR, _ON_OBJECT = 0.1, 0.2  # scores from which a cell counts as near an object, and learns its box
@@ -93,15 +95,13 @@ class _LabelledMap:
 def learn_dense(sampler: Sampler, anchor: Anchor) -> DenseHead | None:
     """The head for this anchor, or None if too few cells show an object."""
 
-    def backgrounds(head: DenseHead | None, budget: int) -> list[_Cells]:
-        def look(photo: Photo, random: Generator) -> _Cells:
-            return _background(sampler, anchor, photo, head, sampler.share(budget), random)
+    def first_look(photo: Photo, random: Generator) -> list[_Cells]:
+        views, count = _views(sampler, anchor, photo, random), sampler.share(_RANDOM_CELLS)
+        is_background = photo.number in sampler.backgrounds
+        return [*views, _background(sampler, anchor, photo, None, count, random)] if is_background else views
 
-        return sampler.visit("learning what else there is", sampler.backgrounds, look)
-
-    views = sampler.visit("learning the objects", sampler.boxed, lambda *one: _views(sampler, anchor, *one))
-    cells = _Cells.joined([*(one for some in views for one in some), *backgrounds(None, _RANDOM_CELLS)])
-    del views
+    photos = dict.fromkeys([*sampler.backgrounds, *sampler.boxed])
+    cells = _Cells.joined(chain.from_iterable(sampler.visit("learning the objects", photos, first_look)))
     on_objects = cells.part(cells.scores.max(1) > _ON_OBJECT)
     if len(on_objects.scores) < 8:
         return None
@@ -112,7 +112,12 @@ def learn_dense(sampler: Sampler, anchor: Anchor) -> DenseHead | None:
         return DenseHead(anchor, sampler.classes, rows.astype("<f4").tobytes())
 
     first = head_of(cells.part(slice(None, None, -(-len(cells.scores) // _FIRST_CELLS))))
-    return head_of(_Cells.joined([cells, *backgrounds(first, _HARD_CELLS)]))
+
+    def hard_negatives(photo: Photo, random: Generator) -> _Cells:
+        return _background(sampler, anchor, photo, first, sampler.share(_HARD_CELLS), random)
+
+    mined = sampler.visit("learning what else there is", sampler.backgrounds, hard_negatives)
+    return head_of(_Cells.joined([cells, *mined]))
 
 
 def _views(sampler: Sampler, anchor: Anchor, photo: Photo, random: Generator) -> list[_Cells]:
@@ -153,7 +158,12 @@ def _background(
 ) -> _Cells:
     """The cells of a photo's pyramid that `head` overrates most, or without one any."""
     windows, parts, ranks = anchor.windows(photo.pyramids.shape, sampler.expected(photo)), [], []
-    for window in [windows[place] for place in random.permutation(len(windows))[:_MOST_WINDOWS]]:
+    windows = [windows[place] for place in random.permutation(len(windows))[:_MOST_WINDOWS]]
+    if head is None:  # any cells will do, so a part of a large photo is enough
+        windows = windows[
+            : np.searchsorted(np.cumsum([math.prod(one.shape) for one in windows]), _ENOUGH) + 1
+        ]
+    for window in windows:
         features, boxes, unknown = (
             sampler.features(photo, window),
             *map(window.from_image, (photo.boxes, photo.unknown)),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vocus.kernels.arrays import Array, Floats, Mask
-from vocus.top_down.cholesky import inverse_factor, solved
+from vocus.top_down.cholesky import gram, inverse_factor, solved
 
 
 def linear_ridge(samples: Floats, goals: Floats, strength: float) -> Floats:
@@ -13,7 +13,7 @@ def linear_ridge(samples: Floats, goals: Floats, strength: float) -> Floats:
     mean, level = samples.mean(0), goals.mean(0)
     samples, goals = samples - mean, (goals - level).astype(np.float32)
     dual = len(samples) < samples.shape[1]
-    products = samples @ samples.T if dual else samples.T @ samples
+    products = gram(samples if dual else samples.T)
     products.flat[:: len(products) + 1] += strength * np.trace(products) + 1e-6
     weights = samples.T @ solved(products, goals) if dual else solved(products, samples.T @ goals)
     return np.column_stack([weights.T, level - mean @ weights]).astype(np.float32)
@@ -33,7 +33,7 @@ def kernel_ridge(
     for group in groups:
         if group.any():
             columns = factor[:, group]
-            left_out[group] = goals[group] - solved(columns.T @ columns, weights[group])
+            left_out[group] = goals[group] - solved(gram(columns.T), weights[group])
     return weights, left_out.astype(np.float32, copy=False)
 
 

@@ -18,6 +18,7 @@ from vocus.top_down.appearance.poses import poses_of
 from vocus.top_down.appearance.pyramids import Pyramids
 from vocus.top_down.appearance.sizes import Expectation, Sizes
 from vocus.top_down.neural.dense import LevelTile
+from vocus.top_down.neural.keeping import kept_bytes
 from vocus.top_down.neural.trunk import Network
 from vocus.top_down.training import LearnOptions
 
@@ -54,7 +55,7 @@ class Sampler:
         self._examples, self._options, self.network = examples, options, network
         self._training = TrainingSet(LoadedExamples(examples, _DETAIL, for_network=True), chosen, options)
         self._features: MemoryCache[tuple[int, LevelTile], Array] = MemoryCache(
-            _KEPT_BYTES, lambda x: x.nbytes
+            max(_KEPT_BYTES, kept_bytes()), lambda x: x.nbytes
         )
         self.mode, self.classes, self.mirror = (
             self._training.photos.modes[0],
