@@ -158,11 +158,13 @@ def sharing(tasks, methods):
         images = [at_usual_size(one).image for one in task.tests[:TIMED]]
         calls = ([partial(vocus.search, image, x) for x in (together, apart, *apart)] for image in images)
         both, shared, *singles = np.median([milliseconds(*some, rounds=1) for some in calls], 0)
-        single = np.mean(singles)
-        further = (f"{(spent / single - 1) / (len(apart) - 1):+.0%}" for spent in (both, shared))
-        rows.append([task.name, method, len(apart), single, both, shared, *further])
-    times = ["One class, ms", "All in one target, ms", "A target for each, ms"]
-    print_table(["Set", "Method", "Classes", *times, "Each further class", "Each further target"], rows)
+        mean, most = np.mean(singles), max(singles)
+        pairs = (both, mean), (both, most), (shared, mean)
+        further = (f"{(spent / single - 1) / (len(apart) - 1):+.0%}" for spent, single in pairs)
+        rows.append([task.name, method, len(apart), mean, most, both, shared, *further])
+    times = ["Mean class, ms", "Slowest class, ms", "All in one target, ms", "A target for each, ms"]
+    shares = ["Each further class", "Over the slowest", "Each further target"]
+    print_table(["Set", "Method", "Classes", *times, *shares], rows)
 
 
 def kernels(rounds):

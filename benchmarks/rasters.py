@@ -9,16 +9,21 @@ import tempfile
 import time
 import zlib
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import vocus
 from benchmarks.common import parser, print_table, race
-from vocus.core.boxes import iou
+from vocus.core.boxes import sides as sides_of
+from vocus.core.metrics import overlap_any
 from vocus.demo.scenes import scene
 
 TILE, PERIOD = 256, 1280  # pixels; the period fits no window, so that objects lie on every kind of seam
+MOSAIC_SETS, MOSAIC_SIDE = ("aerial-cars", "oil-palms", "pcb-copper"), 18 * TILE
+SHIFT = 7  # pixels
 
 
 def write_repeating(path, image, side):
@@ -26,7 +31,7 @@ def write_repeating(path, image, side):
 
     Equal tiles share their bytes, so it is written at once, but costs as much to decode as any other.
     """
-    count, across = PERIOD // TILE, -(-side // TILE)
+    count, across = len(image) // TILE, -(-side // TILE)
     tiles = image.reshape(count, TILE, count, TILE, 3).swapaxes(1, 2).reshape(count**2, -1)
     packed = [zlib.compress(tile.tobytes()) for tile in tiles]
     sizes = np.array([len(one) for one in packed])
@@ -102,6 +107,10 @@ def growth(folder, desk, sides, cores):
     print_table(header, rows)
 
 
+def in_both(some, others):
+    return int(overlap_any(some, others, 0.5).sum())
+
+
 def agreement(folder, desk, target, sides):
     rows, options = [], {"foci": None, "min_score": target.min_score}
     vocus.set_threads(1)
@@ -118,7 +127,7 @@ def agreement(folder, desk, target, sides):
         command = run(
             "search", path, "-t", folder / "ball.json", "-n", 1, "--threads", 1, "-f", "-o", folder / "a.csv"
         )
-        same = int((iou(found["whole"].xyxy, found["windows"].xyxy).max(1) >= 0.5).sum())
+        same = in_both(found["whole"].xyxy, found["windows"].xyxy)
         rows.append((f"{side:,}", len(found["whole"]), len(found["windows"]), same, *times, command[0]))
     header = (
         "Side",
@@ -130,6 +139,40 @@ def agreement(folder, desk, target, sides):
         "Command, s",
     )
     print_table(header, rows)
+
+
+def mosaic(examples):
+    """A square of photos in rows, and their boxes."""
+    image, boxes, examples, top = Image.new("RGB", (MOSAIC_SIDE,) * 2), [], cycle(examples), 0
+    while top < MOSAIC_SIDE:
+        left = tallest = 0
+        while left < MOSAIC_SIDE:
+            photo = Image.fromarray((example := next(examples)).image)
+            image.paste(photo, (left, top))
+            boxes.append(example.boxes + (left, top) * 2)
+            left, tallest = left + photo.width, max(tallest, photo.height)
+        top += tallest
+    boxes = np.concatenate(boxes)
+    return np.asarray(image), boxes[(boxes < MOSAIC_SIDE).all(1)]
+
+
+def real_agreement(folder, data, method):
+    """Beside the windows stands a whole search of the same raster without its first few rows and columns."""
+    rows = []
+    for name in MOSAIC_SETS:
+        lesson, tests = (vocus.read_examples(data / "wide" / name / x) for x in ("teach-1.json", "test.json"))
+        target, (image, truth) = vocus.learn(lesson, method=method), mosaic(tests)
+        longer = sides_of(np.concatenate([one.boxes for one in lesson])).max(1)
+        options = {"foci": None, "min_score": target.min_score, "size": (longer.min() / 2, longer.max() * 2)}
+        path = write_repeating(folder / "mosaic.tif", image, MOSAIC_SIDE)
+        windows = next(vocus.search_all(path, target, **options)).regions.xyxy
+        whole, shifted = (
+            vocus.search(image[shift:, shift:], target, **options).xyxy + shift for shift in (0, SHIFT)
+        )
+        pairs = (whole, windows), (whole, shifted), (truth, whole), (truth, windows)
+        rows.append((name, len(truth), len(whole), len(windows), *(in_both(*pair) for pair in pairs)))
+    header = ["Mosaic", "Objects", "Found whole", "By windows", "In both", "Whole and shifted"]
+    print_table([*header, "Right, whole", "Right, by windows"], rows)
 
 
 def main():
@@ -150,6 +193,8 @@ def main():
         target.save(folder / "ball.json")
         if given.only != "growth":
             agreement(folder, desk, target, [PERIOD] if given.quick else [PERIOD, 6 * PERIOD])
+            if given.data and not given.quick:
+                real_agreement(folder, given.data, given.method)
         if given.only != "agreement":
             growth(
                 folder,
