@@ -108,6 +108,14 @@ def test_it_keeps_an_object_whose_look_changes_wholly(film):
         assert overlap(tracks, x, 80) > 0.5, step
 
 
+def test_it_keeps_an_object_that_quickly_shows_another_side_and_shrinks(film):
+    tracker = vocus.Tracker.from_box(film((40, 80), kinds=["sign"], side=40), box_at(40, 80, 40))
+    for step in range(80):
+        x, share, side = 40 + 3 * step, np.interp(step, (35, 41), (0, 1)), np.interp(step, (40, 70), (40, 26))
+        image = (1 - share) * film((x, 80), kinds=["sign"], side=side) + share * film((x, 80), side=side)
+        assert overlap(tracker.update(image.astype(np.uint8)), x, 80, side) > 0.5, step
+
+
 def test_it_goes_with_a_camera_that_jumps_by_the_distance_to_an_equal_object(film):
     tracker = vocus.Tracker.from_box(film((120, 80), (165, 80)), box_at(120, 80))
     for view in [0] * 6 + [45, 45, 0, 45]:
@@ -119,8 +127,10 @@ def test_the_backdrop_knows_what_was_there_before_and_where_the_object_is(film):
     later = film((150, 80), (250, 80), view=(12, 6))
     assert backdrop.shift(later, box_at(50, 80)) == pytest.approx([-12, -6], abs=1)
     assert [backdrop.holds(later, box_at(x - 12, 74)) for x in (150, 200, 250)] == [False, True, True]
-    assert backdrop.off_center(later, box_at(132, 78)) == pytest.approx([6, -4], abs=2.5)
-    assert backdrop.off_center(later, box_at(238, 74)) is None
+    assert backdrop.mover(later, box_at(132, 78)).off == pytest.approx([6, -4], abs=2.5)
+    assert backdrop.mover(later, box_at(238, 74)) is None
+    whole, part = (backdrop.mover(later, box_at(138, 74, side)).fill for side in (34, 17))
+    assert (whole, part) == pytest.approx([0.9, 3.6], rel=0.15)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -20,11 +20,19 @@ _KEPT = 4  # frames
 _APART = 0.8  # sizes of the object
 _SAME = 0.2  # the squared difference over the patch's variance
 
-_SURROUND = 1.8  # times the box
+_SURROUNDS = (1.8, 2.8)  # times the box, which may hold only a part of what has moved
+_TURNED = 0.25  # of the picture; after a wider pan, one shift no longer aligns two frames
 _FAINT = 20.0  # a change, summed over the colors, that says nothing
 _LEAST_CHANGED, _LONE = 0.04, 0.5  # the share that must have changed, and the most of that share on the rim
 _PLACES = (np.mgrid[:SIDE, :SIDE][::-1] + 0.5) / SIDE - 0.5
 _RIM = abs(_PLACES).max(0) > 0.45
+
+
+class Mover(NamedTuple):
+    """A patch that has changed: the x y from a box's center to its own, and its area over the box's."""
+
+    off: Array
+    fill: float
 
 
 class _Snapshot(NamedTuple):
@@ -62,18 +70,25 @@ class Backdrop:
             if self._is_elsewhere(one, box)
         )
 
-    def off_center(self, image: Pixels, box: Boxes) -> Array | None:
-        """The x y from the box's center to that of what has come there. None unless that stands alone."""
-        wider = around(centers(box), _SURROUND * sides(box))
-        for one in reversed(self._snapshots):
-            if self._is_elsewhere(one, wider):
-                before = patches_of(one.scene.image, wider + one.offset - self._offset)
-                changes = abs(patches_of(image, wider) - before)[0].sum(0)
-                noise = 2 * np.sort(changes[_RIM])[_RIM.sum() // 2] + _FAINT
-                shown = np.minimum(np.maximum(changes / noise - 1, 0), 1)
-                if shown[_RIM].mean() < _LONE * shown.mean() and shown.mean() > _LEAST_CHANGED:
-                    return np.asarray((_PLACES * shown).sum((1, 2)) / shown.sum() * sides(wider)[0])
+    def mover(self, image: Pixels, box: Boxes) -> Mover | None:
+        """What has come to the box's place. None unless that stands alone."""
+        reach = _TURNED * max(image.shape)
+        aligned = [one for one in self._snapshots if abs(one.offset - self._offset).max() < reach]
+        for surround in _SURROUNDS if aligned else ():
+            wider = around(centers(box), surround * sides(box))
+            before = [
+                patches_of(one.scene.image, wider + one.offset - self._offset)[0]
+                for one in aligned
+                if self._is_elsewhere(one, wider)
+            ]
+            if not before:
                 break
+            changes = abs(patches_of(image, wider) - before).sum(1).min(0)  # any one may show another mover
+            noise = 2 * np.sort(changes[_RIM])[_RIM.sum() // 2] + _FAINT
+            shown = np.minimum(np.maximum(changes / noise - 1, 0), 1)
+            share = float(shown.mean())
+            if shown[_RIM].mean() < _LONE * share and share > _LEAST_CHANGED:
+                return Mover((_PLACES * shown).mean((1, 2)) / share * sides(wider)[0], share * surround**2)
         return None
 
     def _is_elsewhere(self, snapshot: _Snapshot, box: Boxes) -> bool:

@@ -40,7 +40,9 @@ _SIZE_RATE, _ASPECT_RATE, _ASPECT_PULL = 0.4, 0.25, 0.02
 _TURN_RATE, _TURN_PULL = 0.5, 0.02
 _FAMILIAR, _FAMILIAR_RATE = (0.3, 0.7), 0.3  # the first frame's scores over which the next two change
 _ANCHOR, _CENTERING = (0.3, 0.55), (0.7, 0.0)  # that frame's share, and the pull toward what has moved
-_CENTERED = 0.15  # sizes
+_CENTERED, _ROUGHLY = 0.15, 0.3  # sizes
+_MOVER_BONUS = (0.3, 0.4)  # the rank that a candidate may lack if it alone has moved: far off, and nearby
+_USUAL_FILL, _FILL_RATE, _FILL_PULL = 0.7, 0.1, 0.075
 _SMALLEST = 4.0  # pixels
 _TILE = 14  # the side of a wide search, in sizes of the object
 _PROPOSALS = 48
@@ -77,6 +79,7 @@ class OneObject:
         self._leap: Array | None = None  # how far it was predicted to move during a pause
         self._level, self._background = 0.85, 0.3
         self._familiar, self._backdrop = 1.0, Backdrop(scene, boxes_of(self._first[None]))
+        self._fill = _USUAL_FILL  # the share of its box that differs from the backdrop
         self._lure = 0.0  # the best score that a false detection has lately had
         self._missed = self._frames = self._sweeps = 0
         self.keyframes = Keyframes(scene, Regions(boxes_of(self._first[None]), label=label))
@@ -101,7 +104,8 @@ class OneObject:
         if wide is not None and not doubtful:
             lead = wide.first_scores - near.first_scores[near.ranks.argmax()]
             wide.ranks[:] += np.maximum(lead - _TRUER, 0) - _BETTER
-        chosen = self._choose(scene, [near] if wide is None else [near, wide], doubtful)
+        least = _FOUND if self._missed else _KEPT
+        chosen = self._choose(scene, [near] if wide is None else [near, wide], least, doubtful)
         if chosen is None:
             self._missed += 1
             self._velocity *= 0.97
@@ -111,7 +115,7 @@ class OneObject:
         pose, score = found.poses[row], float(found.scores[row])
         steady = not self._missed and bool((abs(pose[:2] - self._pose[:2]) < self._pose[2:4]).all())
         self._move(pose, score, steady, clock)
-        stands_out = self._center(scene)
+        stands_out = self._center(scene) or found.ranks[row] < least
         box = _upright_box(self._pose)
         shown = clipped(box, scene.shape)
         tracks = Regions(shown, None, score, self._label, id=1)
@@ -198,15 +202,21 @@ class OneObject:
         cells = None if cells is None else cells[rows]
         return _Search(view, poses, scores, first_scores, nearness, ranks, cells)
 
-    def _choose(self, scene: Scene, searches: list[_Search], doubtful: bool) -> tuple[_Search, int] | None:
+    def _choose(
+        self, scene: Scene, searches: list[_Search], least: float, doubtful: bool
+    ) -> tuple[_Search, int] | None:
         """The best candidate, once those that are backdrop or more like a rival have lost their rank."""
         checked = set()
         while True:
             which = max(range(len(searches)), key=lambda index: searches[index].ranks.max())
             found = searches[which]
             row = int(found.ranks.argmax())
-            if not found.ranks[row] >= (_FOUND if self._missed else _KEPT):
+            lack = least - found.ranks[row]
+            if not lack <= _MOVER_BONUS[1]:
                 return None
+            if lack > 0 and not self._has_moved(scene, found, row, lack):
+                found.ranks[row] = -np.inf
+                continue
             if (which, row) in checked or not (doubtful or which or self._frames % 4 == 3):
                 return found, row
             checked.add((which, row))
@@ -221,6 +231,17 @@ class OneObject:
             found.ranks[row] -= (_FAR_VETO + trust * (_NEAR_VETO - _FAR_VETO)) * max(_MARGIN - own + rival, 0)
             if self._missed and found.ranks[row] < _FOUND and max(own, _SAME_RIVAL) < rival < 0.95:
                 self._templates.learn_rival(found.view.pyramids, pose)  # it stays known as its look changes
+
+    def _has_moved(self, scene: Scene, found: _Search, row: int, lack: float) -> bool:
+        """Whether motion makes up for a candidate's `lack` of rank, as when the object shows a new side."""
+        pose = found.poses[row]
+        if lack > np.interp(found.nearness[row] * 0.95**self._missed, (0, 1), _MOVER_BONUS):
+            return False
+        mover = self._backdrop.mover(scene.image, boxes_of(pose[None]))
+        if mover is None or (abs(mover.off) > _ROUGHLY * pose[2:4]).any():
+            return False
+        pose[:2] += mover.off / 2
+        return True
 
     def _move(self, pose: Floats, score: float, steady: bool, clock: Clock) -> None:
         """Go to the pose. Size and shape follow slowly, since one frame says little about them."""
@@ -242,13 +263,19 @@ class OneObject:
         self._level, self._missed = max(self._level, _LEAST_LEVEL), 0
 
     def _center(self, scene: Scene) -> bool:
-        """Once the first frame says little, lean on what has moved. Return whether the box holds that."""
+        """Once the first frame says little, fit the box to what has moved. Return whether it holds that."""
         pull = np.interp(self._familiar, _FAMILIAR, _CENTERING)
-        off = self._backdrop.off_center(scene.image, _upright_box(self._pose)) if pull else None
-        if off is None:
+        wanted = pull or self._frames % 4 == 0
+        mover = self._backdrop.mover(scene.image, _upright_box(self._pose)) if wanted else None
+        if mover is None:
             return False
-        self._pose[:2] += pull * off
-        return bool((abs(off) < _CENTERED * self._pose[2:4]).all())
+        grown = min(max(math.log(mover.fill / self._fill), -1), 1)
+        if not pull:
+            self._fill *= math.exp(_FILL_RATE * grown)
+            return False
+        self._pose[:2] += pull * mover.off
+        self._pose[2:4] *= math.exp(pull * _FILL_PULL * grown)
+        return bool((abs(mover.off) < _CENTERED * self._pose[2:4]).all())
 
     def _learn_backgrounds(self, wide: _Search, first_score: float) -> None:
         away = (abs(wide.poses[:, :2] - self._pose[:2]) > 0.75 * self._pose[2:4]).any(1)
@@ -266,7 +293,7 @@ class OneObject:
         self._templates.anchor(float(np.interp(self._familiar, _FAMILIAR, _ANCHOR)))
         if first_score < _DRIFTED and not stands_out:
             self._templates.unlearn()
-        elif score >= _LEARNED:
+        elif score >= (0 if stands_out else _LEARNED):
             pose = self._pose - view.corner
             self._templates.learn_object(view.pyramids, pose, thoroughly=self._frames % 8 == 1)
 
