@@ -59,11 +59,9 @@ def add_orientations(gray: Floats, width: int, out: Floats) -> None:
             _add_energy(out, cell + 2 * gray.size, _even(blurred, _COS), _odd(blurred, _SIN))
             cos, sin = _row_taps(lines, start + 3 * length), _row_taps(lines, start + 4 * length)
             cos_cos = _even(cos, _SLANTED_COS) - _even(blurred, _BLUR) * _SLANTED_MEAN
-            sin_sin, cos_sin, sin_cos = (
-                _odd(sin, _SLANTED_SIN),
-                _odd(cos, _SLANTED_SIN),
-                _even(sin, _SLANTED_COS),
-            )
+            sin_sin = _odd(sin, _SLANTED_SIN)
+            cos_sin = _odd(cos, _SLANTED_SIN)
+            sin_cos = _even(sin, _SLANTED_COS)
             _add_energy(out, cell + gray.size, cos_cos - sin_sin, sin_cos + cos_sin)
             _add_energy(out, cell + 3 * gray.size, cos_cos + sin_sin, sin_cos - cos_sin)
 

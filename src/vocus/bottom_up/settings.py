@@ -123,10 +123,8 @@ def shift_for(shape: tuple[int, int], side: float) -> int:
     It is 0 for most objects, which lets their targets share one set of maps.
     """
     own = _level_of_image(shape[0] * shape[1])
-    least, most = (
-        math.ceil(math.log2(side / _OBJECT_CELLS[2])),
-        math.floor(math.log2(side / _OBJECT_CELLS[0])),
-    )
+    least = math.ceil(math.log2(side / _OBJECT_CELLS[2]))
+    most = math.floor(math.log2(side / _OBJECT_CELLS[0]))
     return max(min(own, most), least, 0) - own
 
 

@@ -3,19 +3,11 @@
 import numpy as np
 
 from vocus.kernels import simd
-from vocus.kernels.arrays import Array, Pixels, as_int64, frozen
+from vocus.kernels.arrays import Array, Pixels, as_int64
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 
 _WIDE = 2 * LANES
-
-
-def resize(gray: Pixels, width: int, height: int) -> Pixels:
-    """Resize (H, W) pixels to (height, width)."""
-    out = np.empty(height * width + LANES, np.uint8)
-    if height and width:
-        resize_part(frozen(gray), (width, height), (0, 0, width, height), out, 0, width)
-    return out[:-LANES].reshape(height, width)
 
 
 @kernel(inline=True)

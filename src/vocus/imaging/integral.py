@@ -46,10 +46,8 @@ def integrate(
         left, left_squares, start = zero, zero, (y + 1) * stride
         for x in range(0, width + 1, LANES):
             values = simd.convert(simd.load(pixels, y * stride + x, LANES), np.int32)
-            row, row_squares = (
-                left + simd.running_total(values),
-                left_squares + simd.running_total(values * values),
-            )
+            row = left + simd.running_total(values)
+            row_squares = left_squares + simd.running_total(values * values)
             left, left_squares = _last(row), _last(row_squares)
             _put(tables, UPRIGHT * plane + start, x, odd_start, _add(above, x, row))
             _put(tables, SQUARES * plane + start, x, odd_start, _add(above, stride + x, row_squares))

@@ -51,16 +51,8 @@ def _aim(poses: Floats, index: int, scales: _Scales, table: Array, rows: int, co
     x = np.float32(pose[0] * scale - (1 + right_x * (columns - 1) + down_x * (rows - 1)) / 2)
     y = np.float32(pose[1] * scale - (1 + right_y * (columns - 1) + down_y * (rows - 1)) / 2)
     layout = layout_in(table, octave)
-    return layout, (
-        x,
-        y,
-        right_x,
-        right_y,
-        down_x,
-        down_y,
-        np.float32(layout.width - 1),
-        np.float32(layout.height - 1),
-    )
+    last_x, last_y = np.float32(layout.width - 1), np.float32(layout.height - 1)
+    return layout, (x, y, right_x, right_y, down_x, down_y, last_x, last_y)
 
 
 @kernel
@@ -130,10 +122,8 @@ def _resize_rows(buffer: Array, sources: Array, count: int, positions: Any, out:
 def _mix_rows(resized: Array, slots: Array, downs: Array, out: Array, start: int, stride: int) -> None:
     for row in range(len(slots)):
         at, share = simd.item(slots, row) * REGISTER_LANES, np.uint16(simd.item(downs, row) & 255)
-        above, below = (
-            simd.load(resized, at, REGISTER_LANES),
-            simd.load(resized, at + REGISTER_LANES, REGISTER_LANES),
-        )
+        above = simd.load(resized, at, REGISTER_LANES)
+        below = simd.load(resized, at + REGISTER_LANES, REGISTER_LANES)
         simd.store(out, start + row * stride, _mix(above, below, share))
 
 
@@ -158,11 +148,9 @@ def _sample_turned(buffer: Array, table: Array, poses: Floats, scales: _Scales, 
     batches, rows, columns, _ = out.shape
     frame, origin = np.empty(8 * LANES, np.float32), np.empty(2 * LANES, np.int64)
     count = columns * LANES
-    places, shares, corners = (
-        np.empty(count, np.int64),
-        np.empty(2 * count, np.uint32),
-        np.empty(4 * count, np.uint32),
-    )
+    places = np.empty(count, np.int64)
+    shares = np.empty(2 * count, np.uint32)
+    corners = np.empty(4 * count, np.uint32)
     for batch in range(batches):
         for lane in range(LANES):
             layout, aim = _aim(poses, batch * LANES + lane, scales, table, rows, columns)
@@ -203,10 +191,8 @@ def _fetch_row(buffer: Array, origin: Array, places: Array, corners: Array) -> N
 @kernel(allocates=False)
 def _mix_corners(corners: Array, shares: Array, out: Array, start: int) -> None:
     for x in range(0, len(corners) // 4, LANES):
-        across, down = (
-            _twice(simd.load(shares, 2 * x, LANES)),
-            _twice(simd.load(shares, 2 * x + LANES, LANES)),
-        )
+        across = _twice(simd.load(shares, 2 * x, LANES))
+        down = _twice(simd.load(shares, 2 * x + LANES, LANES))
         upper, lower = simd.load(corners, 4 * x, 32), simd.load(corners, 4 * x + 32, 32)
         above = _mix(simd.pick(upper, 0, 32, 2), simd.pick(upper, 1, 32, 2), across)
         below = _mix(simd.pick(lower, 0, 32, 2), simd.pick(lower, 1, 32, 2), across)

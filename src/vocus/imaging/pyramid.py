@@ -136,10 +136,8 @@ def halve(planes: Floats, width: int) -> Floats:
         for y in range(rows):
             base = index * height
             above, upper = (base + max(2 * y - 1, 0)) * stride, (base + 2 * y) * stride
-            lower, below = (
-                (base + min(2 * y + 1, height - 1)) * stride,
-                (base + min(2 * y + 2, height - 1)) * stride,
-            )
+            lower = (base + min(2 * y + 1, height - 1)) * stride
+            below = (base + min(2 * y + 2, height - 1)) * stride
             for x in range(0, stride, LANES):
                 inner = simd.load(planes, upper + x, LANES) + simd.load(planes, lower + x, LANES)
                 outer = simd.load(planes, above + x, LANES) + simd.load(planes, below + x, LANES)

@@ -123,10 +123,8 @@ def _between(first: Any, second: Any, share: Any) -> Any:
     """A blend of two keys on one surface. Across a depth edge, a copy of the one fewer pixels away."""
     near = simd.reinterpret(first & NEARNESS_BITS, np.float32)
     other = simd.reinterpret(second & NEARNESS_BITS, np.float32)
-    shade, other_shade = (
-        simd.convert(first & SHADE_BITS, np.float32),
-        simd.convert(second & SHADE_BITS, np.float32),
-    )
+    shade = simd.convert(first & SHADE_BITS, np.float32)
+    other_shade = simd.convert(second & SHADE_BITS, np.float32)
     blend = simd.reinterpret(near + (other - near) * share, np.uint32) & NEARNESS_BITS
     blend |= simd.convert(shade + (other_shade - shade) * share + 0.5, np.uint32)
     joined = simd.maximum(near, other) < simd.minimum(near, other) * SAME_SURFACE

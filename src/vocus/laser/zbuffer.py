@@ -96,10 +96,8 @@ def _extreme(keys: Array, middle: int, step: int, radius: int, nearest: bool) ->
     """Per lane, the nearest or the farthest key within `radius` steps."""
     result = simd.load(keys, middle, LANES)
     for steps in range(1, radius + 1):
-        before, after = (
-            simd.load(keys, middle - steps * step, LANES),
-            simd.load(keys, middle + steps * step, LANES),
-        )
+        before = simd.load(keys, middle - steps * step, LANES)
+        after = simd.load(keys, middle + steps * step, LANES)
         if nearest:
             result = simd.maximum(result, simd.maximum(before, after))
         else:

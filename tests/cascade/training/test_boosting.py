@@ -132,13 +132,11 @@ def test_the_detector_computes_the_same_sums_bit_for_bit(depth):
     scales = scales_for(WINDOW, image.shape)
     hits, every = scan(cascade, image, scales), scan(Cascade(WINDOW, Stages()), image, scales)
     assert len(hits) > 500
-    assert np.array_equal(stage_sums(cascade, window_pixels(image, WINDOW, hits))[0], hits.score)
+    assert np.array_equal(stage_sums(cascade, window_pixels(image, WINDOW, hits))[0], hits[:, 3])
     # What the trainer accepts is found, unless OpenCV's scan skips it after a failing neighbor.
     passes = accepts(cascade, window_pixels(image, WINDOW, every))
     sure = every[1:][passes[1:] & passes[:-1]]
-    assert set(zip(sure.scale, sure.x, sure.y, strict=True)) <= set(
-        zip(hits.scale, hits.x, hits.y, strict=True)
-    )
+    assert set(map(tuple, sure[:, :3])) <= set(map(tuple, hits[:, :3]))
 
 
 def test_resampling_takes_each_sample_as_often_as_its_weight_says():

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -6,7 +7,6 @@ from vocus.cascade.stages import Stages
 from vocus.cascade.training.jitter import jittered_copies
 from vocus.cascade.training.positives import Positives, contrast_floor, fit_to_window
 from vocus.cascade.training.settings import choose_window
-from vocus.imaging.bilinear import resize
 
 NOISE = np.random.default_rng(0).integers(0, 256, (60, 90), np.uint8)
 
@@ -15,7 +15,8 @@ def test_without_jitter_a_copy_is_what_the_detectors_pyramid_holds():
     copies = jittered_copies(
         NOISE, np.array([[0.0, 0, 90, 60]]), (21, 14), 2, np.random.default_rng(0), jitter=0
     )
-    assert np.abs(copies[0, 0] - resize(NOISE, 21, 14).astype(int)).max() <= 1
+    resized = cv2.resize(NOISE, (21, 14), interpolation=cv2.INTER_LINEAR_EXACT)
+    assert np.abs(copies[0, 0] - resized.astype(int)).max() <= 1
     assert np.abs(copies[0, 1, :, ::-1] - copies[0, 0].astype(int)).max() <= 1
 
 

@@ -69,10 +69,8 @@ class Negatives:
                 area = np.inf if most == wanted else _SLACK * most * self._area_per_hit
                 results = self._make_visits(cascade, min(_BATCH, left), most, area)
                 found |= dict.fromkeys(patch.tobytes() for result in results for patch in result.patches)
-                gained, scanned = (
-                    sum(len(result.patches) for result in results),
-                    sum(result.area for result in results),
-                )
+                gained = sum(len(result.patches) for result in results)
+                scanned = sum(result.area for result in results)
                 effort, self._area_per_hit = effort + scanned, scanned / max(gained, 1)
                 progress("mining backgrounds", min(len(found), wanted), wanted)
         self._patches = np.frombuffer(b"".join(found), np.uint8).reshape(-1, *self._patches.shape[1:])

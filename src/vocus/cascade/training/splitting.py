@@ -34,49 +34,25 @@ def best_splits(
 def drawn_merits(table: CornerTable, feature_rows: FeatureRows, weights: tuple[float, float]) -> Floats:
     """The merits of `best_splits` for `DRAWN` objects and as many backgrounds, with one weight a class."""
     merits = np.empty(len(feature_rows.weights), np.float32)
-    _rate(*table, *feature_rows, np.float32(weights[0]), np.float32(weights[1]), merits)
+    work = np.empty(2 * DRAWN, np.float32), np.empty(LANES // 2, np.uint32)
+    _rate(*table, *feature_rows, np.array(weights, np.float32), *work, merits)
     return merits
 
 
-@kernel
+@kernel(allocates=False)
 def _rate(
-    sums: Any,
-    gains: Floats,
-    corners: Any,
-    factors: Floats,
-    of_object: Any,
-    of_background: Any,
-    merits: Floats,
+    sums: Any, gains: Floats, corners: Any, factors: Any, each: Floats, values: Floats, counts: Any, out: Any
 ) -> None:
-    values, counts = np.empty(2 * DRAWN, np.float32), np.empty(LANES // 2, np.uint32)
+    whole = each[0] * np.float32(DRAWN), each[1] * np.float32(DRAWN)
     for feature in range(len(factors)):
-        merits[feature] = _rate_one(
-            sums, gains, corners, factors, feature, values, counts, of_object, of_background
-        )
-
-
-@kernel(inline=True, allocates=False)
-def _rate_one(
-    sums: Any,
-    gains: Floats,
-    corners: Any,
-    factors: Floats,
-    feature: int,
-    values: Floats,
-    counts: Any,
-    of_object: Any,
-    of_background: Any,
-) -> Any:
-    fill_values(sums, gains, corners[feature], factors[feature], values)
-    center, deviation = _moments(values)
-    scale = np.float32((LANES - 1) / (2 * _SPREAD)) / max(deviation, _TINY)
-    for side in range(2):
-        _count_below(values, side * DRAWN, center, scale, counts, side * 4)
-    objects, backgrounds = _as_floats(counts, 0) * of_object, _as_floats(counts, 4) * of_background
-    above = _explained(
-        of_object * np.float32(DRAWN) - objects, of_background * np.float32(DRAWN) - backgrounds
-    )
-    return simd.largest(_explained(objects, backgrounds) + above)
+        fill_values(sums, gains, corners[feature], factors[feature], values)
+        center, deviation = _moments(values)
+        scale = np.float32((LANES - 1) / (2 * _SPREAD)) / max(deviation, _TINY)
+        for side in range(2):
+            _count_below(values, side * DRAWN, center, scale, counts, side * 4)
+        objects, backgrounds = _as_floats(counts, 0) * each[0], _as_floats(counts, 4) * each[1]
+        above = _explained(whole[0] - objects, whole[1] - backgrounds)
+        out[feature] = simd.largest(_explained(objects, backgrounds) + above)
 
 
 @kernel(inline=True, allocates=False)
@@ -90,9 +66,7 @@ def _count_below(values: Floats, start: int, center: Any, scale: Any, out: Any, 
     for index in range(start, start + DRAWN, LANES):
         place = simd.multiply_add(simd.load(values, index, LANES) - center, scale, (LANES + 1) / 2)
         passed = simd.convert(simd.minimum(simd.maximum(place, 0), LANES), np.int32)
-        shift = simd.reinterpret(
-            passed + passed, np.uint32
-        )  # applied twice, since 32 bits at once is undefined
+        shift = simd.reinterpret(passed + passed, np.uint32)  # applied twice: 32 bits at once is undefined
         first = simd.minimum(shift, 16)
         low += ones << first << first
         high += ones << (shift - first) << (shift - first)
@@ -102,9 +76,8 @@ def _count_below(values: Floats, start: int, center: Any, scale: Any, out: Any, 
 
 @kernel(inline=True, allocates=False)
 def _as_floats(counts: Any, at: int) -> Any:
-    return simd.convert(
-        simd.convert(simd.reinterpret(simd.load(counts, at, 4), np.uint8), np.int32), np.float32
-    )
+    each = simd.reinterpret(simd.load(counts, at, 4), np.uint8)
+    return simd.convert(simd.convert(each, np.int32), np.float32)
 
 
 @kernel

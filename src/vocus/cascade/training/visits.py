@@ -8,9 +8,9 @@ import numpy as np
 from vocus.cascade.levels import scales_for
 from vocus.cascade.model import Cascade
 from vocus.cascade.training.photos import TrainingPhoto
-from vocus.cascade.training.windows import Hits, scan, window_pixels
+from vocus.cascade.training.windows import scan, window_pixels
 from vocus.core.boxes import areas, centers, intersections, iou
-from vocus.kernels.arrays import Boxes, Floats, Mask, Pixels, frozen
+from vocus.kernels.arrays import Boxes, Mask, Pixels, frozen
 
 MOST_PHASES = 8
 _PHASE_PIXELS = 40_000  # a small photo needs fewer phases
@@ -20,6 +20,8 @@ _TRIED = 16  # hits that are checked against the boxes and the mask, for each on
 _MOST_OVERLAP = 0.3  # intersection over union of a negative and an object
 _MOST_IGNORED = 0.1  # share of a negative that lies in ignore boxes
 _PAIRS = 100_000  # of windows and boxes, compared at once
+
+_scales_for = lru_cache(maxsize=1024)(scales_for)
 
 
 class Visit(NamedTuple):
@@ -45,12 +47,13 @@ def false_alarms(
     view, phases = photo.view(cascade), phase_count(photo)
     left, top, right, bottom = _random_part(photo.shape, area * phases, cascade.window, rng)
     plane = _turned(view.plane[top:bottom, left:right], visit.turn)
-    hits = scan(cascade, plane, _scales(cascade.window, plane.shape)[visit.phase :: phases])
+    hits = scan(cascade, plane, _scales_for(cascade.window, plane.shape)[visit.phase :: phases])
     scanned, whole = plane.size / phases, plane.size == view.plane.size
     if not len(hits):
         return FalseAlarms(np.empty((0, *cascade.window[::-1]), np.uint8), scanned, whole)
     tried = hits[rng.choice(len(hits), min(len(hits), _TRIED * most), replace=False)]
-    boxes = _turned_back(_boxes(tried, cascade.window), plane.shape, visit.turn) + 2 * [left, top]
+    boxes = np.hstack([tried[:, 1:3], tried[:, 1:3] + cascade.window]) * tried[:, :1]
+    boxes = _turned_back(boxes, plane.shape, visit.turn) + 2 * [left, top]
     false = np.flatnonzero(is_background(boxes, photo, view.mask))
     patches = window_pixels(plane, cascade.window, tried[false[:most]])
     return FalseAlarms(patches, scanned, whole and len(tried) == len(hits) and len(false) <= most)
@@ -92,11 +95,6 @@ def phase_count(photo: TrainingPhoto) -> int:
     return min(-(-photo.shape[0] * photo.shape[1] // _PHASE_PIXELS), MOST_PHASES)
 
 
-@lru_cache(maxsize=1024)
-def _scales(window: tuple[int, int], shape: tuple[int, ...]) -> Floats:
-    return scales_for(window, shape)
-
-
 def _turned(plane: Pixels, turn: int) -> Pixels:
     flipped = plane[:: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
     return frozen(flipped.T if turn & 4 else flipped)
@@ -111,8 +109,3 @@ def _turned_back(boxes: Boxes, shape: tuple[int, ...], turn: int) -> Boxes:
     if turn & 1:
         boxes[:, [0, 2]] = shape[1] - boxes[:, [2, 0]]
     return boxes
-
-
-def _boxes(hits: Hits, window: tuple[int, int]) -> Boxes:
-    corners = np.column_stack([hits.x, hits.y, hits.x + window[0], hits.y + window[1]])
-    return np.asarray(corners * hits.scale[:, None], np.float64)

@@ -1,10 +1,5 @@
 """The windows that pass a cascade and their pixels, from which the trainer takes its hard negatives."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
 from vocus.cascade.levels import Size, levels_at
@@ -18,46 +13,27 @@ from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES
 
 
-@dataclass(frozen=True, eq=False)
-class Hits:
-    """Passing windows as parallel arrays, ordered by scale, then tile, row and column.
+def scan(cascade: Cascade, gray: Pixels, scales: Floats) -> Array:
+    """The windows that pass all stages at these scales, on (H, W) pixels that `to_gray` made.
 
-    `x` and `y` are the window's corner in the image resized by 1 / `scale`. `score` is the last
-    stage's sum.
+    A row has the scale, x and y of the corner in the image resized by 1 / scale, and the last stage's sum.
     """
-
-    scale: Floats
-    x: Array
-    y: Array
-    score: Array
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def __getitem__(self, index: Any) -> Hits:
-        return Hits(self.scale[index], self.x[index], self.y[index], self.score[index])
-
-
-def scan(cascade: Cascade, gray: Pixels, scales: Floats) -> Hits:
-    """Run all of a cascade's stages at the given scales, on (H, W) pixels that `to_gray` made."""
     levels = levels_at(cascade.window, gray.shape, scales)
-    rows = find_windows(cascade.program, LazyGray(gray), levels, EVERYWHERE, 1)
-    level, x, y = rows[:, :3].astype(np.int64).T
-    return Hits(levels["scale"][level], x, y, rows[:, 3])
+    hits = find_windows(cascade.program, LazyGray(gray), levels, EVERYWHERE, 1)[:, :4]
+    hits[:, 0] = levels["scale"][hits[:, 0].astype(np.intp)]
+    return hits
 
 
-def window_pixels(gray: Pixels, window: Size, hits: Hits) -> Pixels:
+def window_pixels(gray: Pixels, window: Size, hits: Array) -> Pixels:
     """What the detector saw in each hit's window: uint8 (n, H, W)."""
-    levels = levels_at(window, gray.shape, hits.scale)
     out = np.empty(len(hits) * window[0] * window[1] + LANES, np.uint8)
-    _cut_windows(frozen(gray), levels, frozen(hits.x), frozen(hits.y), *window, out)
+    levels, corners = levels_at(window, gray.shape, hits[:, 0]), frozen(hits[:, 1:3].astype(np.int64))
+    _cut_windows(frozen(gray), levels, corners, *window, out)
     return out[:-LANES].reshape(len(hits), window[1], window[0])
 
 
 @kernel
-def _cut_windows(
-    gray: Pixels, levels: Array, xs: Array, ys: Array, width: int, height: int, out: Pixels
-) -> None:
-    for index in range(len(xs)):
-        size = (levels[index].width, levels[index].height)
-        resize_part(gray, size, (xs[index], ys[index], width, height), out, index * width * height, width)
+def _cut_windows(gray: Pixels, levels: Array, corners: Array, width: int, height: int, out: Pixels) -> None:
+    for index, level in enumerate(levels):
+        part = (corners[index, 0], corners[index, 1], width, height)
+        resize_part(gray, (level.width, level.height), part, out, index * width * height, width)

@@ -319,27 +319,17 @@ def _refine(
     for mode in range(modes):
         for turn in range(turns):
             for row in range(height * CHANNELS):
+                weights = templates[mode, turn, row // CHANNELS, row % CHANNELS]
                 for column in range(columns):
-                    padded[turn, mode, row * pitch + column] = templates[
-                        mode, turn, row // CHANNELS, row % CHANNELS, column
-                    ]
+                    padded[turn, mode, row * pitch + column] = weights[column]
     patch = np.zeros((modes, length + 2 * line + LANES), np.float32)
     for index in range(len(peaks)):
         peak = peaks[index]
         for place in range(len(places)):
             if places[place, 4] == peak[4]:
                 start, stride, x, y = places[place, 0], places[place, 3], int(peak[6]), int(peak[7])
-                _copy_cells(
-                    shared,
-                    colors,
-                    typicality,
-                    start + (y - 1) * stride,
-                    x - 1,
-                    stride,
-                    height + 2,
-                    pitch,
-                    patch,
-                )
+                block = start + (y - 1) * stride, x - 1, stride, height + 2, pitch
+                _copy_cells(shared, colors, typicality, block, patch)
                 cross, turn = _best_responses(patch, line, padded, biases)
                 peak[5] -= peak[2]
                 _note_peak(peak, cross, turn)
@@ -347,31 +337,19 @@ def _refine(
 
 
 @kernel(allocates=False)
-def _copy_cells(
-    shared: Array,
-    colors: Array,
-    typicality: Floats,
-    at: int,
-    x: int,
-    stride: int,
-    rows: int,
-    pitch: int,
-    out: Floats,
-) -> None:
+def _copy_cells(shared: Array, colors: Array, typicality: Floats, block: Any, out: Floats) -> None:
+    at, x, stride, rows, pitch = block
     for mode in range(len(out)):
         for row in range(rows):
             start, goal = at + row * stride, mode * out.shape[1] + row * CHANNELS * pitch
             for channel in range(SHARED):
+                source = mode * shared.shape[1] + SHARED * start + channel * stride + x
                 for column in range(0, pitch, LANES):
-                    values = _bytes(
-                        shared, mode * shared.shape[1] + SHARED * start + channel * stride + x + column
-                    )
-                    simd.store(out, goal + channel * pitch + column, simd.convert(values, np.float32))
+                    values = simd.convert(_bytes(shared, source + column), np.float32)
+                    simd.store(out, goal + channel * pitch + column, values)
             for column in range(pitch):
-                color = colors[mode, start + x + column]
-                out[mode, (row * CHANNELS + SHARED) * pitch + column] = typicality[mode, color] * np.float32(
-                    UNIT
-                )
+                typical = typicality[mode, colors[mode, start + x + column]]
+                out[mode, (row * CHANNELS + SHARED) * pitch + column] = typical * np.float32(UNIT)
 
 
 @kernel(allocates=False)
@@ -383,10 +361,8 @@ def _best_responses(patch: Floats, line: int, templates: Floats, biases: Floats)
         middle = left = right = above = below = simd.splat(np.float32(0), LANES)
         for mode in range(modes):
             for at in range(0, length, LANES):
-                weights, start = (
-                    simd.load(templates, (turn * modes + mode) * length + at, LANES),
-                    mode * patch.shape[1] + at,
-                )
+                weights = simd.load(templates, (turn * modes + mode) * length + at, LANES)
+                start = mode * patch.shape[1] + at
                 middle = simd.multiply_add(simd.load(patch, start + line + 1, LANES), weights, middle)
                 left = simd.multiply_add(simd.load(patch, start + line, LANES), weights, left)
                 right = simd.multiply_add(simd.load(patch, start + line + 2, LANES), weights, right)
@@ -408,12 +384,8 @@ def _best_responses(patch: Floats, line: int, templates: Floats, biases: Floats)
 def _note_peak(peak: Floats, cross: Any, turn: int) -> None:
     score, left, right, above, below = cross
     (shift_x, rise_x), (shift_y, rise_y) = _vertex(left, score, right), _vertex(above, score, below)
-    peak[0], peak[1], peak[2], peak[3] = (
-        peak[6] + shift_x,
-        peak[7] + shift_y,
-        score + (rise_x + rise_y) / 2,
-        turn,
-    )
+    peak[0], peak[1] = peak[6] + shift_x, peak[7] + shift_y
+    peak[2], peak[3] = score + (rise_x + rise_y) / 2, turn
 
 
 @kernel(inline=True)

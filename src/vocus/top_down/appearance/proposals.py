@@ -56,9 +56,8 @@ class Window(NamedTuple):
         far[:, 1:-1] = pyramids.farthest <= cells[:, None] * (self.height / (least_meters * _FAR_TOO_LOW))
         which, edges = (far[:, 1:] != far[:, :-1]).nonzero()
         rows = (edges / cells[which] + MARGIN).tolist()
-        reach = (
-            self.height + self.rows
-        ) / 2 + 1  # all of a window whose object touches the rows, and a neighbor
+        # All of a window whose object touches the rows, and a neighbor.
+        reach = (self.height + self.rows) / 2 + 1
         runs: dict[int, Runs] = dict.fromkeys(levels, ())
         for index, top, bottom in zip(which[::2].tolist(), rows[::2], rows[1::2], strict=True):
             before, first = runs[levels[index]], math.floor(top - reach)
@@ -76,15 +75,8 @@ class Window(NamedTuple):
     def poses_at(self, peaks: Floats, turns: int) -> Floats:
         """The poses of rows that `peaks_of` gave for this many turned templates."""
         poses = np.empty((len(peaks), 5), np.float32)
-        _place(
-            peaks,
-            self.columns / 2 - MARGIN,
-            self.rows / 2 - MARGIN,
-            self.width,
-            self.height,
-            2 * math.pi / turns,
-            poses,
-        )
+        left, top = self.columns / 2 - MARGIN, self.rows / 2 - MARGIN
+        _place(peaks, left, top, self.width, self.height, 2 * math.pi / turns, poses)
         return poses
 
 
@@ -154,11 +146,8 @@ def _place(
         cell = _CELL_SIZES[int(peaks[index, 4]) - FINEST]
         poses[index, 0] = (peaks[index, 0] + np.float32(left)) * cell
         poses[index, 1] = (peaks[index, 1] + np.float32(top)) * cell
-        poses[index, 2], poses[index, 3], poses[index, 4] = (
-            width * cell,
-            height * cell,
-            peaks[index, 3] * np.float32(turn),
-        )
+        poses[index, 2], poses[index, 3] = width * cell, height * cell
+        poses[index, 4] = peaks[index, 3] * np.float32(turn)
 
 
 @lru_cache(maxsize=256)

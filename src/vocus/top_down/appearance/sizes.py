@@ -58,7 +58,7 @@ class Sizes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         least, most = self.searched(scene.shape)
         scales = scene.pixels_per_meter
         if self.meters is not None and scales is not None and (nearest := float(scales.max())) > 0:
-            farthest = float(float(farthest_in_rows(scales).min()))
+            farthest = float(farthest_in_rows(scales).min())
             least = self.meters[0] * farthest * aspect**0.5 / _METRIC_SLACK
             most = self.meters[1] * nearest * aspect**0.5 * _METRIC_SLACK
             least, usual, meters = max(least, _DETAILED), (_DETAILED, math.inf), self.meters
