@@ -29,6 +29,7 @@ from vocus.io.seeking import (
 from vocus.kernels.threads import thread_count
 
 _MOST_THREADS = 16  # FFmpeg's decoders gain nothing from more
+_UNDECODED = {"skip_frame": "all"}  # or opening decodes a key frame, which takes as long as five others
 _LONG_GOP = 300  # frames
 _MATROSKA_SEGMENT = re.compile(rb"^\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", re.DOTALL)  # and its size
 
@@ -65,7 +66,7 @@ def video_frames(
 
 def estimate_frames(name: str, path: str) -> int | None:
     """The number of frames by the header, or by duration and rate."""
-    with _reporting_errors(name), _open(path, skip_frame="all") as container:  # or opening decodes a frame
+    with _reporting_errors(name), _open(path, **_UNDECODED) as container:
         stream = picture_stream(container)
         if stream.frames and container.format.name.startswith("mov"):  # trimming only hides frames
             return sum(not entry.is_discard for entry in stream.index_entries) or None
@@ -91,7 +92,7 @@ def has_entry_points(name: str, path: str) -> bool:
 def later_entry_points(name: str, path: str) -> Iterator[EntryPoint]:
     """Where decoding can begin after the start. The file is read only as far as they are asked for."""
     given = 1
-    with _reporting_errors(name), _open(path) as container:
+    with _reporting_errors(name), _open_quickly(path) as container:
         for index in growing_index(container, picture_stream(container)):
             yield from (entry for entry in index.entries[given:] if entry.frame < index.frames)
             given = max(len(index.entries), 1)
@@ -103,6 +104,8 @@ class _Memo:
 
     index: PacketIndex | None = None
     presentation: Presentation | None = None
+    reorder_depth: int = 0  # how many frames the decoder holds back, as found along with the presentation
+    needs_probing: bool = False
 
 
 def _memo(path: str) -> _Memo:
@@ -120,7 +123,7 @@ def _index(path: str, frames: float) -> PacketIndex:
     memo = _memo(path)
     index = memo.index
     if index is None or not (index.is_whole or index.frames > frames):
-        with _open(path) as container:
+        with _open_quickly(path) as container:
             index = memo.index = index_packets(container, picture_stream(container), 2 * frames)
     return index
 
@@ -134,9 +137,14 @@ def _shown_from(
     ways: list[tuple[EntryPoint | None, bool]] = [(None, False)]
     if entry and _has_presentation(path):
         ways = [(entry, True)] * (entry.seek_time is not None) + [(entry, False), *ways]
+    memo = _memo(path)
     for entry, jump in ways:
-        with _open(path) as container:
+        with _open_quickly(path) if entry else _open(path) as container:
             stream = picture_stream(container)
+            if entry:
+                stream.codec_context.reorder_depth = memo.reorder_depth
+            else:
+                memo.reorder_depth = stream.codec_context.reorder_depth
             stream.codec_context.thread_type = "AUTO"
             stream.codec_context.thread_count = min(thread_count(threads), _MOST_THREADS)
             packets = packets_from(container, stream, entry, jump) if entry else container.demux(stream)
@@ -160,6 +168,7 @@ def _has_presentation(path: str) -> bool:
     if memo.presentation is None:
         with _open(path) as container:
             stream = picture_stream(container)
+            memo.reorder_depth = stream.codec_context.reorder_depth
             pictures = (shown.picture for shown in decode_numbered(container.demux(stream), stream, None))
             if picture := next(filter(None, pictures), None):
                 memo.presentation = Presentation.of(stream, picture, _samples(path))
@@ -180,6 +189,19 @@ def _open(path: str, **options: str) -> InputContainer:
     """Open the file and nothing else."""
     options |= {"format_whitelist": SELF_CONTAINED, "protocol_whitelist": "file"}
     return open_input(f"file:{path}", options)
+
+
+def _open_quickly(path: str) -> InputContainer:
+    """For packets, or pictures whose presentation is known. An MP4's header says all else about H.264."""
+    memo = _memo(path)
+    if not memo.needs_probing:
+        container = _open(path, **_UNDECODED)
+        is_h264 = all(one.codec_context and one.name == "h264" for one in container.streams.video)
+        if is_h264 and container.format.name.startswith("mov"):
+            return container
+        container.close()
+        memo.needs_probing = True
+    return _open(path)
 
 
 @contextmanager
