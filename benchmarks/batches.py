@@ -182,9 +182,14 @@ def repeated(path, times):
     return name
 
 
+def on_cores(count, *arguments):
+    with cores(count):
+        return seconds_of(*arguments)
+
+
 def one_video(quick):
     """One long video on one core and on two, as whole commands."""
-    rows = []
+    rows, rounds = [], 1 if quick else 3
     for width, height, times in [(320, 240, 4)] if quick else [(640, 480, 50), (1920, 1080, 15)]:
         clip = make_video(f"clip-{width}", width, height, 120)
         path, frames = repeated(clip, times), 120 * times
@@ -193,10 +198,8 @@ def one_video(quick):
             start = min(
                 seconds_of("search", clip, "--max-frames", "1", *words) for _ in range(1 if quick else 2)
             )
-            with cores(1):
-                one = seconds_of("search", path, *words)
-            with cores(2):
-                two = seconds_of("search", path, *words)
+            runs = [[on_cores(count, "search", path, *words) for count in (1, 2)] for _ in range(rounds)]
+            one, two = np.min(runs, 0)
             rows.append(
                 [f"{frames:,} frames of {width}×{height}", name, start, one, two, f"{one / two:.2f}×"]
             )

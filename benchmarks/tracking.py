@@ -3,7 +3,7 @@
 import importlib.util
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import cv2
@@ -12,12 +12,14 @@ import numpy as np
 import psutil
 
 import vocus
+from benchmarks.batches import peak_memory, repeated, working_in
 from benchmarks.common import parser, print_table
 from vocus.core.boxes import iou
 from vocus.demo.scenes import scenes
 from vocus.demo.videos import ToyVideo
 from vocus.io.results import Result
 from vocus.io.sources import find_sources, read_frames
+from vocus.io.video_writer import VideoWriter
 from vocus.labels.formats.mot import MotResults
 
 FULL_HD = (1080, 1920)
@@ -207,23 +209,30 @@ def many_objects(options):
     )
 
 
+def beside_search(target, video):
+    """Each frame's seconds of a search and of the tracker, and by how many frames each toy is found later."""
+    finder, tracker = vocus.Finder(target, min_score="auto"), vocus.Tracker(target)
+    times, first_found, first_tracked = [], {}, {}
+    for at, (image, truth) in enumerate(video):
+        (found, searching), (tracks, tracking) = timed(finder.find, image), timed(tracker.update, image)
+        times.append((searching, tracking))
+        for firsts, regions in ((first_found, found), (first_tracked, tracks)):
+            for toy in truth.id[(iou(truth.xyxy, regions.xyxy) > 0.5).any(1)]:
+                firsts.setdefault(toy, at)
+    return times[1:], [first_tracked.get(toy, len(times)) - at for toy, at in first_found.items()]
+
+
 def full_hd(options):
-    rows = []
-    for size, count in [((30, 42), 4), ((30, 42), 20), ((70, 100), 4)][: 1 if options.quick else None]:
+    rows, kinds = [], list(product([(30, 42), (70, 100)], (4, 20)))
+    for size, count in kinds[: 1 if options.quick else None]:
         target = vocus.learn(scenes(3, 100, size=size, shape=FULL_HD), method=options.method)
-        finder, tracker = vocus.Finder(target, min_score="auto"), vocus.Tracker(target)
-        times, first_found, delays = [], {}, {}
-        video = generated_video(1, count=count, frames=6 if options.quick else 61, shape=FULL_HD, size=size)
-        for at, (image, truth) in enumerate(video):
-            (found, searching), (tracks, tracking) = timed(finder.find, image), timed(tracker.update, image)
-            times.append((searching, tracking))
-            for toy in truth.id[(iou(truth.xyxy, found.xyxy) > 0.5).any(1)]:
-                first_found.setdefault(toy, at)
-            for toy in truth.id[(iou(truth.xyxy, tracks.xyxy) > 0.5).any(1)]:
-                delays.setdefault(toy, at - first_found.get(toy, at))
-        searching, tracking = 1e3 * np.mean(times[1:], 0)
+        how = {"count": count, "frames": 6 if options.quick else 61, "shape": FULL_HD, "size": size}
+        seeds = options.seeds[: 1 if options.quick else 4]
+        runs = [beside_search(target, generated_video(seed, **how)) for seed in seeds]
+        times, delays = (np.concatenate(column) for column in zip(*runs, strict=True))
+        searching, tracking = 1e3 * times.mean(0)
         name = f"{count} toys of {size[0]} to {size[1]} px"
-        rows.append([name, searching, tracking, searching / tracking, max(delays.values(), default=0)])
+        rows.append([name, searching, tracking, searching / tracking, f"{delays.max(initial=0):.0f}"])
     print_table(
         ["1920×1080", "Search, ms", "Tracker, ms", "Times faster", "Most frames behind the search"], rows
     )
@@ -234,8 +243,9 @@ def memory(options):
     small = {"shape": (96, 128), "size": (20, 26)}
     video = list(ToyVideo(0, count=3, frames=100, posts=0, **small))
     first = next(frame for frame in video if len(frame.boxes))
+    target = vocus.learn(scenes(3, clutter=4, **small), method="appearance")
     trackers = {
-        "Tracker": vocus.Tracker(vocus.learn(scenes(3, clutter=4, **small), method="appearance")),
+        "Tracker": vocus.Tracker(target),
         "Tracker.from_box": vocus.Tracker.from_box(first.image, first.boxes[0]),
     }
     rows = []
@@ -245,7 +255,22 @@ def memory(options):
             tracker.update(frame.image)
             if done in (total // 100, total // 10, total):
                 rows[-1].append(f"{psutil.Process().memory_info().rss / 2**20:.1f}")
+    rows.append(["`vocus track` on two recordings, at its peak", *side_by_side(video, target, total)])
     print_table(["The process's MB after", *(f"{total // part:,} frames" for part in (100, 10, 1))], rows)
+
+
+def side_by_side(video, target, total):
+    """The peak MB of the command's largest process, for a hundredth, a tenth and all of `total` frames."""
+    with tempfile.TemporaryDirectory() as folder, working_in(folder):
+        target.save("ball.json")
+        for name in ("a.mp4", "b.mp4"):
+            with VideoWriter(name) as writer:
+                for frame in video:
+                    writer.write(frame.image)
+        for frames in (total // 100, total // 10, total):
+            paths = [repeated(name, -(-frames // len(video))) for name in ("a.mp4", "b.mp4")]
+            words = ["-t", "ball.json", "--threads", "2", "-o", "tracks.csv", "--force"]
+            yield f"{peak_memory('track', *paths, *words):.1f}"
 
 
 def main():
@@ -253,7 +278,9 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=parts)
     arguments.add_argument("--method", help="of the taught targets; by default neural")
-    arguments.add_argument("--seeds", type=int, nargs="*", default=range(40, 52), help="of the toys' videos")
+    arguments.add_argument(
+        "--seeds", type=int, nargs="*", default=range(200, 212), help="of the toys' videos"
+    )
     arguments.add_argument("--no-peers", action="store_true")
     options = arguments.parse_args()
     options.method = options.method or ("appearance" if options.quick else "neural")

@@ -125,6 +125,14 @@ def test_a_range_at_an_entry_point_decodes_no_earlier_frame(tmp_path, monkeypatc
     assert len(seen) == 2
 
 
+def test_the_ranges_of_an_mp4_open_it_without_decoding_a_frame(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", map(numbered, range(60)), **x264("b-pyramid=normal"))
+    whole, opened, open_input = content(path), [], video.open_input
+    monkeypatch.setattr(video, "open_input", lambda *given: opened.append(given[1]) or open_input(*given))
+    assert content(path, start=40) == whole[40:]
+    assert {options.get("skip_frame") for options in opened} == {"all"}
+
+
 @pytest.mark.parametrize("encoding", [x264(), x265()], ids=["h264", "hevc"])
 def test_a_trimmed_file_has_only_the_frames_that_players_show(tmp_path, encoding):
     whole = write_video(tmp_path / "whole.mp4", map(numbered, range(90)), **encoding)

@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager, nullcontext
 from itertools import chain, cycle, groupby, islice, takewhile
 from typing import NamedTuple
 
+from vocus.batch.heap import keep_freed_memory
 from vocus.batch.job import Job
 from vocus.batch.ordered import Executor, Future, ordered_map
 from vocus.batch.parts import Outcome, Part, bundles, is_huge, ranges, sequences
@@ -181,6 +182,7 @@ def _begin(worker: _Worker, reading_end: int, writing_end: int) -> None:
     _worker = worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     os.close(writing_end)
+    keep_freed_memory()
     threading.Thread(target=_end_with_parent, args=(reading_end,), daemon=True).start()
 
 

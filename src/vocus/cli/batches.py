@@ -157,6 +157,7 @@ class BatchCommand:
         keep: Sequence[Path] = (),
         kind: OutputKind = RESULTS,
     ) -> None:
+        from vocus.batch.heap import keep_freed_memory
         from vocus.batch.run import Batch
         from vocus.kernels.threads import set_threads
 
@@ -166,6 +167,7 @@ class BatchCommand:
         self._read = [*models, *filter(None, [attention.mask, output.ids_from])]
         output.check([*sources, *self._read], kind)
         set_threads(reading.threads)
+        keep_freed_memory()
         logging.getLogger("distributed.client").disabled = True  # its tracebacks precede the plain message
         self._done = self._skipped = self._earlier = 0
         self._noun, self._start = "image", time.perf_counter()
