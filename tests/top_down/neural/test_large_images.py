@@ -25,6 +25,19 @@ def test_a_poor_first_box_does_not_keep_a_good_one_from_being_judged():
     assert found.scores.min() > 1.3
 
 
+def test_a_crowd_is_examined_to_its_end_although_most_proposals_are_wrong():
+    lefts = 100.0 * np.arange(600)
+    boxes = np.column_stack([lefts, 0 * lefts, lefts + 40, 0 * lefts + 40])
+
+    def judge(some):
+        places = some.boxes[:, 0] // 100
+        is_object = (places < 48) | (places % 8 == 0)
+        return Objects(some.boxes, is_object.astype(float), np.zeros(len(places), int))
+
+    found = examine(Candidates(boxes, np.zeros(600)), judge, 24, 0.5, 1000)
+    assert np.count_nonzero(found.scores >= 0.5) == 48 + (600 - 48) // 8
+
+
 def test_a_window_is_searched_at_the_scales_of_the_whole_image():
     def steps(shape):
         return np.unique([round(np.log(one.steps[0]), 1) for one in Anchor(24, 1).windows(shape, SMALL)])

@@ -22,7 +22,7 @@ _HIGHEST = 1.95  # score, since exact copies come first
 _DOUBT = 0.65  # the share of its score that a doubtful box keeps
 _PROMISING = 0.8  # of the threshold
 _SETTLED = 2.0  # thresholds; an object that scores less may owe that to a poor box, and is looked at again
-_CROWDED = 6  # looks, of which at least one brings a new object
+_CROWDED = 12  # looks, of which at least one brings a new object
 _GROWTH = 2  # further looks for each new object
 _PLENTY = 24  # objects beyond those that are wanted, among which the best may be
 
