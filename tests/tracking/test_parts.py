@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import vocus
+from vocus.core.boxes import around, iou
 from vocus.demo.rooms import room
 from vocus.tracking.assignment import best_pairs, pairs_within
 from vocus.tracking.camera_motion import CameraMotion
@@ -13,6 +14,7 @@ from vocus.tracking.discriminant import Whitening
 from vocus.tracking.looks import differences, looks_of
 from vocus.tracking.matching import find_patches, patches_of
 from vocus.tracking.space import Space
+from vocus.tracking.tracks import TRACK, crowded
 from vocus.tracking.windows import Mosaic
 
 NO_BOXES = np.empty((0, 4))
@@ -104,3 +106,13 @@ def test_places_follow_a_scan_whose_picture_is_framed_anew():
     assert space.remap(scan.to_scene().camera) is None
     moved = space.remap(turned.to_scene().camera)(scan.project(points))
     np.testing.assert_allclose(moved, turned.project(points), atol=0.05)
+
+
+@pytest.mark.parametrize("count", [0, 1, 200])
+def test_crowded_tracks_are_those_that_overlap_one_with_an_id(count):
+    random, tracks = np.random.default_rng(0), np.zeros(count, TRACK)
+    tracks["center"], tracks["sides"] = random.uniform(0, 500, (count, 2)), random.uniform(5, 60, (count, 2))
+    tracks["id"] = random.integers(0, 3, count)
+    boxes = around(tracks["center"], 0.8 * tracks["sides"])
+    overlapping = (iou(boxes, boxes) > 0) & (tracks["id"] > 0) & ~np.eye(count, dtype=bool)
+    assert crowded(tracks).tolist() == overlapping.any(1).tolist()

@@ -18,9 +18,9 @@ from vocus.tracking.camera_motion import CameraMotion
 from vocus.tracking.clock import Clock
 from vocus.tracking.courses import Courses
 from vocus.tracking.looks import differences, looks_of
-from vocus.tracking.matching import find_halves, find_patches, patches_of
+from vocus.tracking.matching import find_patches, patches_of
 from vocus.tracking.space import Remap
-from vocus.tracking.tracks import BOX_ERROR, TRACK, at_border, coast, sizes_of, unlikeness
+from vocus.tracking.tracks import BOX_ERROR, TRACK, at_border, coast, crowded, sizes_of, unlikeness
 
 # In sizes of the object, and frames.
 _LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.006, 0.04, 0.5
@@ -162,7 +162,7 @@ class ManyObjects:
             return
         whole, is_part = _completed(boxes, self._boxes()[rows], self._tracks["jitter"][rows])
         cut_off = is_part | at_border(centers(boxes), sides(boxes), scene.shape).any(1)
-        cut_off |= self._crowded()[rows]
+        cut_off |= crowded(self._tracks)[rows]
         resized = np.log(sides(boxes) / self._tracks["sides"][rows])
         self._move(rows, whole, 3 * BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
         seen = self._tracks[rows]
@@ -185,20 +185,11 @@ class ManyObjects:
     def _note_unclear(self, scene: Scene, predicted: Array) -> None:
         """A track that is missing, partly hidden, in a crowd or off its course may have the wrong object."""
         tracks = self._tracks
-        unclear = (tracks["missed"] > 0) | tracks["is_part"] | self._crowded()
+        unclear = (tracks["missed"] > 0) | tracks["is_part"] | crowded(tracks)
         unclear |= at_border(tracks["center"], tracks["sides"], scene.shape).any(1)
         unclear |= tracks["surprise"] > _SURPRISE
         tracks["calm"] = np.where(unclear, 0, tracks["calm"] + 1)
         self._courses.keep(predicted, tracks, scene.shape)
-
-    def _crowded(self) -> Mask:
-        """Which tracks overlap another that was lately seen."""
-        tracks = self._tracks
-        rows, others = pairs_within(tracks["center"], tracks["sides"].max(1, initial=0), tracks["center"])
-        apart = abs(tracks["center"][rows] - tracks["center"][others])
-        touching = (apart < 0.4 * (tracks["sides"][rows] + tracks["sides"][others])).all(1)
-        touching &= (rows != others) & (tracks["id"][others] > 0) & (tracks["missed"][others] < 10)
-        return np.asarray(np.bincount(rows[touching], minlength=len(tracks)) > 0)
 
     def _matched(self, scene: Scene, among: Mask, *, halves: bool) -> tuple[Mask, Boxes]:
         """Which tracks still show the patch of a recent detection, and where. That needs no finder.
@@ -213,7 +204,9 @@ class ManyObjects:
             rows, failed = np.flatnonzero(held), errors >= _PATCH_ERROR
             if halves and failed.any():
                 some = rows[failed]
-                moved[failed], errors[failed] = find_halves(scene.image, tracks["patch"][some], places[some])
+                moved[failed], errors[failed] = find_patches(
+                    scene.image, tracks["patch"][some], places[some], halves=True
+                )
                 tracks["is_part"][some] |= errors[failed] < _PATCH_ERROR
             places[rows], held[rows] = moved, errors < _PATCH_ERROR
         return held, places

@@ -15,9 +15,7 @@ _SPAN = 2 * _REACH + 1
 _RADII = np.hypot(*np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2) / (SIDE / 2)
 _WEIGHTS = (1.1 - _RADII).clip(0, 0.3).astype(np.float32)  # a box's corners are mostly background
 _WEIGHTS /= _WEIGHTS.sum()
-_HALVES = [
-    np.ascontiguousarray(np.rot90(2 * _WEIGHTS * (np.arange(SIDE) < SIDE / 2), turns)) for turns in range(4)
-]
+_HALVES = np.array([np.rot90(2 * _WEIGHTS * (np.arange(SIDE) < SIDE / 2), turns) for turns in range(4)])
 _NOISE = 100.0  # the variance, over three colors, that says nothing
 
 
@@ -27,23 +25,18 @@ def patches_of(image: Pixels, boxes: Boxes) -> Floats:
 
 
 def find_patches(
-    image: Pixels, patches: Floats, boxes: Boxes, weights: Floats = _WEIGHTS
+    image: Pixels, patches: Floats, boxes: Boxes, *, halves: bool = False
 ) -> tuple[Boxes, Array]:
-    """Each box moved to where its patch fits best, and the squared error there over the patch's variance."""
-    patches, shifts, errors = np.ascontiguousarray(patches), np.empty((len(boxes), 2)), np.empty(len(boxes))
-    _search(patches, _sampled(image, boxes, _REACH), weights, shifts)
-    shifts *= (boxes[:, 2:] - boxes[:, :2]) / SIDE
-    moved = boxes + np.concatenate([shifts, shifts], 1)
-    _compare(patches, patches_of(image, moved), weights, errors)  # half a cell off would look like a change
-    return moved, errors
+    """Each box moved to where its patch fits best, and the squared error there over the patch's variance.
 
-
-def find_halves(image: Pixels, patches: Floats, boxes: Boxes) -> tuple[Boxes, Array]:
-    """`find_patches` by the left, right, upper or lower half, whichever fits best. The rest may be hidden."""
-    moved, errors = map(
-        np.array, zip(*(find_patches(image, patches, boxes, half) for half in _HALVES), strict=True)
-    )
-    best = errors.argmin(0), np.arange(len(boxes))
+    With `halves`, only the left, right, upper or lower half has to fit. The rest may be hidden.
+    """
+    patches, weights = np.ascontiguousarray(patches), _HALVES if halves else _WEIGHTS[None]
+    moved, errors = np.empty((len(boxes), len(weights), 4)), np.empty((len(boxes), len(weights)))
+    _search(patches, _sampled(image, boxes, _REACH), weights, np.ascontiguousarray(boxes, np.float64), moved)
+    there = patches_of(image, moved.reshape(-1, 4))  # half a cell off would look like a change
+    _compare(patches, there, weights, errors)
+    best = np.arange(len(boxes)), errors.argmin(1)
     return moved[best], errors[best]
 
 
@@ -74,27 +67,32 @@ def _sample(image: Pixels, boxes: Boxes, rim: int, out: Floats) -> None:
 
 
 @kernel(brief=True)
-def _search(patches: Floats, surroundings: Floats, weights: Floats, out: Array) -> None:
-    """Rows of x y in cells."""
+def _search(patches: Floats, surroundings: Floats, weights: Floats, boxes: Boxes, out: Array) -> None:
+    """The moved box for each patch and each set of weights."""
     errors = np.empty((_SPAN, _SPAN))
     for index in range(len(patches)):
-        patch, best = patches[index], (_REACH, _REACH)
-        errors[best] = np.inf
-        for y in range(_SPAN):
-            for x in range(_SPAN):
-                errors[y, x] = _error(patch, surroundings[index], weights, x, y)
-                if errors[y, x] < errors[best]:
-                    best = y, x
-        y, x = best
-        out[index, 0] = x - _REACH + _vertex(errors[y], x)
-        out[index, 1] = y - _REACH + _vertex(errors[:, x], y)
+        for kind in range(len(weights)):
+            patch, best = patches[index], (_REACH, _REACH)
+            errors[best] = np.inf
+            for y in range(_SPAN):
+                for x in range(_SPAN):
+                    errors[y, x] = _error(patch, surroundings[index], weights[kind], x, y)
+                    if errors[y, x] < errors[best]:
+                        best = y, x
+            (y, x), box = best, boxes[index]
+            across = (x - _REACH + _vertex(errors[y], x)) * (box[2] - box[0]) / SIDE
+            down = (y - _REACH + _vertex(errors[:, x], y)) * (box[3] - box[1]) / SIDE
+            for edge in range(4):
+                out[index, kind, edge] = box[edge] + (down if edge % 2 else across)
 
 
 @kernel(brief=True, allocates=False)
 def _compare(patches: Floats, others: Floats, weights: Floats, out: Array) -> None:
     for index in range(len(patches)):
-        error = _error(patches[index], others[index], weights, as_int64(0), as_int64(0))
-        out[index] = error / (_variance(patches[index], weights) + _NOISE)
+        for kind in range(len(weights)):
+            patch, other = patches[index], others[index * len(weights) + kind]
+            error = _error(patch, other, weights[kind], as_int64(0), as_int64(0))
+            out[index, kind] = error / (_variance(patch, weights[kind]) + _NOISE)
 
 
 @kernel(inline=True, allocates=False)

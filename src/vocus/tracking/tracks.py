@@ -3,6 +3,7 @@
 import numpy as np
 
 from vocus.kernels.arrays import Array, Floats, Mask
+from vocus.kernels.jit import kernel
 from vocus.tracking.clock import Clock
 from vocus.tracking.looks import LENGTH, differences
 from vocus.tracking.matching import SHAPE
@@ -42,6 +43,7 @@ TRACK = np.dtype(
 BOX_ERROR, FIRST_SPEED = 0.06, 0.5
 _SIZE_ERROR, _LEAST_SIZE_ERROR, _GROWTH = 0.2, 0.03, 0.001
 _LABEL_COST, _LOOK_COST, _LOOK_NOISE = 2.5, 2.0, 0.015
+_TOUCHING, _LATELY = 0.4, 10  # of two boxes' sides together, between their centers
 _LOOK_CHANGE = 0.04  # the most that is expected from a time out of sight
 
 
@@ -79,6 +81,14 @@ def unlikeness(tracks: Array, rows: Array, lengths: Array, looks: Floats, labels
     return np.asarray(costs + _LABEL_COST * (labels != tracks["label"][rows]))
 
 
+def crowded(tracks: Array) -> Mask:
+    """Which tracks overlap another that was lately seen."""
+    order, found = tracks["center"][:, 0].argsort(), np.zeros(len(tracks), np.bool_)
+    counted = (tracks["id"] > 0) & (tracks["missed"] < _LATELY)
+    _mark_overlaps(tracks["center"].copy(), tracks["sides"].copy(), order, counted, found)
+    return found
+
+
 def at_border(middles: Array, lengths: Array, shape: tuple[int, int]) -> Mask:
     """Along x and y, which boxes touch the border of a picture of this (height, width), or lie beyond it."""
     return np.asarray(2 * np.minimum(middles, shape[::-1] - middles) < lengths + 2)
@@ -87,3 +97,20 @@ def at_border(middles: Array, lengths: Array, shape: tuple[int, int]) -> Mask:
 def sizes_of(lengths: Array) -> Array:
     """The geometric mean of each pair of sides."""
     return np.asarray(np.sqrt(lengths[:, 0] * lengths[:, 1]))
+
+
+@kernel(brief=True, allocates=False)
+def _mark_overlaps(middles: Array, lengths: Array, order: Array, counted: Mask, out: Mask) -> None:
+    """A sweep from left to right, in `order`, so that a large crowd costs little."""
+    widest = 0.0
+    for one in order:
+        widest = max(widest, lengths[one, 0])
+    for place, one in enumerate(order):
+        for other in order[place + 1 :]:
+            across, down = middles[other, 0] - middles[one, 0], abs(middles[other, 1] - middles[one, 1])
+            if across >= 2 * _TOUCHING * widest:
+                break
+            width, height = lengths[one, 0] + lengths[other, 0], lengths[one, 1] + lengths[other, 1]
+            if across < _TOUCHING * width and down < _TOUCHING * height:
+                out[one] |= counted[other]
+                out[other] |= counted[one]
