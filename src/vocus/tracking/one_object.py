@@ -33,6 +33,7 @@ _RESIZED_COST, _UNTAUGHT_COST = 0.2, 0.05  # per squared octave from the last si
 _MARGIN, _NEAR_VETO, _FAR_VETO = 0.1, 0.6, 5.0  # the lead in likeness over rivals, and what a lack costs
 _SAME_RIVAL = 0.7  # likeness
 _ALIKE = 0.3  # the score from which a false detection is a look-alike
+_TWIN = (0.75, 0.85)  # and those over which it becomes a twin, whose motion would pass for the object's
 _LURE_FADING, _WARINESS = 0.99, 0.97  # per wide search, and per frame since it was lost
 _DRIFTED = 0.1  # a score by the first frame's template
 _LEVEL_RATE, _LEAST_LEVEL, _LEAST_GAP = 0.02, 0.65, 0.3
@@ -235,7 +236,8 @@ class OneObject:
     def _has_moved(self, scene: Scene, found: _Search, row: int, lack: float) -> bool:
         """Whether motion makes up for a candidate's `lack` of rank, as when the object shows a new side."""
         pose = found.poses[row]
-        if lack > np.interp(found.nearness[row] * 0.95**self._missed, (0, 1), _MOVER_BONUS):
+        bonus = np.interp(found.nearness[row] * 0.95**self._missed, (0, 1), _MOVER_BONUS)
+        if lack > bonus * np.interp(self._lure, _TWIN, (1, 0)):
             return False
         mover = self._backdrop.mover(scene.image, boxes_of(pose[None]))
         if mover is None or (abs(mover.off) > _ROUGHLY * pose[2:4]).any():
