@@ -15,6 +15,7 @@ from vocus.kernels.simd import LANES
 
 _LIGHTS, _HUES = 6, 24  # bins of lightness, and along each color axis
 BINS = _LIGHTS * _HUES * _HUES
+_BLACK = _HUES // 2 * _HUES + _HUES // 2  # its bin
 
 _DOUBT = 3.0  # how much more common on the target than elsewhere a color must be to count half
 _UNSEEN = 1e-4  # keeps colors that were seen on neither near 0
@@ -38,6 +39,17 @@ def bin_of(brightest: Any, a: Any, b: Any) -> Any:
     light, half = simd.convert(simd.sqrt(brightest) * (_LIGHTS / 16), np.int32), _HUES / 2
     row, column = simd.convert(a * half + half, np.int32), simd.convert(b * half + half, np.int32)
     return (light * _HUES + row) * _HUES + column
+
+
+@kernel(inline=True, allocates=False)
+def look_up(table: Array, bins: Any, is_gray: bool) -> Any:
+    """Each bin's entry. Gray has only one bin for each lightness, and choosing among those is quicker."""
+    if not is_gray:
+        return simd.gather(table, bins)
+    entries = simd.splat(table[_BLACK], LANES)
+    for light in range(1, _LIGHTS):
+        entries = simd.where(bins >= light * _HUES * _HUES, table[_BLACK + light * _HUES * _HUES], entries)
+    return entries
 
 
 def histogram(patches: Array, weights: Array | float = 1.0) -> Array:

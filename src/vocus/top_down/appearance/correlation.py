@@ -18,6 +18,7 @@ from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES, REGISTER_LANES, REGISTERS
 from vocus.kernels.threads import parallel_map
 from vocus.top_down.appearance.channels import CHANNELS, NO_COLOR, SHARED, UNIT, Channels, band_in
+from vocus.top_down.appearance.colors import BINS, look_up
 
 FAINT = 0.15  # no peak is lower; scores run from 0 for background to 1 for the examples
 
@@ -162,8 +163,9 @@ def _pair_up(
         for pair in range(pairs):
             first, second = _PAIRS[pair]
             for x in range(0, width, LANES):
-                if second == SHARED:
-                    upper = _look_up(tables[mode], colors, mode * colors.shape[1] + at + x)
+                if second == SHARED:  # bins past the row's end may hold anything
+                    bins = simd.minimum(simd.load(colors, mode * colors.shape[1] + at + x, LANES), BINS - 1)
+                    upper = look_up(tables[mode], bins, pairs < len(_PAIRS))
                 else:
                     upper = _bytes(shared, source + second * stride + x) << 16
                 simd.store(
@@ -174,12 +176,6 @@ def _pair_up(
 @kernel(inline=True, allocates=False)
 def _bytes(shared: Array, at: int) -> Any:
     return simd.convert(simd.load(shared, at, LANES), np.uint32)
-
-
-@kernel(inline=True, allocates=False)
-def _look_up(table: Array, colors: Array, at: int) -> Any:
-    """Bins past the row's end may hold anything."""
-    return simd.gather(table, simd.minimum(simd.load(colors, at, LANES), len(table) - 1))
 
 
 @kernel(allocates=False)

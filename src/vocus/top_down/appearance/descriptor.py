@@ -13,7 +13,7 @@ from vocus.kernels import simd
 from vocus.kernels.arrays import Array, Floats
 from vocus.kernels.jit import kernel
 from vocus.kernels.simd import LANES, REGISTER_LANES
-from vocus.top_down.appearance.colors import bin_of, opponents
+from vocus.top_down.appearance.colors import bin_of, look_up, opponents
 
 GRID = 8
 DIRECTIONS = 12  # of the gray gradient, with its sign
@@ -110,7 +110,7 @@ def _mean_colors(patches: Array, start: int, is_gray: bool, typicality: Floats, 
             )
         _put(out, 3 * block, a)
         _put(out, 3 * block + 1, b)
-        _put(out, 3 * block + 2, simd.gather(typicality, bins))
+        _put(out, 3 * block + 2, look_up(typicality, bins, is_gray))
 
 
 @kernel(inline=True)

@@ -51,19 +51,14 @@ class Window(NamedTuple):
 
     def runs(self, pyramids: Pyramids, levels: list[int], least_meters: float) -> dict[int, Runs]:
         """The rows of cells that each level of a scan needs. Small objects can only be far away."""
-        cells = _CELL_SIZES.take(np.array(levels) - FINEST)
-        far = np.zeros((len(levels), pyramids.shape[0] + 2), np.bool_)
-        far[:, 1:-1] = pyramids.farthest <= cells[:, None] * (self.height / (least_meters * _FAR_TOO_LOW))
-        which, edges = (far[:, 1:] != far[:, :-1]).nonzero()
-        rows = (edges / cells[which] + MARGIN).tolist()
+        most = self.height / (least_meters * _FAR_TOO_LOW)
         # All of a window whose object touches the rows, and a neighbor.
         reach = (self.height + self.rows) / 2 + 1
-        runs: dict[int, Runs] = dict.fromkeys(levels, ())
-        for index, top, bottom in zip(which[::2].tolist(), rows[::2], rows[1::2], strict=True):
-            before, first = runs[levels[index]], math.floor(top - reach)
-            if before and first <= before[-1][1]:
-                before, first = before[:-1], before[-1][0]
-            runs[levels[index]] = (*before, (first, math.ceil(bottom + reach)))
+        found = np.empty((len(pyramids.farthest) + 1, 2), np.int64)
+        runs: dict[int, Runs] = {}
+        for level in levels:
+            count = _far_rows(pyramids.farthest, _CELL_SIZES.item(level - FINEST), most, reach, found)
+            runs[level] = tuple(map(tuple, found[:count].tolist()))
         return runs
 
     def poses(self, x: Array, y: Array, level: Array | int) -> Floats:
@@ -136,6 +131,20 @@ class Proposer(NamedTuple):
 
     def _poses(self, rows: Floats) -> Floats:
         return self.window.poses_at(rows, len(self.biases))
+
+
+@kernel(brief=True, allocates=False)
+def _far_rows(farthest: Floats, cell: float, most: float, reach: float, runs: Array) -> int:
+    """List the runs of cells within `reach` of a row that shows `most` cells per meter or fewer."""
+    count = 0
+    for y in range(len(farthest)):
+        if farthest[y] <= cell * most:
+            first = math.floor(y / cell + MARGIN - reach)
+            if not count or first > runs[count - 1, 1]:
+                runs[count, 0] = first
+                count += 1
+            runs[count - 1, 1] = math.ceil((y + 1) / cell + MARGIN + reach)
+    return count
 
 
 @kernel(brief=True, allocates=False)
