@@ -22,7 +22,8 @@ from vocus.batch.parts import Outcome, Part, bundles, is_huge, ranges, sequences
 from vocus.batch.spooling import Spool
 
 _FIRST_FILES = 16  # done before forking: they load the kernels for all, and a short batch needs no fork
-_BUNDLE_SECONDS = 0.03  # long beside a message between processes, short beside a user's patience
+_BUNDLE_SECONDS = (0.03, 0.12)  # long beside a message between processes, short beside a user's patience
+_BUNDLE_SHARE = 1 / 30  # of the time so far, since a worker may idle for one bundle at the end
 _MOST_FILES = 64
 _LEAST_RANGES = 4  # with fewer, threads that share one decoder are as fast
 
@@ -73,7 +74,7 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         self._worker = _Worker(job, mmap.mmap(-1, 1), [])
         self._pool: futures.Executor | None = None
         self._lifeline: tuple[int, ...] = ()  # a pipe: when its writing end closes, the processes end
-        self._size = 1
+        self._size, self._began = 1, time.perf_counter()
         self.ahead = 2 * workers
 
     def sequence_tasks(self, parts: Iterable[Part]) -> Iterator[_Task]:
@@ -126,7 +127,9 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
             outcomes, seconds = future.result()
         except futures.BrokenExecutor:
             return self.run_here(item)
-        self._size = int(min(_MOST_FILES, 2 * self._size, 1 + _BUNDLE_SECONDS / seconds))
+        least, most = _BUNDLE_SECONDS
+        wanted = min(max(_BUNDLE_SHARE * (time.perf_counter() - self._began), least), most)
+        self._size = int(min(_MOST_FILES, 2 * self._size, 1 + wanted / seconds))
         return list(outcomes) if item.spool is None else self._worker.spools[item.spool]
 
     def close(self) -> None:
