@@ -35,7 +35,7 @@ class AppearanceLearner:
         shape = (known.sizes, known.aspect, known.stretch, training.mirror)
         method = Appearance(*shape, left_out, templates, features=Appearance.FEATURES)
         background = background_score(training, known, method)
-        min_score = threshold(left_out, background)
+        min_score = threshold(left_out, background, is_scan="color" not in method.modes)
         first_angle = self._first_angle(method) if training.rotate else 0.0
         return Learned(
             replace(method, promising=round(0.9 * min_score, 2), first_angle=first_angle),

@@ -18,6 +18,7 @@ _ONE_PHOTO_SCORE = 0.7  # what a new view of an object scores when one photo tau
 _SEARCHED = 3  # examples
 _AVERAGED = 5  # of the clutter's best scores, since the very best is a matter of luck
 _MARGIN = 0.2  # how much higher the best background of other photos may score
+_SCAN_MARGIN = 0.05  # the least for scans
 _FURTHER = 0.25  # the share of the rest of the way to the objects' score that the threshold goes
 
 
@@ -50,9 +51,14 @@ def background_score(training: TrainingSet, statistics: Statistics, method: Appe
     return max(world, (world + float(np.median(own or [0]))) / 2)
 
 
-def threshold(left_out: float, background: float) -> float:
-    """Clear of the background, and never above the examples' own score of 1."""
+def threshold(left_out: float, background: float, is_scan: bool = False) -> float:
+    """Clear of the background, and never above the examples' own score of 1.
+
+    Scans are less varied than the generated clutter, so there the margin gives way to the objects' score.
+    """
     clear = background + _MARGIN
+    if is_scan:
+        clear = min(clear, max(left_out, background + _SCAN_MARGIN))
     return round(min(clear + _FURTHER * max(left_out - clear, 0), 1), 2)
 
 
