@@ -107,7 +107,10 @@ def start_up(quick):
         [f"`vocus {' '.join(words)}`", min(seconds_of(*words) for _ in range(1 if quick else 7))]
         for words in commands
     ]
-    for number, words in enumerate([] if quick else [*commands[1:], ["demo"]]):
+    if not quick:
+        vocus.learn(scenes(5, seed=100, lookalikes=4)).save("neural.json")
+        commands += [["search", "photo.jpg", "--target", "neural.json"], ["demo"]]
+    for number, words in enumerate([] if quick else commands[1:]):
         rows.append(
             [
                 f"`vocus {' '.join(words)}`, first run ever",

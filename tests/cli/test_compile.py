@@ -59,6 +59,21 @@ def test_another_process_compiles_meanwhile_and_ignores_modules_in_the_working_f
     assert list(tmp_path.glob("kernels/vocus/rgb_to_gray_a_b-*"))
 
 
+def test_only_a_machines_first_search_gets_help(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(background, "thread_count", lambda: 2)
+    with background.helping_first_search([None]):
+        pass
+    assert not list(tmp_path.iterdir())
+    targets = [SimpleNamespace(fits_boxes=True)]
+    with background.helping_first_search(targets):
+        pass
+    assert list(tmp_path.glob("vocus/run_layers-*"))
+    monkeypatch.setattr(background, "rehearsing", list)
+    assert background.helping_first_search(targets) == []
+
+
 def test_bytecode_is_written_even_where_python_writes_none(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path))

@@ -3,9 +3,11 @@
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
+from vocus.kernels.cache import was_compiled
 from vocus.kernels.threads import thread_count
+from vocus.top_down.model import Target
 
 _MOST_PROCESSES = 3  # more would mostly compile the same kernels side by side
 _PROGRAM = (
@@ -35,3 +37,9 @@ def rehearsing(names: Sequence[str]) -> Iterator[None]:
             for process in processes:
                 process.kill()
             raise
+
+
+def helping_first_search(targets: Sequence[Target | None]) -> AbstractContextManager[None]:
+    """On a machine's first search with templates or the network, another process compiles half of it."""
+    is_first = any(one and one.fits_boxes for one in targets) and not was_compiled("_sample_upright")
+    return rehearsing(["search"] if is_first else [])

@@ -227,6 +227,7 @@ class BatchCommand:
     @contextmanager
     def watching(self, results: Results, *, quiet: bool = False) -> Iterator[Iterator[Result]]:
         """The same results, counted on a progress bar. They are closed at the end of the block."""
+        from vocus.cli.background import helping_first_search
 
         def each(progress: Progress) -> Iterator[Result]:
             total = (self.batch.count_frames(self.sources) or 0) if progress is not silent else 0
@@ -236,7 +237,8 @@ class BatchCommand:
                 self._noun = "frame" if result.frame else self._noun
                 progress("searching", self._earlier + self._done, total)
 
-        with progress_bar(not quiet) as self._progress, self._raster_bar, closing(results):
+        helping = helping_first_search(self.finder.targets)
+        with helping, progress_bar(not quiet) as self._progress, self._raster_bar, closing(results):
             yield each(self._progress)
 
     def writable(self, parts: Iterator[Part]) -> Iterator[Part]:

@@ -26,6 +26,8 @@ from vocus.kernels.arrays import Array
 from vocus.top_down.appearance.colors import BINS
 from vocus.top_down.appearance.descriptor import describe
 from vocus.top_down.learn import METHODS
+from vocus.top_down.neural.inputs import as_input, patches_of
+from vocus.top_down.neural.layers import Matrix, Quantized
 
 _SMALL: dict[str, Any] = {"shape": (240, 320), "size": (30, 40), "clutter": 10}
 _BRIEF: dict[str, Any] = {"stages": 2, "positives": 200, "negatives": 200, "features": 100}
@@ -39,9 +41,18 @@ def rehearsals() -> dict[str, Callable[[], None]]:
 
 
 def rehearse(names: Iterable[str]) -> None:
-    """Run some of the rehearsals. One more, "demo", has about half of what the demo needs."""
+    """Run some of the rehearsals. Two more, "demo" and "search", have about half of what those need."""
     for name in names:
-        (rehearsals() | {"demo": _second_half_of_demo})[name]()
+        (rehearsals() | {"demo": _second_half_of_demo, "search": _second_half_of_search})[name]()
+
+
+def _second_half_of_search() -> None:
+    """A search with a target compiles the first stage of the templates meanwhile."""
+    octaves = Octaves(vocus.Scene(np.zeros((64, 64, 3), np.uint8)).image)
+    poses = np.array([[32, 32, 30, 30, 0]], np.float32)
+    describe(octaves, poses, np.zeros(BINS, np.float32))
+    batch = as_input(patches_of(octaves, poses, (64, 64)), 1)
+    Matrix(Quantized.of(np.ones((1, 4)), np.zeros(1)))(batch.reshape(-1, 4))
 
 
 def _second_half_of_demo() -> None:

@@ -33,6 +33,11 @@ def cache_folders() -> list[Path]:
     return [Path(__file__).with_name("__pycache__"), Path(user_cache_dir("vocus", appauthor=False))]
 
 
+def was_compiled(name: str) -> bool:
+    """Whether some version of the kernel with this name is in the cache."""
+    return any(any(folder.glob(f"{name}-*.kernel")) for folder in cache_folders())
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     """Loads and saves the machine code of one kernel, when Numba's dispatcher asks."""
 
