@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -27,7 +27,7 @@ SELF_CONTAINED = (
 DECODER_LIMITS = {"max_pixels": str(min(MAX_PIXELS, 16384 * 8192))}
 # Before version 19, PyAV refuses a file whose title is not UTF-8.
 _ANY_METADATA = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-_NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
+_NO_TIMESTAMPS: Any = av.format.Flags.no_timestamps.value  # an int, which only newer stubs say
 
 _local = threading.local()
 
