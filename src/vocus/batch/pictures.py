@@ -16,6 +16,7 @@ from vocus.draw.overlays import heat_levels
 from vocus.io.images import write_image
 from vocus.io.sources import Source
 from vocus.kernels.arrays import Floats, Pixels
+from vocus.kernels.threads import parallel_map
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,12 @@ def check_destinations(
 
 def save_maps(folder: str, picture: Pixels, maps: Mapping[str, Floats]) -> None:
     """Write an overview, each map as a gray picture of the image's size, and the raw values."""
+
+    def save(name: str) -> None:
+        write_image(Path(folder, f"{name}.png"), np.asarray(heat_levels(maps[name], picture.shape[1::-1])))
+
     write_image(Path(folder, "overview.jpg"), draw_sheet({"image": picture, **maps}, columns=5))
-    for name, values in maps.items():
-        write_image(Path(folder, f"{name}.png"), np.asarray(heat_levels(values, picture.shape[1::-1])))
+    parallel_map(save, maps)
     archive = io.BytesIO()
     np.savez(archive, **maps)  # type: ignore[arg-type]
     write_atomically(Path(folder, "maps.npz"), archive.getvalue())
