@@ -28,8 +28,8 @@ def inverse_factor(matrix: Floats) -> Floats:
     if len(matrix) <= _DIRECT:
         return np.asarray(np.linalg.inv(np.linalg.cholesky(matrix)), np.float32)
     first, beside, rest = _eliminated(matrix)
-    half, result = len(first), np.zeros_like(matrix)
-    result[:half, :half], result[half:, half:] = first, (second := inverse_factor(rest))
+    half, second, result = len(first), inverse_factor(rest), np.zeros_like(matrix)
+    result[:half, :half], result[half:, half:] = first, second
     result[half:, :half] = -_product(_product(second, beside.T, triangular=True), first)
     return result
 

@@ -17,9 +17,9 @@ from vocus.top_down.search import search
 from vocus.tracking.windows import Mosaic, cut
 
 WEAKEST = -0.5  # strength
+SWEEP = 5  # frames
 
 _SMALL_FRAME = 1_000_000  # pixels; below, the fixed cost of a search outweighs what a part of it saves
-_SWEEP = 5  # frames
 _STRIPED = 50_000  # smallest objects that fit a frame; below, one search in five frames beats five stripes
 _OVERLAP = 1 / 6  # of a stripe's width
 _RESIZED = 1.25  # by which a track's size may change
@@ -48,7 +48,7 @@ class Lookout:
 
     def period(self, scene: Scene) -> int:
         """After how many frames like this one every place has been searched."""
-        return self._sweep or (1 if scene.shape[0] * scene.shape[1] < _SMALL_FRAME else _SWEEP)
+        return self._sweep or (1 if scene.shape[0] * scene.shape[1] < _SMALL_FRAME else SWEEP)
 
     def find(self, scene: Scene, expected: Expected, *, everywhere: bool) -> tuple[Regions, Array]:
         """Detections, and the strength of each: 0 at the threshold, and 1 at twice that score."""

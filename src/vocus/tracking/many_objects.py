@@ -13,7 +13,7 @@ from vocus.core.suppression import suppressors
 from vocus.finding.finder import Finder
 from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.tracking.assignment import best_pairs, pairs_within
-from vocus.tracking.attention import Expected, Lookout
+from vocus.tracking.attention import SWEEP, Expected, Lookout
 from vocus.tracking.camera_motion import CameraMotion
 from vocus.tracking.clock import Clock
 from vocus.tracking.courses import Courses
@@ -36,7 +36,8 @@ _SURPRISE = 2.0  # from which a track may have taken another object's box
 _LOOK_RATE, _FIRST_VARIATION = 0.1, 0.03
 _FAINT, _CERTAIN = -0.3, 0.2  # the strength that starts a track on trial, and that which needs no trial
 _CLOSE, _WATCHED = -0.2, 8  # from that strength, a track on trial gets a window until this many detections
-_BRIDGED, _PATCH_ERROR = 4, 0.35  # the frames in a row in which a patch may stand in for a detection
+_BRIDGED = SWEEP - 1  # frames in a row in which a patch may stand in for a detection: up to the next sweep
+_PATCH_ERROR = 0.35
 _LOST, _LEAST_PATIENCE = 3, 10  # frames
 _NOBODY = Expected(np.empty((0, 4)), np.empty(0))
 _GONE = 0.1  # sizes past the border

@@ -16,8 +16,13 @@ Result = TypeVar("Result")
 _MOST_OBJECTS = 500
 _MOST_TURNING_OBJECTS = 200  # each is held at 24 angles
 _MOST_BACKGROUNDS = 250
-_MOST_THREADS = 4  # each may hold a decoded photo
+_MOST_THREADS = 4
 _FEWEST_SAMPLES = 10  # of one background
+
+
+def photo_threads() -> int:
+    """The threads for a pass over the examples. They are few, since each may hold a decoded photo."""
+    return min(thread_count(), _MOST_THREADS)
 
 
 class TrainingSet:
@@ -55,7 +60,7 @@ class TrainingSet:
             random = np.random.default_rng([self._seed, self._passes, abs(index - CLUTTER)])
             return look(index, self.photos[index], random)
 
-        waiting, threads = list(indices), min(thread_count(), _MOST_THREADS)
+        waiting, threads = list(indices), photo_threads()
         results: list[Result] = []
         for start in range(0, len(waiting), 4 * threads):
             results += parallel_map(visit, waiting[start : start + 4 * threads], threads)

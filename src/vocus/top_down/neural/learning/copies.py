@@ -9,7 +9,9 @@ from vocus.core.examples import Example
 from vocus.core.metrics import overlap_any
 from vocus.core.regions import Regions
 from vocus.core.scene import as_scene
+from vocus.kernels.arrays import Boxes
 from vocus.kernels.threads import parallel_map
+from vocus.top_down.appearance.learning.training_set import photo_threads
 from vocus.top_down.neural.copies import Fingerprint, copies_in
 from vocus.top_down.neural.model import MOST_FINGERPRINTS
 
@@ -29,8 +31,11 @@ def fingerprints_of(
         for box, label in zip(boxes, example.regions.label.tolist(), strict=False):
             if (own := Fingerprint.of(image, box, labels.index(label))) is not None:
                 found[own] = None
-    completed, added = list(examples), 0
-    matches = parallel_map(lambda index: copies_in(as_scene(examples[index].image).image, tuple(found)), some)
+
+    def copies_of(index: int) -> dict[Fingerprint, Boxes]:
+        return copies_in(as_scene(examples[index].image).image, tuple(found))
+
+    completed, added, matches = list(examples), 0, parallel_map(copies_of, some, photo_threads())
     for index, matched in zip(some, matches, strict=True):
         example = completed[index]
         for own, copies in matched.items():

@@ -160,9 +160,8 @@ def _background(
     windows, parts, ranks = anchor.windows(photo.pyramids.shape, sampler.expected(photo)), [], []
     windows = [windows[place] for place in random.permutation(len(windows))[:_MOST_WINDOWS]]
     if head is None:  # any cells will do, so a part of a large photo is enough
-        windows = windows[
-            : np.searchsorted(np.cumsum([math.prod(one.shape) for one in windows]), _ENOUGH) + 1
-        ]
+        pixels = np.cumsum([math.prod(one.shape) for one in windows])
+        windows = windows[: np.searchsorted(pixels, _ENOUGH) + 1]
     for window in windows:
         features, boxes, unknown = (
             sampler.features(photo, window),
