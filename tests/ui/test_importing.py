@@ -1,11 +1,15 @@
 import json
+import tempfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import vocus
 from vocus.core.regions import Regions
 from vocus.errors import FileError, VocusError
+from vocus.io.images import write_image
 from vocus.labels.writing import DataSet
 
 pytest.importorskip("filelock")
@@ -29,17 +33,30 @@ def coco(path, *files):
     return path
 
 
+@pytest.fixture
+def download(tmp_path):
+    """The folder of a session's unpacked label set."""
+
+    def call(session, format, only_complete=False):
+        place = Path(tempfile.mkdtemp(dir=tmp_path))
+        zipfile.ZipFile(zipped_labels(session, format, only_complete, place)).extractall(place / "set")
+        return place / "set"
+
+    return call
+
+
 def test_classes_crowds_and_empty_pictures_come_along(start, folder, tmp_path):
     session, labels = start(folder), coco(tmp_path / "far" / "a.json", "0.png", "1.png", "2.png", "gone.png")
     with session.learning_held():
-        assert import_labels(session, labels)[:2] == (3, 0)
+        imported = import_labels(session, labels)
+        assert imported[:2] == (3, 0)
         assert session.standing.lesson.classes == {1: "cup", 2: "pen"}
         assert session.marks("0.png").boxes == ((BOX, 1), (OTHER, 2))
         assert (session.marks("1.png").ignored, session.marks("2.png").complete) == (((0, 0, 90, 90),), True)
-        assert "gone.png" in session.notes[0]
+        assert "gone.png" in imported.notes[0]
 
         session.mark("0.png", remove=(OTHER,))
-        assert import_labels(session, labels) == (0, 3, None)
+        assert import_labels(session, labels)[:3] == (0, 3, None)
         assert session.boxes("0.png") == [BOX]
 
 
@@ -49,16 +66,72 @@ def test_labels_of_other_pictures_are_refused(start, folder, tmp_path):
 
 
 @pytest.mark.parametrize("format", ["yolo", "coco", "voc"])
-def test_a_downloaded_set_opens_again(start, folder, tmp_path, format):
+def test_a_downloaded_set_opens_again(start, folder, download, format):
     session = start(folder)
     import_labels(session, coco(folder / "a.json", "0.png", "1.png"))
-    (tmp_path / "draft").mkdir()
-    zipfile.ZipFile(zipped_labels(session, format, True, tmp_path / "draft")).extractall(tmp_path / "set")
-    again = start(tmp_path / "set")
-    assert import_labels(again, tmp_path / "set").taken == 2
+    place = download(start(folder), format, only_complete=True)  # after a restart
+    again = start(place)
+    assert import_labels(again, place).taken == 2
     first = again.standing.shots[0].file
     assert np.array(again.boxes(first)) == pytest.approx(np.array([BOX, OTHER]), abs=0.25)
     assert list(again.standing.lesson.classes.values()) == ["cup", "pen"]
+    crowds = again.standing.lesson.marks[again.standing.shots[1]].classed_ignored([1, 2])
+    assert crowds == ([] if format == "yolo" else [((0, 0, 90, 90), 2)])
+
+
+def test_a_yolo_set_keeps_its_class_numbers_and_file_names(start, desks, tmp_path, download):
+    write_image(tmp_path / "in" / "images" / "x.png", desks[0].image)
+    (tmp_path / "in" / "labels").mkdir()
+    (tmp_path / "in" / "labels" / "x.txt").write_text("3 0.25 0.25 0.125 0.25\n1 0.5 0.5 0.125 0.25\n")
+    (tmp_path / "in" / "data.yaml").write_text("train: images\nnames: [unused, a, z, A]\n")
+    session = start(tmp_path / "in")
+    with session.learning_held():  # where all pictures are done, a download needs no target
+        import_labels(session, tmp_path / "in")
+        place = download(session, "yolo")
+    assert np.array_equal(*(np.loadtxt(one / "labels" / "x.txt") for one in (place, tmp_path / "in")))
+    assert vocus.read_examples(place, all_labels=True)[0].regions.label.tolist() == ["A", "a"]
+
+
+@pytest.mark.parametrize("only_complete", [False, True])
+def test_a_deleted_box_stays_deleted(start, folder, balls, tmp_path, download, only_complete):
+    rows = (f"{n}.png,{','.join(map(str, box))}\n" for n, box in enumerate(balls[:3]))
+    (labels := tmp_path / "a.csv").write_text("image,xmin,ymin,xmax,ymax\n" + "".join(rows))
+    import_labels(start(folder), labels)
+    session = start(folder)
+    session.mark("1.png", remove=tuple(session.boxes("1.png")))
+    assert import_labels(session, labels).taken == 0  # as a restart with --labels does
+    examples = vocus.read_examples(download(session, "coco", only_complete))
+    assert [len(one.boxes) for one in examples[:3]] == [1, 0, 1]
+
+
+def test_a_large_raster_comes_and_goes_whole(start, tmp_path, desks, download, monkeypatch):
+    pytest.importorskip("rasterio")
+    monkeypatch.setattr("vocus.labels.chips.WHOLE_PIXELS", 100**2)
+    monkeypatch.setattr("vocus.labels.chips._CHIP_SIDE", 100)
+    for name in ("a.tif", "b.tif"):
+        write_image(tmp_path / "in" / name, desks[0].image)
+        (tmp_path / "in" / name).with_suffix(".tfw").write_text("1\n0\n0\n-1\n0\n0\n")  # puts it on a map
+    labels, session = coco(tmp_path / "a.json", "a.tif", "b.tif"), start(tmp_path / "in")
+    assert " at " in vocus.read_examples(labels, all_labels=True, images=tmp_path / "in")[0].name
+    with session.learning_held():
+        monkeypatch.setattr("vocus.ui.importing.MAX_PIXELS", 100**2)
+        assert "megapixels are left out: a.tif, b.tif" in import_labels(session, labels).notes[0]
+        monkeypatch.setattr("vocus.ui.importing.MAX_PIXELS", 1000**2)
+        assert import_labels(session, labels).notes == []
+        first, second = vocus.read_examples(download(session, "coco"), all_labels=True)
+    assert (first.boxes.tolist(), second.ignore.tolist()) == ([list(BOX), list(OTHER)], [[0, 0, 90, 90]])
+
+
+def test_labels_that_are_not_taken_over_are_named(start, folder, tmp_path):
+    (labels := tmp_path / "a.csv").write_text(
+        "image,xmin,ymin,xmax,ymax\n0.png,1,1,9,9\n1.png,319.5,1,330,9\n"
+    )
+    session = start(folder)
+    with session.learning_held():
+        session.mark("0.png", BOX)
+        thin, marked = import_labels(session, labels).notes
+    assert thin.endswith("less than a pixel lies in the picture are left out: 1.png.")
+    assert marked.endswith("marked already are left out: 0.png.")
 
 
 def test_labels_of_video_frames(start, tmp_path, film):

@@ -2,7 +2,7 @@ import pytest
 
 from vocus.core.regions import Regions
 from vocus.errors import InputError
-from vocus.ui.marks import ClassBox, Marks
+from vocus.ui.marks import MOST_BOXES, ClassBox, Marks
 
 EMPTY = Marks((40, 30))
 
@@ -24,6 +24,18 @@ def test_removing_a_box_does_not_make_its_object_background():
     done = EMPTY.edited(own((1, 2, 11, 12)), complete=True)
     assert done.edited(own((22, 2, 32, 12)), remove=[(1, 2, 11, 12)]).complete
     assert not done.edited(remove=[(1, 2, 11, 12)]).complete
+
+
+def test_moving_a_box_leaves_the_one_beneath_it():
+    horse, rider, moved = (0, 0, 20, 20), (0, 0, 20, 22), (0, 0, 20, 21)
+    both = Marks((40, 30), (*own(horse), *own(rider, class_id=2)))
+    assert both.edited(own(moved, class_id=2), remove=[rider]).boxes == ((horse, 1), (moved, 2))
+
+
+def test_an_imported_picture_can_be_corrected_however_many_boxes_it_has():
+    many = tuple(own(*((x, 0, x + 2, 2) for x in range(MOST_BOXES + 2))))
+    marks = Marks((2 * MOST_BOXES, 30), many, imported=True)
+    assert len(marks.edited(remove=[many[0].box]).boxes) == MOST_BOXES + 1
 
 
 def test_a_small_object_before_a_large_one_of_another_class_is_still_open():

@@ -70,7 +70,10 @@ def ui(
     say(f"Listing {folder} …", "dim")
     with closing(TeachingSession(folder, boxes, choice, options, words, band_numbers(bands))) as session:
         if labels is not None:
-            say(f"Took over the labels of {counted(import_labels(session, labels).taken, 'picture')}.")
+            imported = import_labels(session, labels)
+            session.add_notes(imported.notes)
+            kept = f" The page's own marks stay in {counted(imported.kept, 'picture')}." * bool(imported.kept)
+            say(f"Took over the labels of {counted(imported.taken, 'picture')}.{kept}")
         server, listing = PageServer(session, port), session.catalog.listing
         for note in (*session.notes, *listing.left_out):
             warn(note)

@@ -5,11 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from vocus.core.regions import Regions
 from vocus.errors import FileError
-from vocus.kernels.arrays import Boxes
 from vocus.labels.placing import LabelledImage, drawn_as_stored
 from vocus.labels.records import Warn, listed
 
@@ -20,7 +17,7 @@ _Kept = dict[tuple[str, tuple[float, ...]], bool]  # each label and box once, an
 
 def checked_boxes(
     path: Path, images: list[LabelledImage], classes: Mapping[str, str], warn: Warn
-) -> dict[str, tuple[Regions, Boxes]]:
+) -> dict[str, tuple[Regions, Regions]]:
     """Each usable image's objects and ignore boxes, by its name. `classes` has each spelling's class."""
     _refuse_corners_as_sizes(path, images)
     kept: dict[str, _Kept] = defaultdict(dict)
@@ -70,10 +67,12 @@ def _refuse_corners_as_sizes(path: Path, images: list[LabelledImage]) -> None:
         )
 
 
-def _split(kept: _Kept) -> tuple[Regions, Boxes]:
-    objects = [key for key, ignored in kept.items() if not ignored]
-    ignore = np.array([box for (_, box), ignored in kept.items() if ignored]).reshape(-1, 4)
-    return Regions([box for _, box in objects], label=[label for label, _ in objects]), ignore
+def _split(kept: _Kept) -> tuple[Regions, Regions]:
+    def chosen(is_ignored: bool) -> Regions:
+        keys = [key for key, ignored in kept.items() if ignored == is_ignored]
+        return Regions([box for _, box in keys], label=[label for label, _ in keys])
+
+    return chosen(False), chosen(True)
 
 
 def _misplacement(name: str, box: list[float], image: LabelledImage) -> str:

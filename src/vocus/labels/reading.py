@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vocus.core.examples import Example
 from vocus.core.files import PathLike
+from vocus.core.regions import Regions
 from vocus.core.scene import as_scene
 from vocus.errors import FileError, InputError
 from vocus.imaging.orientation import UPRIGHT
@@ -31,6 +32,24 @@ from vocus.labels.locating import Locator
 from vocus.labels.placing import LabelledImage
 from vocus.labels.records import Annotation, LabelSet, Warn, listed
 from vocus.laser.options import ScanOptions
+
+
+class WholeExample(NamedTuple):
+    """An example before any cutting into chips, and its ignore boxes with their classes.
+
+    `file` is its image's path, if that may be a raster.
+    """
+
+    example: Example
+    ignored: Regions
+    file: str = ""
+
+
+class WholeLabels(NamedTuple):
+    """The examples of a set, and the classes that it declares, in its order, also those without a box."""
+
+    examples: list[WholeExample]
+    classes: Sequence[str] = ()
 
 
 def read_examples(
@@ -70,15 +89,8 @@ def read_examples(
     paths = [Path(os.path.expanduser(one)) for one in given]
     wanted = Wanted(list(dict.fromkeys(map(str, names))), all_labels)
     notes: list[str] = []
-    if len(paths) == 1 and opencv.matches(paths[0]):
-        examples = opencv.read(paths[0], wanted)
-    elif len(paths) == 1 and boxes_3d.matches(paths[0]):
-        locator = Locator(images, lambda file: is_scan(file, scan))
-        examples = boxes_3d.read(paths[0], wanted, locator, scan or ScanOptions(), notes.append)
-    else:
-        locator = Locator(images, lambda file: is_media(file) or is_scan(file, scan))
-        labels = Collector(locator, split).collect(paths)
-        examples = _as_examples(paths, labels, wanted, locator, scan, bands, notes.append)
+    whole = read_whole(paths, wanted, images, split, scan, notes.append).examples
+    examples = [part for one in whole for part in raster_examples(one.example, one.file, bands)]
     for note in notes:
         if warn:
             warn(note)
@@ -87,15 +99,35 @@ def read_examples(
     return examples
 
 
+def read_whole(
+    paths: list[Path],
+    wanted: Wanted,
+    images: Path | None,
+    split: str | None,
+    scan: ScanOptions | None,
+    warn: Warn,
+) -> WholeLabels:
+    """`read_examples` without its checks of arguments and its chips, for writing the labels out again."""
+    if len(paths) == 1 and opencv.matches(paths[0]):
+        examples = opencv.read(paths[0], wanted)
+    elif len(paths) == 1 and boxes_3d.matches(paths[0]):
+        locator = Locator(images, lambda file: is_scan(file, scan))
+        examples = boxes_3d.read(paths[0], wanted, locator, scan or ScanOptions(), warn)
+    else:
+        locator = Locator(images, lambda file: is_media(file) or is_scan(file, scan))
+        labels = Collector(locator, split).collect(paths)
+        return WholeLabels(_as_examples(paths, labels, wanted, locator, scan, warn), labels.classes)
+    return WholeLabels([WholeExample(one, Regions(one.ignore)) for one in examples])
+
+
 def _as_examples(
     paths: list[Path],
     labels: LabelSet,
     wanted: Wanted,
     locator: Locator,
     scan: ScanOptions | None,
-    bands: Sequence[int] | None,
     warn: Warn,
-) -> list[Example]:
+) -> list[WholeExample]:
     path = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
     for note in labels.notes:
         warn(note)
@@ -123,7 +155,7 @@ def _as_examples(
             name=_relative(name, root),
             label="" if regions else label,
         )
-        examples += raster_examples(example, name, bands)
+        examples.append(WholeExample(example, ignore, name))
     return examples
 
 

@@ -17,8 +17,11 @@ class Writer:
     def __init__(self, folder: Path, labels: Sequence[str]) -> None:
         self.folder, self.labels = folder, labels
 
-    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
-        """Write one image's labels. `size` is its width and height, within which the regions lie."""
+    def add(self, file: str, size: tuple[int, int], regions: Regions, ignored: Regions) -> None:
+        """Write one image's labels. `size` is its width and height, within which the regions lie.
+
+        The `ignored` ones are neither object nor background. A format that has no such thing omits them.
+        """
         raise NotImplementedError
 
     def close(self) -> None:

@@ -84,13 +84,17 @@ class DataSet:
                 folder.mkdir(parents=True, exist_ok=True)
             (self._writer.folder / _INVENTORY).write_text("".join(f"{stem}\n" for stem in stems), "utf-8")
 
-    def add(self, file: str, shape: tuple[int, int], regions: Regions) -> None:
-        """Add the labels of a file in `image_folder`, whose (height, width) is `shape`."""
-        regions = regions.replace(xyxy=clipped(regions.xyxy, shape).round(2))
-        regions = regions[(sides(regions.xyxy) >= 1).all(1)]
+    def add(
+        self, file: str, shape: tuple[int, int], regions: Regions, ignored: Regions | None = None
+    ) -> None:
+        """Add the labels of a file in `image_folder`, whose (height, width) is `shape`.
+
+        `ignored` areas, of known classes, become COCO's crowds or VOC's difficult objects. YOLO has none.
+        """
+        regions, ignored = _within(regions, shape), _within(ignored or Regions(), shape)
         self.totals |= {label: 0 for label in regions.label.tolist() if label not in self.totals}
         self._writer.labels = list(self.totals)  # a classifier may not know all of its labels beforehand
-        self._writer.add(file, (shape[1], shape[0]), regions)
+        self._writer.add(file, (shape[1], shape[0]), regions, ignored)
         self.images += 1
         for label in regions.label.tolist():
             self.totals[label] += 1
@@ -126,6 +130,11 @@ class DataSet:
 def frame_file(stem: Path, index: int) -> Path:
     """The image of a recording's frame. `stem` is in `image_folder`, and comes from `new_stem`."""
     return Path(f"{stem}_frame{index:06}.jpg")
+
+
+def _within(regions: Regions, shape: tuple[int, int]) -> Regions:
+    regions = regions.replace(xyxy=clipped(regions.xyxy, shape).round(2))
+    return regions[(sides(regions.xyxy) >= 1).all(1)]
 
 
 def _is_hidden(file: Path, folder: Path) -> bool:

@@ -42,6 +42,7 @@ class _MarkedImage(CocoImage):
     rejected: tuple[Box, ...] = ()
     complete: bool = False
     fingerprint: str = ""
+    imported: bool = False
 
 
 class _StoredLesson(Struct):
@@ -75,7 +76,7 @@ class BoxesFile:
             marks = lesson.marks[shot]
             images.append(self._image(number, shot, marks))
             rows = [(*one, False) for one in marks.boxes]
-            rows += [(box, min(lesson.classes), True) for box in marks.ignored]
+            rows += [(*one, True) for one in marks.classed_ignored(lesson.classes)]
             for box, class_id, is_crowd in rows:
                 objects.append(coco_object(len(objects) + 1, number, class_id, box, is_crowd))
         categories = [CocoCategory(*pair) for pair in lesson.classes.items()]
@@ -87,14 +88,12 @@ class BoxesFile:
         content = FORMAT.decode(data, self.path, _StoredLesson)
         classes = dict(sorted((category.id, category.name) for category in content.categories))
         boxes: dict[int, list[ClassBox]] = {image.id: [] for image in content.images}
-        crowds: dict[int, list[Box]] = {image.id: [] for image in content.images}
+        crowds: dict[int, list[ClassBox]] = {image.id: [] for image in content.images}
         for one in content.annotations:
             if one.image_id not in boxes or one.category_id not in classes:
                 raise FileError(f"{self.path}: annotation {one.id} has no image or category. {FORMAT.remedy}")
-            if one.iscrowd:
-                crowds[one.image_id].append(corner_and_size(*one.bbox))
-            else:
-                boxes[one.image_id].append(ClassBox(corner_and_size(*one.bbox), one.category_id))
+            kind = crowds if one.iscrowd else boxes
+            kind[one.image_id].append(ClassBox(corner_and_size(*one.bbox), one.category_id))
         marks = {}
         for image in content.images:
             file = _relative(self.path.parent / (image.video or image.file_name), self._root)
@@ -105,8 +104,10 @@ class BoxesFile:
                 tuple(boxes[image.id]),
                 tuple(corner_and_size(*bbox) for bbox in image.rejected),
                 image.complete,
-                tuple(crowds[image.id]),
+                tuple(dict.fromkeys(one.box for one in crowds[image.id])),
                 image.fingerprint,
+                image.imported,
+                tuple(crowds[image.id]),
             )
         return Lesson(classes, marks, content.rotate, content.mirror, content.min_score)
 
@@ -121,6 +122,7 @@ class BoxesFile:
             rejected=tuple(map(as_bbox, marks.rejected)),
             complete=marks.complete,
             fingerprint=marks.fingerprint,
+            imported=marks.imported,
         )
 
 

@@ -1,6 +1,6 @@
 """What the user has said about one picture: boxes with classes, rejected places, and whether that is all."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -31,8 +31,9 @@ class ClassBox(NamedTuple):
 class Marks:
     """The objects' `boxes` and the `rejected` foci in a picture whose `size` is (width, height).
 
-    Only if it is `complete` has the user said that the picture holds no other object. `ignored` are the
-    crowds of imported labels. `fingerprint` identifies the file's content, and is empty in old files.
+    Only if it is `complete` has the user said that the picture holds no other object. `fingerprint`
+    identifies the file's content, and is empty in old files. Marks that were `imported` from a label set may
+    have `ignored` areas, such as crowds, whose classes are looked up in `ignored_classes`.
     """
 
     size: tuple[int, int]
@@ -41,13 +42,22 @@ class Marks:
     complete: bool = False
     ignored: tuple[Box, ...] = ()
     fingerprint: str = ""
+    imported: bool = False
+    ignored_classes: tuple[ClassBox, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.boxes or self.rejected or self.complete or self.ignored)
 
     def regions(self) -> Regions:
-        """The boxes, each labelled with the id of its class."""
-        return Regions([one.box for one in self.boxes], label=[str(one.class_id) for one in self.boxes])
+        """The boxes, as `as_regions` gives them."""
+        return as_regions(self.boxes)
+
+    def classed_ignored(self, class_ids: Collection[int]) -> list[ClassBox]:
+        """The ignored areas with their classes. One whose class is unknown or gone has the first."""
+        left = set(self.ignored)
+        known = [one for one in self.ignored_classes if one.box in left and one.class_id in class_ids]
+        left -= {one.box for one in known}
+        return [*known, *(ClassBox(box, min(class_ids)) for box in self.ignored if box in left)]
 
     def edited(
         self,
@@ -58,21 +68,25 @@ class Marks:
     ) -> "Marks":
         """Apply one edit. Edits name boxes and not positions, so those of two tabs combine.
 
-        The newer answer wins: a box replaces an earlier box or a rejection of the same object.
+        The newer answer wins: a box replaces an earlier box or a rejection of the same object. An edit
+        that names a box to `remove`, as moving one does, leaves the other boxes alone.
         """
-        if len(self.boxes) + len(self.rejected) + len(add) + len(reject) - len(remove) > MOST_BOXES:
+        growth = len(add) + len(reject) - len(remove)
+        if not self.imported and len(self.boxes) + len(self.rejected) + growth > MOST_BOXES:
             raise InputError(f"a picture can hold {MOST_BOXES} boxes. Go on with another.")
         added = [ClassBox(self._checked(box), class_id) for box, class_id in add]
         refused = [self._checked(box) for box in reject]
         new, old = as_boxes([one.box for one in added]), as_boxes(self.rejected)
-        is_redrawn = iou(self.regions().xyxy, new) >= _SAME_BOX
+        is_redrawn = iou(self.regions().xyxy, new) >= (1 if remove else _SAME_BOX)
         is_overruled = 2 * intersections(old, new) >= np.minimum(areas(old)[:, None], areas(new))
         gone = {*remove, *refused}
         kept = (one for row, one in enumerate(self.boxes) if not (is_redrawn[row].any() or one.box in gone))
         still = (box for row, box in enumerate(self.rejected) if not (is_overruled[row].any() or box in gone))
         boxes = (*kept, *added)
-        if complete is None:  # what a deleted box held is unknown again, not background
-            complete = self.complete and len(boxes) >= len(self.boxes)
+        if complete is None:
+            # What a deleted box held is unknown again, not background. But in a review the box was wrong,
+            # and must not come back as a guess.
+            complete = self.complete and (self.imported or len(boxes) >= len(self.boxes))
         ignored = tuple(box for box in self.ignored if box not in gone)
         return replace(self, boxes=boxes, rejected=(*still, *refused), complete=complete, ignored=ignored)
 
@@ -104,6 +118,11 @@ class Marks:
         if shorter_side(fitted) < SMALLEST:
             raise InputError(f"a box must cover at least {SMALLEST}×{SMALLEST} pixels. Draw a larger one.")
         return fitted
+
+
+def as_regions(boxes: Sequence[ClassBox]) -> Regions:
+    """The boxes, each labelled with the id of its class."""
+    return Regions([one.box for one in boxes], label=[str(one.class_id) for one in boxes])
 
 
 def shorter_side(box: Box) -> float:

@@ -171,6 +171,11 @@ class Overview:
                 "boxes": boxes.total(),
                 "rejected": sum(len(marks.rejected) for marks in marked),
                 "complete": sum(marks.complete for marks in marked),
+                "unfinished": sum(not marks.complete for marks in marked),
+                "ignored": sum(len(marks.ignored) for marks in marked),
+                "imported": sum(marks.imported for marks in marked),
+                "unusable": len(self.standing.missing) + len(self.standing.changed),
+                "unreadable": sum(bool(self.guesses(shot).problem) for shot in shots),
                 "frames": sum(shot.frame is not None for shot in shots),
             },
         }

@@ -84,6 +84,11 @@ class TeachingSession:
         """End the background work."""
         self.worker.close()
 
+    def add_notes(self, notes: Sequence[str]) -> None:
+        """Show these on the page, each once."""
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+        self.worker.version += 1
+
     def refresh(self) -> None:
         """Follow what another process has done to the file of boxes."""
         with self._lock:

@@ -106,17 +106,45 @@ def test_labels_are_opened_from_the_page(visit, taught, start, folder, tmp_path)
     tab = visit(session, "1.png")
     tab.press("r")
     for button, chosen, words in [
-        ("#open-labels", "one.csv", "Took over the labels of 1 picture."),
-        ("#open-label-folder", "set", "Took over the labels of 5 pictures. 1 picture keeps its own marks."),
+        ("#open-labels", "one.csv", "Took over the labels of 1 picture"),
+        ("#open-label-folder", "set", "Took over the labels of 5 pictures 1 picture keeps its own marks."),
     ]:
         with tab.page.expect_file_chooser() as chooser:
             tab.page.click(button)
         chooser.value.set_files(tmp_path / chosen)
-        tab("#toast").to_have_text(words)
+        tab("#imported").to_contain_text(words)
+        tab.press("Escape")
     assert len(session.standing.lesson.marks) == 6
     tab.press("u")
     tab.settled("1 box")
     assert (session.boxes("1.png"), session.standing.lesson.classes) == ([(10, 20, 50, 60)], {1: "cup"})
+
+
+def test_the_page_says_what_an_import_and_a_download_lack(visit, start, folder, tmp_path):
+    rows = [
+        "image,xmin,ymin,xmax,ymax,difficult",
+        "0.png,10,20,50,60,0",
+        "0.png,90,90,150,150,1",
+        "gone.png,1,1,9,9,0",
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    session = start(folder)
+    session.mark("1.png", (10, 20, 50, 60))
+    tab = visit(session, "0.png")
+    tab.press("r")
+    tab.page.set_input_files("#label-files", tmp_path / "a.csv")
+    tab("#imported").to_contain_text("left out: gone.png")
+    tab("#imported").to_contain_text("Outlines, masks, key points and turned boxes")
+    tab.press("Escape")
+    tab("#not-in-download").to_contain_text("YOLO cannot hold the 1 ignored area")
+    tab("#not-in-download").to_contain_text("1 marked picture is not done, and may get guesses too")
+    tab.page.select_option("#label-format", "coco")
+    tab.page.check("#only-complete")
+    tab("#not-in-download").not_to_contain_text("YOLO")
+    tab("#not-in-download").to_contain_text("1 marked picture is not done, and left out")
+    zipfile.ZipFile(downloaded(tab, "#download-labels")).extractall(tmp_path / "set")
+    [example] = vocus.read_examples(tmp_path / "set")
+    assert (example.boxes.tolist(), example.ignore.tolist()) == ([[10, 20, 50, 60]], [[90, 90, 150, 150]])
 
 
 def test_why_explains_the_target_and_keeps_the_maps_apart(visit, taught):
@@ -168,6 +196,8 @@ def test_small_windows_odd_files_and_what_is_left_out(visit, start, folder):
     tab.open(name)
     tab("#unreadable").to_contain_text(f"{name}: this is not a JPEG")
     tab(".card").to_have_count(8)
+    tab.page.click("#left-out summary")
+    tab("#notes").to_be_visible()
     tab("#notes p").to_have_text(["Raw photos are left out: IMG_1.CR2.", "Bags are left out: run.bag."])
     tab("#redo").to_be_visible()
     tab("#help").to_be_visible()

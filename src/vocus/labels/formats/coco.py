@@ -154,20 +154,22 @@ class CocoWriter(Writer):
         self._objects = 0
         self._draft = folder / ".vocus-annotations.tmp"
 
-    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
+    def add(self, file: str, size: tuple[int, int], regions: Regions, ignored: Regions) -> None:
         if not self._images:
             head = {"info": {"description": MODEL_LABELLED}, "licenses": []}
             self._append(json.dumps(head)[:-1] + ',\n"annotations": [')
         image, text = CocoImage(len(self._images) + 1, file, *size), ""
-        rows = zip(regions.xyxy.tolist(), regions.label.tolist(), regions.score.tolist(), strict=True)
+        both = Regions.concatenate([regions, ignored])
+        rows = zip(both.xyxy.tolist(), both.label.tolist(), both.score.tolist(), strict=True)
         for number, (box, label, score) in enumerate(rows, self._objects + 1):
-            entry = to_builtins(coco_object(number, image.id, self.labels.index(label) + 1, box))
+            is_crowd = number > self._objects + len(regions)
+            entry = to_builtins(coco_object(number, image.id, self.labels.index(label) + 1, box, is_crowd))
             entry |= {"bbox": [round(value, 2) for value in entry["bbox"]], "area": round(entry["area"], 2)}
             entry |= {"segmentation": [], "score": round(score, 4)}
             text += (",\n" if number > 1 else "\n") + json.dumps(entry)
         self._append(text)
         self._images.append(image)
-        self._objects += len(regions)
+        self._objects += len(both)
 
     def close(self) -> None:
         images = ",\n".join(json.dumps(to_builtins(image)) for image in self._images)

@@ -56,13 +56,15 @@ class VocWriter(Writer):
         super().__init__(folder, labels)
         self._stems: list[str] = []
 
-    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
+    def add(self, file: str, size: tuple[int, int], regions: Regions, ignored: Regions) -> None:
         root = _filled(Element("annotation"), folder=self.image_folder, filename=file)
         _filled(SubElement(root, "source"), annotation=MODEL_LABELLED)
         _filled(SubElement(root, "size"), width=size[0], height=size[1], depth=3)
-        corners = np.floor(np.add(regions.xyxy, [1.5, 1.5, 0.5, 0.5])).astype(int)
-        for label, box in zip(regions.label.tolist(), corners, strict=True):
-            item = _filled(SubElement(root, "object"), name=one_line(label), truncated=0, difficult=0)
+        both = Regions.concatenate([regions, ignored])
+        corners = np.floor(np.add(both.xyxy, [1.5, 1.5, 0.5, 0.5])).astype(int)
+        for row, (label, box) in enumerate(zip(both.label.tolist(), corners, strict=True)):
+            difficult = int(row >= len(regions))
+            item = _filled(SubElement(root, "object"), name=one_line(label), truncated=0, difficult=difficult)
             _filled(SubElement(item, "bndbox"), **dict(zip(_CORNERS, box, strict=True)))
         indent(root)
         self._stems.append(Path(file).stem)

@@ -103,7 +103,7 @@ class YoloWriter(Writer):
 
     image_folder, index = "images", "data.yaml"
 
-    def add(self, file: str, size: tuple[int, int], regions: Regions) -> None:
+    def add(self, file: str, size: tuple[int, int], regions: Regions, ignored: Regions) -> None:
         boxes = np.hstack([centers(regions.xyxy) / size, sides(regions.xyxy) / size])
         lines = (
             f"{self.labels.index(label)} {' '.join(f'{value:.7f}' for value in box)}\n"

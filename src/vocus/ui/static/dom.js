@@ -30,6 +30,8 @@ export function write(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+export const writeAll = (id, texts) => fill($(id), texts, () => texts.map((text) => html("p", {}, text)));
+
 // Builds a node's children only when `content` has changed, so that no click lands on a node that is gone.
 export function fill(node, content, build) {
   const text = JSON.stringify(content);

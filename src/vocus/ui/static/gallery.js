@@ -1,7 +1,7 @@
 // The folder's pictures as cards, each with its count and with what is marked and found in it.
 
 import { pictureAddress } from "./api.js";
-import { $, button, colorOf, fill, html, outline, svg } from "./dom.js";
+import { $, button, colorOf, fill, html, outline, svg, writeAll } from "./dom.js";
 import { centerOf } from "./geometry.js";
 
 const THUMBNAIL_SIDE = 400;
@@ -23,7 +23,8 @@ export function showGallery(state, { onOpen, isNewList }) {
   while (list.children.length > order.length) list.lastChild.remove();
   $("more").hidden = cards.length >= state.listed;
   $("nothing").hidden = order.length > 0;
-  fill($("notes"), state.notes, () => state.notes.map((note) => html("p", {}, note)));
+  $("left-out").hidden = !state.notes.length;
+  writeAll("notes", state.notes);
 }
 
 function created(card, onOpen) {

@@ -1,7 +1,11 @@
 // Sends label files that the user chooses to the server, which takes their boxes over.
 
 import { post } from "./api.js";
-import { $, counted, toast, waitFor } from "./dom.js";
+import { $, counted, toast, waitFor, write, writeAll } from "./dom.js";
+
+export const ONLY_BOXES =
+  "Of imported labels, the page keeps upright boxes within the picture, classes and ignored areas. Outlines, masks, key points and turned " +
+  "boxes became the boxes around them. Ids, scores, attributes, map coordinates and the split into train and val stay only in the source, so keep it.";
 
 const MOST_BYTES = 64 << 20;
 const IN_FOLDERS = /\.(json|geojson|xml|txt|csv|tsv|ya?ml|names|ini)$/i; // the pictures are on the server already
@@ -15,8 +19,10 @@ export function connectImport({ outbox, onImported }) {
       const answer = await waitFor("Reading the labels…", outbox.flush().then(() => send(files))).catch(toast);
       if (!answer) return;
       outbox.adopt(answer.change);
-      const kept = answer.kept ? ` ${counted(answer.kept, "picture keeps its", "pictures keep their")} own marks.` : "";
-      toast(`Took over the labels of ${counted(answer.taken, "picture")}.${kept}`);
+      const kept = answer.kept ? [`${counted(answer.kept, "picture keeps its", "pictures keep their")} own marks.`] : [];
+      write("imported-title", `Took over the labels of ${counted(answer.taken, "picture")}`);
+      writeAll("import-notes", [...kept, ...answer.notes, ONLY_BOXES]);
+      $("imported").showModal();
       onImported();
     };
   }

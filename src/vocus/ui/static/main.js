@@ -121,7 +121,7 @@ function drawn(box, replaced) {
 }
 
 function reclassify(classId) {
-  if (state.open.boxes.some(({ box }) => isSame(box, selected))) return edit({ add: [[selected, classId]] });
+  if (state.open.boxes.some(({ box }) => isSame(box, selected))) return edit({ add: [[selected, classId]], remove: [selected] });
   if (asked && !selected) asked = { ...asked, classId };
   render();
 }
@@ -193,7 +193,7 @@ $("frame").oninput = () => write("frame-number", `frame ${$("frame").value}`);
 $("frame").onchange = () => browsing.openFrame($("frame").valueAsNumber);
 $("new-address").oninput = () => outbox.moveTo($("new-address").value);
 $("cards").onpointerleave = () => render();
-connectResults({ send, saved: outbox.flush });
+connectResults({ send, saved: outbox.flush, onChoice: () => render() });
 connectImport({ outbox, onImported: browsing.refresh });
 connectKeys({
   isBusy: () => !state || stage.gestures.isActive,

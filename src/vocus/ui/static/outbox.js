@@ -121,7 +121,7 @@ const isStep = (name) => name === "undo" || name === "redo";
 
 function edited(card, { add = [], reject = [], remove = [], complete = card.complete }) {
   const stays = (box) =>
-    ![...remove, ...reject].some((other) => isSame(box, other)) && !add.some(([other]) => iou(box, other) >= SAME_BOX);
+    ![...remove, ...reject].some((other) => isSame(box, other)) && !add.some(([other]) => iou(box, other) >= (remove.length ? 1 : SAME_BOX));
   const marks = {
     boxes: [...card.boxes.filter(({ box }) => stays(box)), ...add.map(([box, classId]) => ({ box, classId }))],
     rejected: [...card.rejected.filter(stays), ...reject],

@@ -1,13 +1,15 @@
 // The threshold, the totals, the quality to expect, the options and the downloads.
 
 import { getFile } from "./api.js";
-import { $, colorOf, counted, fill, html, isHeld, svg, toast, waitFor, write } from "./dom.js";
+import { $, colorOf, counted, fill, html, isHeld, svg, toast, waitFor, write, writeAll } from "./dom.js";
+import { ONLY_BOXES } from "./importing.js";
 
 const HIGHEST = 2.5; // the slider's end, over the suggested threshold
 const FIGURES = { f1: "F1", precision: "Precision", recall: "Recall" };
 
-// `send(name, body)` saves a change, and `saved()` resolves once all are saved.
-export function connectResults({ send, saved }) {
+// `send(name, body)` saves a change, and `saved()` resolves once all are saved. `onChoice()` follows a download's options.
+export function connectResults({ send, saved, onChoice }) {
+  $("label-format").onchange = $("only-complete").onchange = onChoice;
   $("threshold").oninput = () => write("threshold-value", $("threshold").valueAsNumber.toFixed(2));
   $("threshold").onchange = () => send("options", { min_score: $("threshold").valueAsNumber });
   $("own-threshold").onclick = () => send("options", { min_score: null });
@@ -30,6 +32,19 @@ export function showResults({ classes, totals, target, rotate, mirror }) {
   fill($("class-totals"), classes, () => classes.map(row));
   const frames = totals.frames ? ` Of videos, only the ${counted(totals.frames, "listed frame")} count.` : "";
   write("counts-note", `Your answers overrule the guesses. ${totals.complete} of ${counted(totals.pictures, "picture")} done.${frames}`);
+  writeAll("not-in-download", gapsOf(totals));
+}
+
+// What the label set, as it is chosen now, would lack.
+function gapsOf({ ignored, unfinished, unusable, unreadable, imported }) {
+  const isOnlyDone = $("only-complete").checked;
+  return [
+    ignored && $("label-format").value === "yolo" && `YOLO cannot hold the ${counted(ignored, "ignored area")}. COCO and VOC can.`,
+    unfinished && `${counted(unfinished, "marked picture is", "marked pictures are")} not done, and ${isOnlyDone ? "left out" : "may get guesses too"}.`,
+    unusable && `The marks of ${counted(unusable, "changed or missing picture")} are left out.`,
+    unreadable && !isOnlyDone && `${counted(unreadable, "picture")} cannot be searched, and ${unreadable > 1 ? "are" : "is"} left out.`,
+    imported && ONLY_BOXES,
+  ].filter(Boolean);
 }
 
 function showThreshold(target) {
@@ -53,7 +68,7 @@ function showQuality(target) {
   const points = qualities.map((f1, round) => [2 + (96 * round) / Math.max(qualities.length - 1, 1), 38 - 36 * f1]);
   fill($("history"), points, () => [svg("polyline", { points: points.join(" ") })]);
   const basis = quality ? "Measured on marked pictures that were left out of learning, at the suggested threshold." : "There is no estimate yet.";
-  fill($("advice"), [basis, advice], () => [basis, ...advice].map((line) => html("p", {}, line)));
+  writeAll("advice", [basis, ...advice]);
 }
 
 async function download(saved, name, query, fileName) {
