@@ -102,7 +102,7 @@ def visit(context, serve):
         if not request.url.startswith(tuple(server.address for server in servers.values())):
             faults.append(request.url)
 
-    def call(session, file=None, frame=None):
+    def call(session, file=None, frame=None, *, window=None):
         if session not in servers:
             servers[session] = serve(session)
         tab = Tab(context.new_page())
@@ -110,6 +110,8 @@ def visit(context, serve):
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", check)
+        if window:
+            page.set_viewport_size({"width": window[0], "height": window[1]})
         page.goto(tab.server.address + (f"#key={Shot(file, frame).key}" if file else ""))
         tab("#name").not_to_be_empty()
         return tab

@@ -70,3 +70,34 @@ def test_yes_to_all_takes_the_class_that_the_question_shows(visit, taught):
     tab.answer("a")
     tab.saved()
     assert [one.class_id for one in taught.marks("1.png").boxes] == [2]
+
+
+def test_many_classes_scroll_and_the_chosen_one_stays_in_view(visit, start, folder):
+    session = start(folder)
+    for number in range(1, 13):
+        session.change(lambda lesson, number=number: lesson.with_name(number, f"kind {number}"))
+    tab = visit(session)
+    tab.press("9")
+    tab(".chip[aria-pressed=true]").to_be_in_viewport(ratio=0.98)
+    neighbor = tab.page.locator(".chip").nth(7)
+    place = neighbor.bounding_box()
+    neighbor.click()
+    assert neighbor.bounding_box() == place
+    tab(".chip:last-child").not_to_be_in_viewport()
+    tab.page.mouse.wheel(0, 2000)
+    tab(".chip:last-child").to_be_in_viewport(ratio=0.98)
+    tab("#remove-class").to_be_in_viewport(ratio=1)
+
+
+def test_a_finger_changes_the_class_of_a_question_on_a_tablet(visit, taught):
+    taught.change(lambda lesson: lesson.with_name(1, "ball").with_name(2, "sign"))
+    tab = visit(taught, "0.png", window=(820, 900))
+    for _ in ("another picture", "the open one"):
+        tab.page.mouse.wheel(0, 2000)  # the cards lie below the picture
+        tab("#classes").not_to_be_in_viewport()
+        tab.page.locator("[title='1.png']").tap()
+        tab("#classes").to_be_in_viewport(ratio=1)
+    tab("#name").to_have_text("1.png")
+    tab("#hint").to_contain_text("A tap at the top changes its class")
+    tab.page.get_by_role("button", name="sign").tap()
+    tab("#question").to_have_text("Is this the sign?")

@@ -1,6 +1,8 @@
 import csv
+import re
 import shlex
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -66,7 +68,11 @@ def test_a_crowd_has_the_count_of_the_command_and_no_captions(visit, start, tmp_
     tab = visit(session, "many.jpg")
     tab.settled("9 boxes")
     tab("[title='many.jpg'] .badge").to_contain_text("529")
-    tab("#shapes text").to_have_count(1)
+    tab("#overlay text").to_have_count(1)
+    tab("#shapes .found .dot").to_have_count(528)
+    tab.press("z")
+    tab("#shapes .dot").to_have_count(0)
+    tab("#shapes .found .box").not_to_have_count(0)
     tab.press("s")
     tab.page.click("[data-copies=count-command]")
     tab("[data-copies=count-command]").to_have_text("Copied")
@@ -164,6 +170,18 @@ def test_why_explains_the_target_and_keeps_the_maps_apart(visit, taught):
     tab("#heat").not_to_have_attribute("src", heat)
 
 
+def test_why_tells_a_score_from_a_threshold_that_is_close(visit, taught):
+    score = taught.verdict("1.png").questions.score.item(0)
+    threshold = (score + round(score, 2)) / 2  # equal to two digits
+    taught.change(lambda lesson: replace(lesson, min_score=threshold))
+    tab = visit(taught, "1.png")
+    tab.press("w")
+    tab("#place-score").to_contain_text("threshold")
+    shown = [float(number) for number in re.findall(r"\d\.\d+", tab.page.inner_text("#place-score"))]
+    assert shown == pytest.approx([score, threshold], abs=1e-3)
+    assert shown[0] != shown[1]
+
+
 def test_a_box_is_followed_through_a_video(visit, start, tmp_path, film):
     truth = film(tmp_path / "clip.h264", 25, container="h264")
     session = start(tmp_path)
@@ -191,8 +209,7 @@ def test_small_windows_odd_files_and_what_is_left_out(visit, start, folder):
     for file in (name, "IMG_1.CR2", "run.bag"):
         (folder / file).write_text("not a photo")
     (folder / "latin-\udce9.png").hardlink_to(folder / "0.png")
-    tab = visit(start(folder))
-    tab.page.set_viewport_size({"width": 380, "height": 700})
+    tab = visit(start(folder), window=(380, 700))
     tab.open(name)
     tab("#unreadable").to_contain_text(f"{name}: this is not a JPEG")
     tab(".card").to_have_count(8)

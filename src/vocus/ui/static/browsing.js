@@ -98,11 +98,12 @@ export class Browsing {
   }
 
   async open(key, { remember = true } = {}) {
-    if (key === this.view.key) return;
-    if (remember) this.trail.push(this.view.key);
-    this.view.key = key;
-    await waitFor("Opening…", this.refresh());
-    $("stage").scrollIntoView({ block: "nearest" });
+    if (key !== this.view.key) {
+      if (remember) this.trail.push(this.view.key);
+      this.view.key = key;
+      await waitFor("Opening…", this.refresh());
+    }
+    if ($("stage").getBoundingClientRect().top < 0) scrollTo(0, 0); // in a narrow window, the cards lie below it
   }
 
   // Counts from the frame that was asked for last, which may not have arrived yet.

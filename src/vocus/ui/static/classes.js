@@ -1,6 +1,7 @@
 // The bar of classes: choosing one, and adding, renaming and removing them.
 
 import { $, button, colorOf, counted, fill, html, toast } from "./dom.js";
+import { clamp } from "./geometry.js";
 
 export const UNNAMED = "target";
 
@@ -15,6 +16,7 @@ export class ClassBar {
       if (event.key === "Escape") input.value = "";
       if (event.key === "Escape" || (event.key === "Enter" && !event.isComposing)) input.blur();
     };
+    $("classes").onwheel = ({ deltaY }) => void ($("classes").scrollLeft += deltaY);
     addEventListener("pagehide", () => this.finish());
     $("add-class").onclick = () => this.begin({ id: Math.max(...this.classes.map(({ id }) => id)) + 1, is_new: true }, "");
     $("rename-class").onclick = () => this.begin({ id: this.active.id, is_new: false }, this.active.name);
@@ -67,6 +69,11 @@ export class ClassBar {
     const shown = isUnnamed ? [] : classes.map(({ id, name }) => ({ id, name }));
     fill($("classes"), shown, () => shown.map((one, place) => this.chip(one, place + 1)));
     shown.forEach(({ id }, place) => $("classes").children[place].setAttribute("aria-pressed", id === this.active.id));
+    // Many classes scroll. The chosen one comes into view, since boxes get it and Remove takes it.
+    const bar = $("classes");
+    const chip = bar.querySelector("[aria-pressed=true]");
+    if (chip && chip !== this.revealed) bar.scrollLeft = clamp(bar.scrollLeft, chip.offsetLeft + chip.offsetWidth - bar.clientWidth, chip.offsetLeft);
+    this.revealed = chip;
   }
 
   chip(one, number) {

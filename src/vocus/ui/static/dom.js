@@ -17,6 +17,8 @@ export const rectangle = ([x1, y1, x2, y2], kind) =>
 // A box with a dark rim, which shows on any background.
 export const outline = (box, kind) => svg("g", { class: kind }, rectangle(box, "rim"), rectangle(box, "box"));
 
+export const dot = ([x, y], kind) => svg("g", { class: kind }, ...["rim", "dot"].map((part) => svg("path", { d: `M${x} ${y}h0`, class: part })));
+
 export const colorOf = (classId) => `class-${(classId + COLORS - 1) % COLORS}`;
 
 // The small picture of a place that the server has cut out, with its box.

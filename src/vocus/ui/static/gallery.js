@@ -1,7 +1,7 @@
 // The folder's pictures as cards, each with its count and with what is marked and found in it.
 
 import { pictureAddress } from "./api.js";
-import { $, button, colorOf, fill, html, outline, svg, writeAll } from "./dom.js";
+import { $, button, colorOf, dot, fill, html, outline, svg, writeAll } from "./dom.js";
 import { centerOf } from "./geometry.js";
 
 const THUMBNAIL_SIDE = 400;
@@ -53,8 +53,7 @@ function updated(node, card, openKey) {
 }
 
 function shapesOf({ boxes, rejected, found }) {
-  const dot = (box, kind) => svg("g", { class: kind }, ...["rim", "dot"].map((part) => svg("path", { d: `M${centerOf(box)}h0`, class: part })));
-  const shape = boxes.length + found.length > CROWD ? dot : outline;
+  const shape = boxes.length + found.length > CROWD ? (box, kind) => dot(centerOf(box), kind) : outline;
   return [
     ...rejected.map((box) => shape(box, "rejected")),
     ...found.map(({ box, classId }) => shape(box, `found ${colorOf(classId)}`)),

@@ -9,6 +9,8 @@ const BUTTONS = ["accept", "reject", "accept-all", "remove", "keep", "clear", "c
 // These keep their places whether or not there is a question, so that none moves under the pointer.
 const USUAL = ["accept", "reject", "accept-all", "complete", "follow", "onward"];
 
+const TOUCH = matchMedia("(pointer: coarse)");
+
 export function showPrompt(state, { asked, selected, picture }) {
   const card = state.open;
   const { question, hint, buttons = USUAL, box, kind } = promptFor(state, card, asked, selected);
@@ -32,7 +34,7 @@ function completeWords({ complete, found, boxes }) {
 
 function promptFor(state, card, asked, selected) {
   const nameOf = (id) => state.classes.find((one) => one.id === id && one.name !== UNNAMED)?.name ?? "object";
-  const classKeys = state.classes.length > 1 ? " A number key changes its class." : "";
+  const classKeys = state.classes.length > 1 ? ` ${TOUCH.matches ? "A tap at the top" : "A number key"} changes its class.` : "";
   if (!card.size) {
     const isMarked = card.boxes.length || card.rejected.length || card.complete;
     return { question: "This file cannot be used", hint: "Go on with another.", buttons: isMarked ? ["clear", "onward"] : ["onward"] };

@@ -1,7 +1,7 @@
 // Draws the open picture with its boxes and foci. Only the user moves its view.
 
 import { pictureAddress } from "./api.js";
-import { $, colorOf, outline, sentence, svg, toast, write } from "./dom.js";
+import { $, colorOf, dot, outline, sentence, svg, toast, write } from "./dom.js";
 import { centerOf, cornersOf, iou, isSame, longerSide } from "./geometry.js";
 import { Gestures } from "./gestures.js";
 import { Viewport } from "./viewport.js";
@@ -9,6 +9,7 @@ import { Viewport } from "./viewport.js";
 const USUAL_SIDE = 2048;
 const ZOOMED_SIDE = 8192;
 const CROWD = 12; // shapes in view, beyond which captions would hide the picture
+const THRONG = 50; // guesses in view, beyond which their outlines would, so they are dots
 
 export class Stage {
   // `listener` has onClick(point) and onBox(box, replaced). `isLive()` tells whether the user may edit.
@@ -103,12 +104,14 @@ export class Stage {
     const isCrowd = boxes.length + found.length > CROWD;
     const nameOf = (classId) => (names.size > 1 ? `${names.get(classId) ?? ""} ` : "");
     const caption = (text) => (isCrowd ? "" : text);
+    const guess = ({ box, classId, score }, kind = `found ${colorOf(classId)}`) =>
+      found.length > THRONG ? dot(view.toScreen(centerOf(box)), kind) : this.shape(box, kind, caption(nameOf(classId) + score.toFixed(2)));
     $("overlay").classList.toggle("crowd", isCrowd);
     $("shapes").replaceChildren(
       ...(this.ranks ?? []).map((box, index) => this.shape(box, "rank", `${index + 1}`)),
       ...card.ignored.map((box) => this.shape(box, "ignored", caption("ignored"))),
       ...card.rejected.map((box) => this.shape(box, "rejected", caption("✕"))),
-      ...found.map(({ box, classId, score }) => this.shape(box, `found ${colorOf(classId)}`, caption(nameOf(classId) + score.toFixed(2)))),
+      ...found.map((focus) => guess(focus)),
       ...boxes.map(({ box, classId }) => this.shape(box, `own ${colorOf(classId)}`, caption(`${nameOf(classId)}✓`))),
       ...(asked && isCrowd ? [this.ring(asked.box)] : []),
       ...(asked ? [this.shape(asked.box, "asked", `${nameOf(asked.classId)}?`)] : []),

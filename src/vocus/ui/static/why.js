@@ -85,8 +85,9 @@ export class Why {
     const { classes, target } = this.state;
     const { threshold } = target;
     const name = classes.length > 1 ? ` as ${classes.find(({ id }) => id === classId)?.name}` : "";
-    const verdict = `${score >= threshold ? "reaches" : "is below"} the threshold of ${threshold.toFixed(2)}`;
-    write("place-score", score === null ? "The target sees no object here" : `Its score of ${score.toFixed(2)}${name} ${verdict}`);
+    const digits = [2, 3].find((count) => score?.toFixed(count) !== threshold.toFixed(count)) ?? 4; // questions lie close to it
+    const verdict = `${score >= threshold ? "reaches" : "is below"} the threshold of ${threshold.toFixed(digits)}`;
+    write("place-score", score === null ? "The target sees no object here" : `Its score of ${score.toFixed(digits)}${name} ${verdict}`);
     const unit = 95 / Math.max(2 * threshold, score);
     fill($("gauge"), [score, threshold], () => [
       rectangle([0, 2, 100, 6], "track"),
