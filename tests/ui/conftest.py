@@ -113,3 +113,27 @@ def film(desks):
 
     step = 1 if desks[0].boxes[0, 0] < 160 else -1
     return call
+
+
+@pytest.fixture(params=["raw.h264", "raw.mjpeg", "live.webm", "trimmed.mp4"])
+def odd_video(request, film, tmp_path):
+    """A video whose header has no length or a wrong one, alone in its folder, and its number of frames."""
+    import av
+
+    path = tmp_path / "videos" / request.param
+    path.parent.mkdir()
+    formats = {
+        ".h264": ("libx264", "h264"),
+        ".mjpeg": ("mjpeg", "mjpeg"),
+        ".webm": ("libvpx", "webm", {"live": "1"}),
+    }
+    if path.suffix in formats:
+        return path, len(film(path, 8, *formats[path.suffix]))
+    film(tmp_path / "whole.mp4", 20)
+    with av.open(str(tmp_path / "whole.mp4")) as whole, av.open(str(path), "w") as cut:
+        stream = cut.add_stream_from_template(whole.streams.video[0])
+        for packet in (one for one in whole.demux() if one.dts is not None):
+            shift = 6 * packet.duration  # frames before time 0 stay in the file, and an edit list hides them
+            packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, stream
+            cut.mux(packet)
+    return path, 14

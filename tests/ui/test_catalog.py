@@ -50,18 +50,11 @@ def test_a_rendering_stands_only_for_a_scan_in_the_folder(tmp_path):
         Catalog(tmp_path / "pictures").labelled("room.range.png")
 
 
-@pytest.mark.parametrize(
-    ("name", "codec", "container", "options"),
-    [
-        ("raw.h264", "libx264", "h264", {}),
-        ("raw.mjpeg", "mjpeg", "mjpeg", {}),
-        ("live.webm", "libvpx", "webm", {"live": "1"}),
-    ],
-)
-def test_videos_without_a_length_in_their_header(tmp_path, film, name, codec, container, options):
-    film(tmp_path / name, 8, codec, container, options)
-    catalog = Catalog(tmp_path)
-    assert (catalog.length(name), catalog.listing.shots) == (8, [Shot(name, n) for n in range(8)])
+def test_videos_without_their_length_in_the_header(odd_video):
+    path, length = odd_video
+    catalog = Catalog(path.parent)
+    assert catalog.length(path.name) == length
+    assert catalog.listing.shots == [Shot(path.name, n) for n in range(length)]
 
 
 def test_keys_and_fingerprints_outlast_changes_to_the_folder(folder):
@@ -73,15 +66,3 @@ def test_keys_and_fingerprints_outlast_changes_to_the_folder(folder):
     catalog.rescan()
     assert catalog.files_with([fingerprint]) == {fingerprint: ["00.png"]}
     assert catalog.shot(Shot("4.png").key) == Shot("4.png")
-
-
-def test_a_trimmed_video_ends_at_its_last_shown_frame(tmp_path, film):
-    av = pytest.importorskip("av")
-    film(tmp_path / "whole.mp4", 20)
-    with av.open(str(tmp_path / "whole.mp4")) as whole, av.open(str(tmp_path / "cut.mp4"), "w") as cut:
-        stream = cut.add_stream_from_template(whole.streams.video[0])
-        for packet in (one for one in whole.demux() if one.dts is not None):
-            shift = 6 * packet.duration  # frames before time 0 stay in the file, and an edit list hides them
-            packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, stream
-            cut.mux(packet)
-    assert Catalog(tmp_path).length("cut.mp4") == 14

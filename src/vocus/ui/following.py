@@ -17,7 +17,8 @@ _FRAMES, _EXAMPLES = 120, 12
 def follow(session: TeachingSession, shot: Shot, box: Box) -> list[dict[str, Any]]:
     """The tracker's boxes in evenly spaced frames after this one, each with a small picture.
 
-    Nothing is marked: the user accepts those that are right. Frames where the object was lost are left out.
+    Nothing is marked: the user accepts those that are right. Frames where the object was lost are left out,
+    as are those where the user has already answered.
     """
     if shot.frame is None:
         raise InputError("only a box in a video can be followed.")
@@ -33,7 +34,8 @@ def follow(session: TeachingSession, shot: Shot, box: Box) -> list[dict[str, Any
             if len(tracks) and (frame.index - start) % step == 0:
                 height, width = frame.image.shape[:2]
                 found = Marks((width, height)).fitted(tracks.xyxy[0].tolist())
-                if shorter_side(found) >= SMALLEST:
-                    about = {"key": Shot(shot.file, frame.index).key, "frame": frame.index, "stamp": stamp}
+                marks = session.standing.lesson.marks.get(later := Shot(shot.file, frame.index))
+                if shorter_side(found) >= SMALLEST and not (marks and marks.judged(tracks).any()):
+                    about = {"key": later.key, "frame": frame.index, "stamp": stamp}
                     proposals.append(about | {"box": found} | crop(frame.image, found))
     return proposals

@@ -7,7 +7,7 @@ import { $, button, colorOf, counted, cropOf, html, toast, waitFor, write } from
 export async function follow(card, { box, classId }, onAccept) {
   const proposals = await waitFor("Following the box…", post("follow", { key: card.key, box })).catch(toast);
   if (!proposals) return;
-  if (!proposals.length) return toast("The object was lost at once. Try a frame where it is clearer.");
+  if (!proposals.length) return toast("No new boxes: the object was lost at once, or the next frames are marked already.");
   const accepted = new Set(proposals);
   const show = () => {
     proposals.forEach((one, place) => $("proposals").children[place].setAttribute("aria-pressed", accepted.has(one)));
