@@ -95,7 +95,7 @@ class Overview:
             "open": self._opened(opened),  # first, since it brings that picture up to date
             "phase": self._phase,
             "round": self._round.number if self._taught else 0,
-            "problem": self._round.problem,
+            "problem": "" if self._phase == "learning" else self._round.problem,  # it may be mended by now
             "rotate": lesson.rotate,
             "mirror": lesson.mirror,
             "target": self._target(saver),
@@ -176,6 +176,7 @@ class Overview:
                 "imported": sum(marks.imported for marks in marked),
                 "unusable": len(self.standing.missing) + len(self.standing.changed),
                 "unreadable": sum(bool(self.guesses(shot).problem) for shot in shots),
+                "leavesOut": bool(self.standing.listing.left_out),
                 "frames": sum(shot.frame is not None for shot in shots),
             },
         }

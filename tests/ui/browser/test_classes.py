@@ -1,4 +1,8 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
+import pytest
 
 import vocus
 from vocus.demo.scenes import scene
@@ -101,3 +105,39 @@ def test_a_finger_changes_the_class_of_a_question_on_a_tablet(visit, taught):
     tab("#hint").to_contain_text("A tap at the top changes its class")
     tab.page.get_by_role("button", name="sign").tap()
     tab("#question").to_have_text("Is this the sign?")
+
+
+def test_the_page_tells_the_class_of_a_box_that_is_drawn_over_a_question(visit, taught, balls):
+    taught.change(lambda lesson: lesson.with_name(1, "ball").with_name(2, "sign"))
+    tab = visit(taught, "0.png")
+    tab.press("2")
+    tab.open("1.png")
+    tab("#hint").to_contain_text("If the box is off, choose ball and draw over it")
+    tab.press("1")
+    tab("#hint").to_contain_text("If the box is off, draw your own over it")
+    begin, end = tab.on_screen(*balls[1])
+    tab.page.mouse.move(*begin)
+    tab.page.mouse.down()
+    tab.page.mouse.move(*end)
+    tab("#draft text").to_have_text("ball")
+
+
+def test_captions_lie_above_all_outlines_and_within_the_stage(visit, start, folder):
+    session = start(folder)
+    session.change(lambda lesson: lesson.with_name(1, "a class with a rather long name").with_name(2, "b"))
+    session.mark("0.png", (0, 100, 12, 120), (300, 0, 320, 240), complete=True)
+    tab = visit(session, "0.png", window=(500, 800))
+    tab("#shapes ~ * text").to_have_count(2)
+    for place in range(2):
+        tab(f"#overlay text >> nth={place}").to_be_in_viewport(ratio=1)
+
+
+def test_a_box_file_of_the_first_version_opens_whole(visit, start, tmp_path):
+    for name in ("desk.jpg", "vocus-boxes.json"):
+        shutil.copy(Path(__file__).parents[2] / "stored" / "v1" / name, tmp_path)
+    tab = visit(start(tmp_path))
+    tab(".chip bdi").to_have_text(["ball"])
+    tab("#question").to_have_text("1 box, and no others")
+    tab("#mirror").not_to_be_checked()
+    assert tab.shape(".own") == pytest.approx((209, 111, 239, 141), abs=0.1)
+    assert tab.shape(".rejected") == pytest.approx((10, 10, 40, 40), abs=0.1)

@@ -58,3 +58,15 @@ def test_two_fingers_zoom_and_pan_and_one_draws(visit, start, folder):
     tab.touch([[begin], [end]])
     tab.saved()
     assert session.boxes("0.png") == [pytest.approx((150, 110, 190, 140), abs=0.6)]
+
+
+def test_a_finger_picks_a_tiny_box_and_a_click_the_box_around_its_center(visit, start, folder):
+    tiny, inner, outer = (20, 20, 23, 25), (125, 100, 165, 140), (100, 90, 160, 150)
+    session = start(folder)
+    session.mark("0.png", tiny, inner, outer)
+    tab = visit(session, "0.png")
+    tab.page.touchscreen.tap(*tab.on_screen(25, 23)[0])
+    assert tab.shape(".selected") == pytest.approx(tiny, abs=0.1)
+    for point, box in [((130, 120), outer), ((155, 130), inner)]:
+        tab.click(point)
+        assert tab.shape(".selected") == pytest.approx(box, abs=0.1)

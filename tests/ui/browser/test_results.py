@@ -27,6 +27,8 @@ def test_counts_filters_threshold_and_downloads(visit, taught, folder, balls, tm
     tab("#status").to_contain_text("found in 6 of 7")
     tab.page.select_option("#filter", "not-found")
     tab(".card").to_have_text(["none.png0"])
+    tab.page.select_option("#filter", "found")
+    tab(".card").to_have_count(6)
     tab.page.select_option("#filter", "marked")
     tab(".card").to_have_text(["0.png1 ✓"])
     tab.page.select_option("#filter", "all")
@@ -57,6 +59,37 @@ def test_counts_filters_threshold_and_downloads(visit, taught, folder, balls, tm
     examples = vocus.read_examples(tmp_path / "set")
     assert [len(one.boxes) for one in examples] == list(dict(sorted(counts.items())).values())
     assert examples[4].boxes[0] == pytest.approx([5, 5, 40, 40], abs=1.5)
+
+
+def test_a_no_overrules_an_unsure_guess(visit, taught):
+    score = taught.verdict("1.png").found.score.item(0)
+    taught.change(lambda lesson: replace(lesson, min_score=0.99 * score))
+    tab = visit(taught, "1.png")
+    tab.page.select_option("#filter", "unsure")
+    tab("[title='0.png']").to_have_count(0)
+    tab("[title='1.png'] .badge").to_have_text("1 ?")
+    tab.page.select_option("#filter", "all")
+    with taught.learning_held():
+        tab.answer("n")
+        tab("[title='1.png'] .badge").to_have_text("0")
+
+
+def test_the_commands_work_from_any_folder_and_own_up_to_other_files(
+    visit, start, folder, balls, monkeypatch
+):
+    (folder / "run.bag").touch()
+    monkeypatch.chdir(folder.parent)
+    tab = visit(start(folder.name, "boxes.json"))
+    tab.drag(*balls[0])
+    tab.press("s")
+    tab("#count-note").to_contain_text("may also read files that this page leaves out")
+    boxes, target = (str(folder.with_name(name)) for name in ("boxes.json", "target.json"))
+    for name, paths in [
+        ("count", [str(folder), target]),
+        ("search", [str(folder), target]),
+        ("learn", [boxes, target]),
+    ]:
+        assert shlex.split(tab.page.inner_text(f"#{name}-command"))[2:5:2] == paths
 
 
 def test_a_crowd_has_the_count_of_the_command_and_no_captions(visit, start, tmp_path, capsys):
@@ -180,28 +213,6 @@ def test_why_tells_a_score_from_a_threshold_that_is_close(visit, taught):
     shown = [float(number) for number in re.findall(r"\d\.\d+", tab.page.inner_text("#place-score"))]
     assert shown == pytest.approx([score, threshold], abs=1e-3)
     assert shown[0] != shown[1]
-
-
-def test_a_box_is_followed_through_a_video(visit, start, tmp_path, film):
-    truth = film(tmp_path / "clip.h264", 25, container="h264")
-    session = start(tmp_path)
-    tab = visit(session)
-    tab("#frame").to_have_attribute("max", "24")
-    tab.drag(150, 5, 180, 6)
-    toast, number = (tab.page.locator(one).bounding_box() for one in ("#toast", "#frame-number"))
-    assert toast["y"] > number["y"] + number["height"]
-    tab.drag(*truth[0])
-    tab.press("f")
-    tab("#proposals button").to_have_count(12)
-    tab.page.get_by_role("button", name="frame 4", exact=True).click()
-    tab.page.click("#accept-followed")
-    tab.saved()
-    frames = sorted(shot.frame for shot in session.standing.lesson.marks)
-    assert frames == [0, 2, *range(6, 25, 2)]
-    assert all(iou(np.array(session.boxes("clip.h264", n)), truth[n][None]) > 0.7 for n in frames)
-    tab.press("u")
-    tab.saved()
-    assert len(session.standing.lesson.marks) == 1
 
 
 def test_small_windows_odd_files_and_what_is_left_out(visit, start, folder):

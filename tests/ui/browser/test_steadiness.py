@@ -109,3 +109,14 @@ def test_the_hint_follows_the_target_while_its_question_stays(visit, taught, bal
     taught.mark("0.png", (5, 5, 70, 60), remove=(balls[0],), complete=True)
     tab("#hint").to_contain_text("Probably not")
     assert tab.shape(".asked") == pytest.approx(asked)
+
+
+def test_keys_count_that_come_before_the_server_has_answered(visit, start, folder, balls):
+    session = start(folder)
+    tab = visit(session)
+    tab.page.route("**/api/edit", lambda route: None)
+    tab.drag(*balls[0])
+    tab.press("u", "Shift+U", "s")
+    tab.page.unroute("**/api/edit")
+    tab("#saved-title").to_have_text("Saved")
+    assert session.boxes("0.png") == [pytest.approx(balls[0], abs=0.6)]

@@ -24,3 +24,6 @@ export function iou(first, second) {
   const shared = area(first.map((value, index) => (index < 2 ? Math.max : Math.min)(value, second[index])));
   return shared && shared / (area(first) + area(second) - shared);
 }
+
+// Whether a question, if there is one, is about this focus. Learning may have shifted the focus since.
+export const standsFor = (question, focus) => Boolean(question) && iou(question.box, focus.box) > 0.5;

@@ -16,8 +16,8 @@ const forPointer = (sizes, event) => sizes[event.pointerType] ?? sizes.other;
 const rounded = (value) => Math.round(value * 4) / 4;
 
 export class Gestures {
-  // `stage` has the `view`, the `selected` box and `isReady`. It is told of onClick(point), onBox(box, replaced),
-  // onSpeck(), onDraft(box, replaced) and onView().
+  // `stage` has the `view`, the `selected` box and `isReady`. It is told of onClick(point, reach),
+  // onBox(box, replaced), onSpeck(), onDraft(box, replaced) and onView().
   constructor(element, stage) {
     Object.assign(this, { element, stage, pointers: new Map(), gesture: null });
     element.onpointerdown = (event) => this.press(event);
@@ -116,7 +116,7 @@ export class Gestures {
     if (!this.pointers.delete(event.pointerId) || !gesture) return;
     this.cancel();
     if (gesture.kind === "pan") return void (this.gesture = this.pointers.size ? this.panning() : null);
-    if (!gesture.box) return stage.onClick(gesture.start);
+    if (!gesture.box) return stage.onClick(gesture.start, gesture.slip / stage.view.scale);
     const sides = sidesOf(gesture.box).sort((a, b) => a - b);
     const isSpeck = sides.some((side, rank) => side < LEAST_IN_PICTURE[rank] || side * stage.view.scale < LEAST_ON_SCREEN[rank]);
     if (isSpeck && gesture.kind !== "move") stage.onSpeck();

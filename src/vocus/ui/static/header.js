@@ -6,13 +6,13 @@ import { $, button, counted, fill, html, isHeld, sentence, write } from "./dom.j
 const SAVE_WORDS = { unsaved: "Save target", saved: "Target saved", outdated: "Target out of date" };
 
 export function showHeader(state, outbox) {
-  const { totals, target, phase } = state;
+  const { totals, target, phase, hasBoxes } = state;
   document.title = `${state.folder.split(/[\\/]/).at(-1)} · vocus`;
-  $("save").disabled = !totals.boxes;
+  $("save").disabled = !hasBoxes;
   $("save").dataset.file = target?.file ?? "unsaved";
   write("save-words", SAVE_WORDS[$("save").dataset.file]);
   $("undo").disabled = !outbox.undoable.length && !outbox.unsaved.length;
-  $("redo").disabled = !outbox.redoable.length;
+  $("redo").disabled = !outbox.redoable.length && !outbox.unsaved.some(({ name }) => name === "undo");
   $("progress").hidden = phase === "idle";
   if (phase === "searching") Object.assign($("progress"), { max: totals.pictures, value: totals.searched });
   else $("progress").removeAttribute("value");

@@ -8,7 +8,7 @@ import { ClassBar } from "./classes.js";
 import { $, waitFor, write } from "./dom.js";
 import { follow } from "./following.js";
 import { showGallery } from "./gallery.js";
-import { holds, iou, isSame, longerSide } from "./geometry.js";
+import { centerOf, distance, holds, isSame, longerSide, standsFor } from "./geometry.js";
 import { showCaption, showHeader, showNotices, showProblem } from "./header.js";
 import { connectImport } from "./importing.js";
 import { connectKeys } from "./keys.js";
@@ -76,16 +76,16 @@ function render(isNewList = false) {
   showGallery(state, { onOpen: open, isNewList });
   showResults(state);
   stage.show(card, { asked: question, selected: own, picked: selected, mode, names, classId: classBar.active.id });
-  showPrompt(state, { asked: question, selected, picture: stage.picture });
+  showPrompt(state, { asked: question, selected, picture: stage.picture, classId: classBar.active.id });
   why.show(state, subject());
 }
 
 // A question outlasts the target that asked it. The present one may think more of its place, or nothing.
-const scoreAt = ({ box }, { found, questions }) => [...found, ...questions].find((focus) => iou(focus.box, box) > 0.5)?.score ?? 0;
+const scoreAt = (question, { found, questions }) => [...found, ...questions].find((focus) => standsFor(question, focus))?.score ?? 0;
 
 // The yellow focus stands for the guess beneath it, since the user may have changed its class.
 function acceptAll() {
-  const shown = state.open.found.map((focus) => (asked && iou(focus.box, asked.box) > 0.5 ? asked : focus));
+  const shown = state.open.found.map((focus) => (standsFor(asked, focus) ? asked : focus));
   answer({ add: shown.map(({ box, classId }) => [box, classId]) });
 }
 
@@ -97,12 +97,15 @@ function chooseMode(name) {
   render();
 }
 
-// A click selects the smallest mark there, or makes a focus the question.
-function select(point) {
+// A click selects a mark, or makes a focus the question. It means the one whose center is within `reach`, since
+// dots and tiny boxes are hard to hit, or else the smallest there.
+function select(point, reach) {
   const { boxes, rejected, ignored, found } = state.open;
   const marks = [...boxes.map(({ box }) => box), ...rejected, ...ignored].map((box) => ({ box }));
-  const hits = [...marks, ...(asked ? [asked] : []), ...found].filter(({ box }) => holds(box, point));
-  const [hit] = hits.sort((a, b) => longerSide(a.box) - longerSide(b.box));
+  const all = [...marks, ...(asked ? [asked] : []), ...found.filter((focus) => !standsFor(asked, focus))];
+  const gap = ({ box }) => distance(centerOf(box), point);
+  const [near] = all.filter((one) => gap(one) <= reach).sort((a, b) => gap(a) - gap(b));
+  const [hit] = near ? [near] : all.filter(({ box }) => holds(box, point)).sort((a, b) => longerSide(a.box) - longerSide(b.box));
   selected = marks.includes(hit) ? hit.box : null;
   if (hit && !selected) asked = hit;
   render();

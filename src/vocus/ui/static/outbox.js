@@ -70,7 +70,8 @@ export class Outbox {
         if (target && body.min_score) target = { ...target, threshold: body.min_score };
       }
     }
-    return { ...state, open, classes, target, rotate, mirror };
+    const hasBoxes = state.totals.boxes > 0 || (open.boxes.length > 0 && !open.changed);
+    return { ...state, open, classes, target, rotate, mirror, hasBoxes };
   }
 
   async sendAll() {

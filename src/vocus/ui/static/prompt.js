@@ -11,9 +11,9 @@ const USUAL = ["accept", "reject", "accept-all", "complete", "follow", "onward"]
 
 const TOUCH = matchMedia("(pointer: coarse)");
 
-export function showPrompt(state, { asked, selected, picture }) {
+export function showPrompt(state, { asked, selected, picture, classId }) {
   const card = state.open;
-  const { question, hint, buttons = USUAL, box, kind } = promptFor(state, card, asked, selected);
+  const { question, hint, buttons = USUAL, box, kind } = promptFor(state, card, asked, selected, classId);
   write("question", question);
   write("hint", hint);
   write("accept-all-words", card.found.length > 1 ? `Yes to all ${card.found.length}` : "Yes to all");
@@ -21,7 +21,7 @@ export function showPrompt(state, { asked, selected, picture }) {
   for (const id of BUTTONS) $(id).hidden = !buttons.includes(id) || (id === "follow" && card.frame === null);
   $("accept").disabled = $("reject").disabled = !asked;
   $("accept-all").disabled = !card.found.length;
-  $("complete").disabled = !state.totals.boxes && !card.boxes.length && !card.complete;
+  $("complete").disabled = !state.hasBoxes && !card.complete;
   $("follow").disabled = !card.boxes.length;
   showLoupe(card, picture, box, kind);
 }
@@ -32,7 +32,7 @@ function completeWords({ complete, found, boxes }) {
   return boxes.length ? "No others" : "None here";
 }
 
-function promptFor(state, card, asked, selected) {
+function promptFor(state, card, asked, selected, chosen) {
   const nameOf = (id) => state.classes.find((one) => one.id === id && one.name !== UNNAMED)?.name ?? "object";
   const classKeys = state.classes.length > 1 ? ` ${TOUCH.matches ? "A tap at the top" : "A number key"} changes its class.` : "";
   if (!card.size) {
@@ -54,9 +54,10 @@ function promptFor(state, card, asked, selected) {
   }
   if (asked) {
     const isAnother = card.boxes.some(({ classId }) => classId === asked.classId);
+    const redraw = asked.classId === chosen ? "draw your own" : `choose ${nameOf(asked.classId)} and draw`; // a new box has the chosen class
     return {
       question: `Is this ${isAnother ? "another" : "the"} ${nameOf(asked.classId)}?`,
-      hint: `${likelihood(asked.score, state.target.threshold)}. If the box is off, draw your own over it.${classKeys}`,
+      hint: `${likelihood(asked.score, state.target.threshold)}. If the box is off, ${redraw} over it.${classKeys}`,
       box: asked.box,
       kind: "asked",
     };

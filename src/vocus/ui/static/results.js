@@ -21,10 +21,10 @@ export function connectResults({ send, saved, onChoice }) {
   };
 }
 
-export function showResults({ classes, totals, target, rotate, mirror }) {
+export function showResults({ classes, totals, target, rotate, mirror, hasBoxes }) {
   $("rotate").checked = rotate;
   $("mirror").checked = mirror;
-  $("download-counts").disabled = $("download-labels").disabled = !totals.boxes;
+  $("download-counts").disabled = $("download-labels").disabled = !hasBoxes;
   showThreshold(target);
   showQuality(target);
   const row = ({ id, name, boxes, objects }) =>
@@ -66,7 +66,7 @@ function showQuality(target) {
   );
   $("history").toggleAttribute("hidden", !quality || qualities.length < 2);
   const points = qualities.map((f1, round) => [2 + (96 * round) / Math.max(qualities.length - 1, 1), 38 - 36 * f1]);
-  fill($("history"), points, () => [svg("polyline", { points: points.join(" ") })]);
+  fill($("history"), points, () => [svg("title", {}, $("history").ariaLabel), svg("polyline", { points: points.join(" ") })]);
   const basis = quality ? "Measured on marked pictures that were left out of learning, at the suggested threshold." : "There is no estimate yet.";
   writeAll("advice", [basis, ...advice]);
 }

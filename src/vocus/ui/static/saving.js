@@ -11,7 +11,8 @@ export async function save(state, force = false) {
   write("boxes-path", answer.boxes);
   for (const [name, command] of Object.entries(answer.commands)) write(`${name}-command`, command);
   const frames = state.totals.frames ? ", and it counts in every frame of a video" : "";
-  write("count-note", `It finds what this page finds, but does not know your answers${frames}.`);
+  const others = state.totals.leavesOut ? " It may also read files that this page leaves out." : "";
+  write("count-note", `It finds what this page finds, but does not know your answers${frames}.${others}`);
   $("learn-note").hidden = state.target?.isOwnThreshold ?? true;
   $("taken").hidden = $("replace").hidden = answer.saved;
   $("commands").hidden = !answer.saved;

@@ -2,7 +2,7 @@
 
 import { pictureAddress } from "./api.js";
 import { $, colorOf, dot, outline, sentence, svg, toast, write } from "./dom.js";
-import { centerOf, cornersOf, iou, isSame, longerSide } from "./geometry.js";
+import { centerOf, clamp, cornersOf, iou, isSame, longerSide, standsFor } from "./geometry.js";
 import { Gestures } from "./gestures.js";
 import { Viewport } from "./viewport.js";
 
@@ -12,7 +12,7 @@ const CROWD = 12; // shapes in view, beyond which captions would hide the pictur
 const THRONG = 50; // guesses in view, beyond which their outlines would, so they are dots
 
 export class Stage {
-  // `listener` has onClick(point) and onBox(box, replaced). `isLive()` tells whether the user may edit.
+  // `listener` has onClick(point, reach) and onBox(box, replaced). `isLive()` tells whether the user may edit.
   constructor({ onClick, onBox, isLive }) {
     Object.assign(this, { onClick, onBox, isLive, card: null, view: null, ranks: null, moved: null });
     this.gestures = new Gestures($("stage"), this);
@@ -83,15 +83,21 @@ export class Stage {
 
   onDraft(box, replaced = null) {
     const classId = this.card?.boxes.find((own) => isSame(own.box, replaced))?.classId ?? this.classId;
-    $("draft").replaceChildren(...(box ? [outline(this.view.toScreen(box), `own ${colorOf(classId)}`)] : []));
+    $("draft").replaceChildren();
+    if (box) {
+      const kind = `own ${colorOf(classId)}`;
+      $("draft").append(outline(this.view.toScreen(box), kind));
+      this.label($("draft"), [{ box, kind, caption: this.nameOf(classId) }]);
+    }
     if (replaced === this.moved) return;
     this.moved = replaced;
     this.draw();
   }
 
   draw() {
-    const { view, card, asked, names } = this;
-    if (!view) return $("shapes").replaceChildren();
+    const { view, card, asked } = this;
+    for (const id of ["shapes", "captions"]) $(id).replaceChildren();
+    if (!view) return;
     const address = this.addressOf(card, this.mode);
     if (this.picture !== address) $("photo").src = address;
     const [left, top, right, bottom] = view.toScreen([0, 0, ...card.size]);
@@ -100,32 +106,51 @@ export class Stage {
     }
     const seen = [...view.toPicture([0, 0]), ...view.toPicture(view.room)];
     const boxes = card.boxes.filter(({ box }) => iou(box, seen) && !isSame(box, this.moved));
-    const found = this.ranks ? [] : card.found.filter(({ box }) => iou(box, seen) && !(asked && iou(box, asked.box) > 0.5));
+    const found = this.ranks ? [] : card.found.filter((focus) => iou(focus.box, seen) && !standsFor(asked, focus));
     const isCrowd = boxes.length + found.length > CROWD;
-    const nameOf = (classId) => (names.size > 1 ? `${names.get(classId) ?? ""} ` : "");
-    const caption = (text) => (isCrowd ? "" : text);
-    const guess = ({ box, classId, score }, kind = `found ${colorOf(classId)}`) =>
-      found.length > THRONG ? dot(view.toScreen(centerOf(box)), kind) : this.shape(box, kind, caption(nameOf(classId) + score.toFixed(2)));
+    const ranks = (this.ranks ?? []).map((box, index) => ({ box, kind: "rank", caption: `${index + 1}` }));
+    const marks = [
+      ...card.ignored.map((box) => ({ box, kind: "ignored", caption: "ignored" })),
+      ...card.rejected.map((box) => ({ box, kind: "rejected", caption: "✕" })),
+      ...found.map(({ box, classId, score }) => ({
+        box,
+        kind: `found ${colorOf(classId)}`,
+        caption: this.nameOf(classId) + score.toFixed(2),
+        isDot: found.length > THRONG,
+      })),
+      ...boxes.map(({ box, classId }) => ({ box, kind: `own ${colorOf(classId)}`, caption: `${this.nameOf(classId)}✓` })),
+    ];
+    const question = asked ? [{ box: asked.box, kind: "asked", caption: `${this.nameOf(asked.classId)}?` }] : [];
     $("overlay").classList.toggle("crowd", isCrowd);
-    $("shapes").replaceChildren(
-      ...(this.ranks ?? []).map((box, index) => this.shape(box, "rank", `${index + 1}`)),
-      ...card.ignored.map((box) => this.shape(box, "ignored", caption("ignored"))),
-      ...card.rejected.map((box) => this.shape(box, "rejected", caption("✕"))),
-      ...found.map((focus) => guess(focus)),
-      ...boxes.map(({ box, classId }) => this.shape(box, `own ${colorOf(classId)}`, caption(`${nameOf(classId)}✓`))),
-      ...(asked && isCrowd ? [this.ring(asked.box)] : []),
-      ...(asked ? [this.shape(asked.box, "asked", `${nameOf(asked.classId)}?`)] : []),
-    );
+    $("shapes").append(...[...ranks, ...marks, ...question].map((one) => this.shape(one)));
+    if (asked && isCrowd) $("shapes").append(this.ring(asked.box));
+    this.label($("captions"), [...ranks, ...(isCrowd ? [] : marks), ...question]);
   }
 
-  shape(box, kind, caption) {
+  nameOf(classId) {
+    return this.names.size > 1 ? `${this.names.get(classId) ?? ""} ` : "";
+  }
+
+  shape({ box, kind, isDot }) {
     const at = this.view.toScreen(box);
+    if (isDot) return dot(centerOf(at), kind);
     const isSelected = isSame(box, this.selected) || isSame(box, this.picked);
     const group = outline(at, isSelected ? `${kind} selected` : kind);
-    const isAbove = kind === "rank" ? at[3] > this.view.room[1] - 24 : at[1] > 24;
-    if (caption) group.append(svg("text", { x: (at[0] + at[2]) / 2, y: isAbove ? at[1] - 8 : at[3] + 18 }, caption));
     if (isSame(box, this.selected)) group.append(...cornersOf(at).map(([cx, cy]) => svg("circle", { cx, cy, r: 4, class: "grip" })));
     return group;
+  }
+
+  // Writes the captions of the shapes in view into a layer above all outlines, and within the stage.
+  label(layer, shapes) {
+    const [width, height] = this.view.room;
+    for (const { box, kind, caption } of shapes) {
+      const at = this.view.toScreen(box);
+      if (!caption || !iou(at, [0, 0, width, height])) continue;
+      const isAbove = kind === "rank" ? at[3] > height - 24 : at[1] > 24;
+      const text = layer.appendChild(svg("text", { class: kind, y: clamp(isAbove ? at[1] - 8 : at[3] + 18, 18, height - 10) }, caption));
+      const reach = text.getComputedTextLength() / 2 + 4;
+      text.setAttribute("x", clamp(centerOf(at)[0], reach, width - reach));
+    }
   }
 
   // It leads the eye to one box among many.
