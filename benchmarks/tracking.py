@@ -3,6 +3,7 @@
 import importlib.util
 import tempfile
 import time
+from collections import defaultdict
 from itertools import cycle, islice, product
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import psutil
 import vocus
 from benchmarks.batches import peak_memory, repeated, working_in
 from benchmarks.common import parser, print_table
-from vocus.core.boxes import iou
+from vocus.core.boxes import centers, iou
 from vocus.demo.scenes import scenes
 from vocus.demo.videos import ToyVideo
 from vocus.io.results import Result
@@ -23,6 +24,7 @@ from vocus.io.video_writer import VideoWriter
 from vocus.labels.formats.mot import MotResults
 
 FULL_HD = (1080, 1920)
+LINES = np.linspace(0.1, 0.9, 65)  # shares of the width
 CHANGES = {
     "Backward": {"step": -1},
     "Mirrored, every second frame": {"mirror": True, "step": 2},
@@ -174,12 +176,36 @@ def scored(truths, tracks):
     return motmetrics.metrics.create().compute(events, metrics=["idf1", "num_switches"]).iloc[0].tolist()
 
 
-def crossings(frames, x):
-    summary = vocus.TrackSummary((Result("", at, one) for at, one in enumerate(frames)), (x, -1e6, x, 1e6))
-    return [sum(ways[way] for ways in summary.crossings[0].values()) for way in ("right", "left")]
+def crossings(frames, places):
+    """For upright lines at these x, the (lines, 2) counts to the right and to the left."""
+    results = (Result("", at, one) for at, one in enumerate(frames))
+    totals = vocus.TrackSummary(results, [(x, -1e6, x, 1e6) for x in places]).crossings
+    return np.array(
+        [[sum(own[way] for own in line.values()) for way in ("right", "left")] for line in totals]
+    )
 
 
-def crowd_row(name, frames, target, options):
+def passes(paths, places):
+    """The same for `paths` of centers, by plain changes of side. NaN is a center that is not known."""
+    total = np.zeros((len(places), 2), int)
+    for path in paths:
+        changes = np.diff(1 * (path[~np.isnan(path), None] > places), axis=0)
+        total += np.transpose([(changes > 0).sum(0), (changes < 0).sum(0)])
+    return total
+
+
+def labelled_paths(truths):
+    paths = np.full((max(one.id.max(initial=0) for one in truths), len(truths)), np.nan)
+    for at, one in enumerate(truths):
+        paths[one.id - 1, at] = centers(one.xyxy)[:, 0]
+    return paths
+
+
+def crowd_figures(frames, target, options, paths=None):
+    """For each tracker: IDF1, switches, and each line's crossings by the labels, missed, extra and unreal.
+
+    Labels end where half of a toy is hidden. Its true `paths` tell whether an extra crossing took place.
+    """
     steps = {"vocus": vocus.Tracker(target).update}
     if importlib.util.find_spec("trackers") and not options.no_peers:
         steps["ByteTrack"] = byte_track(target)
@@ -188,24 +214,59 @@ def crowd_row(name, frames, target, options):
         truths.append(truth)
         for peer, step in steps.items():
             tracks[peer].append(step(image))
-    scores = ["{:.3f} / {:.0f}".format(*scored(truths, own)) for own in tracks.values()]
-    counts = [crossings(own, image.shape[1] / 2) for own in (truths, *tracks.values())]
-    blank = [""] * (2 - len(tracks))
-    return [name, *scores, *blank, *("{} / {}".format(*own) for own in counts), *blank]
+    places = LINES * image.shape[1] + 0.25  # no labelled center lies right on a line
+    real = wanted = passes(labelled_paths(truths), places)
+    if paths is not None:
+        near = abs(paths[..., 1] - image.shape[0] / 2) < image.shape[0] / 2 + 10
+        real = np.maximum(wanted, passes(np.where(near, paths[..., 0], np.nan).T, places))
+    for peer, own in tracks.items():
+        counted = crossings(own, places)
+        errors = np.maximum([wanted, wanted - counted, counted - wanted, counted - real], 0).sum(2)
+        yield peer, (*scored(truths, own), errors)
 
 
 def many_objects(options):
-    rows = []
+    figures = defaultdict(list)
     for path in sorted(options.data.glob("sequences/many/*.mp4")) if options.data else ():
         frames = list(islice(labelled_video(path), 10 if options.quick else None))
         target = vocus.learn(vocus.Example(*frames[0]), method=options.method)
-        rows.append(crowd_row(path.stem, frames, target, options))
+        for peer, own in crowd_figures(frames, target, options):
+            figures[path.stem, peer].append(own)
     target = vocus.learn(scenes(4, 100, size=(30, 42)), method=options.method)
     for seed in options.seeds[: 1 if options.quick else None]:
-        frames = generated_video(seed, frames=20 if options.quick else 300, sway=30 * (seed % 2))
-        rows.append(crowd_row(f"Seed {seed}" + ", swaying" * (seed % 2), frames, target, options))
+        video = ToyVideo(seed, frames=20 if options.quick else 300, sway=30 * (seed % 2))
+        frames = ((frame.image, frame.regions) for frame in video)
+        for peer, own in crowd_figures(frames, target, options, video.paths):
+            figures[f"Toys, {'swaying' if seed % 2 else 'still'} camera", peer].append(own)
+    ids, counts = [], []
+    for names, videos in figures.items():
+        scores, switches, errors = map(np.array, zip(*videos, strict=True))
+        ids.append(
+            [
+                *names,
+                f"{scores.mean():.3f}",
+                f"{scores.min():.3f}",
+                f"{(scores >= 0.95).sum()} of {len(scores)}",
+                f"{switches.mean():.1f}",
+            ]
+        )
+        exact, (total, *wrong) = ~errors[:, 1:3].any(1), errors.sum((0, 2))
+        shares = (f"{100 * count / max(total, 1):.2f}" for count in wrong)
+        counts.append(
+            [*names, f"{exact[:, len(LINES) // 2].sum()} of {len(exact)}", f"{exact.mean():.0%}", *shares]
+        )
+    print_table(["Videos", "Tracker", "Mean IDF1", "Lowest", "0.95 or more", "Switches a video"], ids)
     print_table(
-        ["Video", "IDF1 / switches", "ByteTrack's", "Labels' crossings", "vocus's", "ByteTrack's"], rows
+        [
+            "Videos",
+            "Tracker",
+            "Exact: middle line",
+            "All lines",
+            "Missed in 100",
+            "Extra",
+            "Extra and unreal",
+        ],
+        counts,
     )
 
 
@@ -279,7 +340,7 @@ def main():
     arguments.add_argument("--only", choices=parts)
     arguments.add_argument("--method", help="of the taught targets; by default neural")
     arguments.add_argument(
-        "--seeds", type=int, nargs="*", default=range(200, 212), help="of the toys' videos"
+        "--seeds", type=int, nargs="*", default=range(400, 440), help="of the toys' videos"
     )
     arguments.add_argument("--no-peers", action="store_true")
     options = arguments.parse_args()

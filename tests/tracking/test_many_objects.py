@@ -103,6 +103,21 @@ def test_an_object_that_bounces_off_the_border_keeps_its_id(ball, film):
     assert {number for x in xs for number in tracker.update(film((x, 80), post=(90, 150))).id} == {1}
 
 
+@pytest.mark.parametrize("kick", [30, 35])
+def test_an_object_that_is_kicked_from_rest_keeps_its_id(ball, film, kick):
+    tracker, xs = vocus.Tracker(ball), [40] * 30 + [*range(40, 300, kick)]
+    assert {number for x in xs for number in tracker.update(film((x, 80))).id} == {1}
+
+
+def test_the_box_of_an_object_that_enters_keeps_up_with_it(ball, film):
+    tracker = vocus.Tracker(ball)
+    results = {x: tracker.update(film((x, 80))) for x in range(-20, 40, 3)}
+    whole = results.pop(37).xyxy[0]
+    lags = [whole[2] - 37 + x - tracks.xyxy[0, 2] for x, tracks in results.items() if len(tracks)]
+    assert len(lags) > 8
+    assert max(np.abs(lags[1:])) < 1.5
+
+
 def test_an_object_that_is_hidden_just_after_a_bounce_has_not_left(ball, film):
     tracker, xs = vocus.Tracker(ball), [*range(213, 303, 6), *range(303, 30, -6)]
     frames = (film((x, 80), post=(200, 250) if step > 15 else None) for step, x in enumerate(xs))

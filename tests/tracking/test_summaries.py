@@ -35,6 +35,28 @@ def test_an_object_counts_once_for_each_real_crossing(xs, right, left, line):
     assert summed([(x, 50) for x in xs], line).crossings == [{"ball": {"right": right, "left": left}}]
 
 
+@pytest.mark.parametrize(("empty_frames", "line", "count"), [(1, 101, 1), (1, 92, 0), (0, 101, 0)])
+@pytest.mark.parametrize("frames", [7, 30])
+@pytest.mark.parametrize("way", [1, -1])
+def test_an_object_that_comes_from_behind_a_post_counts_from_its_edge(empty_frames, line, count, frames, way):
+    """The post ends at x = 100, and the object's center is 2 px past that when it is first found."""
+    summary = vocus.TrackSummary(lines=(way * line, 0, way * line, 200))
+    for _ in range(empty_frames):
+        summary.add(vocus.Regions())
+    for x in range(102, 102 + 3 * frames, 3):
+        left, right = sorted((way * max(x - 15, 100), way * (x + 15)))
+        summary.add(vocus.Regions((left, 0, right, 30), label="ball", id=1))
+    assert summary.crossings == [{"ball": {"right": count * (way > 0), "left": count * (way < 0)}}]
+
+
+def test_an_object_that_appears_beside_a_line_and_grows_there_has_not_crossed_it():
+    summary = vocus.TrackSummary(lines=UPRIGHT)
+    summary.add(vocus.Regions())
+    for reach in range(10, 40):
+        summary.add(vocus.Regions((103 - reach, 0, 103 + reach, 2 * reach), label="ball", id=1))
+    assert summary.crossings == [{"ball": {"right": 0, "left": 0}}]
+
+
 def test_only_the_stretch_between_the_ends_counts():
     around_and_through = [(50, 250), (150, 250), (150, 100), (50, 100)]
     assert summed(around_and_through, UPRIGHT).crossings == [{"ball": {"right": 0, "left": 1}}]

@@ -47,13 +47,14 @@ class TrackSummary:
         if _is_file_of_a_folder(source):
             source = os.path.dirname(source) or "."
             frame = self._frame + 1 if source == self._source else 0
-        self._sequence += source != self._source or frame <= self._frame
+        begins = source != self._source or frame <= self._frame
+        self._sequence += begins
         self._source, self._frame = source, frame
         when = frame, None if tracks.time is None else round(tracks.time, 6)
         for region in regions_as_json(tracks.regions):  # rounded as in files, from which a run may resume
             key = self._sequence, region["id"]
             if key not in self._tracks:
-                self._tracks[key] = _Track(source, region, when, self.lines)
+                self._tracks[key] = _Track(source, region, when, Crossings(self.lines, may_emerge=not begins))
             self._tracks[key].add(region, when)
 
     @property
@@ -73,9 +74,9 @@ class TrackSummary:
         """For each line, the crossings by class and direction, as in `[{"car": {"down": 3, "up": 1}}]`."""
         totals: list[dict[str, dict[str, int]]] = [{} for _ in self.lines]
         for track in self._tracks.values():
-            for line, own, total in zip(self.lines, track.crossings, totals, strict=True):
+            for line, counts, total in zip(self.lines, track.crossings.counts, totals, strict=True):
                 ways = total.setdefault(track.label, dict.fromkeys(line.directions, 0))
-                for way, count in zip(line.directions, own.counts, strict=True):
+                for way, count in zip(line.directions, counts, strict=True):
                     ways[way] += count
         return totals
 
@@ -113,12 +114,12 @@ class _Path:
 
 class _Track:
     def __init__(
-        self, source: str, region: dict[str, Any], when: tuple[int, float | None], lines: list[Line]
+        self, source: str, region: dict[str, Any], when: tuple[int, float | None], crossings: Crossings
     ) -> None:
         self._source, self._id, self._first, self._last = source, region["id"], when, when
         self._labels: Counter[str] = Counter()
         self._pixels, self._meters = _Path(), _Path()
-        self.crossings = [Crossings(line, region["xyxy"]) for line in lines]
+        self.crossings = crossings
 
     @property
     def label(self) -> str:
@@ -131,15 +132,14 @@ class _Track:
         self._pixels.add(((x1 + x2) / 2, (y1 + y2) / 2), _JITTER * math.sqrt(abs((x2 - x1) * (y2 - y1))))
         if region.get("position"):
             self._meters.add(region["position"], _JITTER_METERS)
-        for crossings in self.crossings:
-            crossings.add(box)
+        self.crossings.add(box)
 
     def cells(self) -> list[Any]:
         (first_frame, first_time), (last_frame, last_time) = self._first, self._last
         return [
             *(self._source, self._id, self.label, first_frame, last_frame, first_time, last_time),
             *(self._labels.total(), self._pixels.length(1), self._meters.length(3)),
-            *(count for crossings in self.crossings for count in crossings.counts),
+            *(count for counts in self.crossings.counts for count in counts),
         ]
 
 

@@ -20,7 +20,7 @@ _PLACE_ERROR, _SPEED_ERROR, _USUAL_SPEED = 0.1, 0.02, 0.15
 _MOST_DOUBT = 0.04  # of a settled track about its speed
 _HALF_OUT = 0.7  # the share of a side that still shows
 
-_WORTH, _OWN_WORTH = 1.0, 3.0  # what a pair gains before its costs, and what more if the id stays
+_WORTH, _OWN_WORTH = 1.0, 2.0  # what a pair gains before its costs, and what more if the id stays
 _LEAST_GAIN = 1.0  # of a track that keeps its id
 _FIT = 3.0  # the gain from which a track has kept to its course
 
@@ -61,8 +61,7 @@ class Courses:
         """
         courses, unchanged = self.records, (tracks, np.arange(len(tracks)))
         holds = tracks["id"][:, None] == courses["id"]
-        young = (tracks["hits"] <= _SETTLED) & (tracks["strength"] >= 0)
-        doubtful = (tracks["missed"] == 0) & (holds.any(1) | young)
+        doubtful = (tracks["missed"] == 0) & (holds.any(1) | (tracks["hits"] <= _SETTLED))
         if not (len(courses) and doubtful.any()):
             return unchanged
         rows, columns = np.nonzero(doubtful[:, None] & (holds | _within_reach(tracks, courses)))
@@ -81,6 +80,7 @@ class Courses:
         kept = np.flatnonzero(doubtful | ~holds[:, taken].any(1))
         freed = courses[~taken & holds[doubtful].any(0)]
         tracks["calm"][ids != tracks["id"]], tracks["id"] = 0, ids
+        tracks["strength"][ids > 0] = np.maximum(tracks["strength"][ids > 0], 0)  # an id ends a trial
         return np.concatenate([tracks[kept], freed], dtype=TRACK), np.append(kept, np.full(len(freed), -1))
 
 

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from vocus.core.boxes import centers, sides
 from vocus.core.regions import as_boxes
 from vocus.errors import InputError
 
+_EMERGING = 10  # boxes of a track that tell where it came from
 _MOVED = 0.5  # of a box's reach; an object that stands on the line has not crossed it
 
 
@@ -36,6 +40,52 @@ class Line:
 
 
 class Crossings:
+    """One track against some `lines`. Unless the recording begins with it, it `may_emerge` from hiding."""
+
+    def __init__(self, lines: Sequence[Line], *, may_emerge: bool) -> None:
+        self._lines, self._may_emerge = lines, may_emerge
+        self._first: list[Sequence[float]] = []
+        self._counters: list[_Counter] | None = None if lines else []
+
+    def add(self, box: Sequence[float]) -> None:
+        if self._counters is None:
+            self._first.append(box)
+            if len(self._first) == _EMERGING:
+                self._counters, self._first = self._begun(), []
+        else:
+            for counter in self._counters:
+                counter.add(box)
+
+    @property
+    def counts(self) -> list[tuple[int, int]]:
+        """For each line, the crossings in each of its directions, if the track ended now."""
+        counters = self._begun() if self._counters is None else self._counters
+        return [counter.counts for counter in counters]
+
+    def _begun(self) -> list["_Counter"]:
+        origin = _origin(self._first) if self._may_emerge else self._first[0]
+        counters = [_Counter(line, origin) for line in self._lines]
+        for counter, box in product(counters, self._first):
+            counter.add(box)
+        return counters
+
+
+def _origin(boxes: Sequence[Sequence[float]]) -> list[float]:
+    """Where an object was in the frame before the first of its `boxes`.
+
+    One that comes from behind a post or the border is found late, and its first box holds only its front.
+    """
+    rows = np.array(boxes, float)
+    if len(rows) < 2:
+        return list(boxes[0])
+    middles, lengths = centers(rows), sides(rows)
+    way = middles[-1] - middles[0]
+    hidden = np.sign(way) * np.clip((lengths[-1] - lengths[0]) / 2, 0, abs(way))
+    step = np.median(np.diff(middles, axis=0), axis=0)
+    return list((rows[0] - np.tile(hidden + step, 2)).tolist())
+
+
+class _Counter:
     """One track against one line. A crossing is settled once the box is clear of the line on the far side."""
 
     def __init__(self, line: Line, box: Sequence[float]) -> None:

@@ -29,7 +29,8 @@ _FIRST_JITTER, _MOST_JITTER = 0.1, 0.3
 _HIDDEN = 3.0  # jitters by which a side must fall short for the object to count as partly hidden
 
 _WORTH = 5.0  # what a pair gains before its costs
-_WEAK_COST, _ENTRY_COST, _UNCONFIRMED_COST = 6.0, 3.0, 1.5
+_WEAK_COST, _LOST_COST, _ENTRY_COST, _UNCONFIRMED_COST = 4.0, 1.0, 3.0, 1.5
+_KICK_WORTH = 3.0  # what more for an object that just showed: it is rather kicked than replaced by another
 _TURN_COST, _TURN_SPREAD = 1.0, 0.5  # for coming back where it vanished, and the squared sizes around that
 _LEFTOVERS = 0.01  # the share of its gains that a track has before it reaches the threshold
 _SURPRISE = 2.0  # from which a track may have taken another object's box
@@ -135,7 +136,9 @@ class ManyObjects:
         weak, lost = np.maximum(-strengths[columns], 0), tracks["missed"][rows] > _LOST
         costs += _WEAK_COST * weak * (1 + 2 * lost)
         entering = at_border(middles, sides(boxes), scene.shape)[columns].any(1)
-        costs += _ENTRY_COST * (lost & entering) + _UNCONFIRMED_COST * (tracks["id"][rows] == 0)
+        on_trial, fresh = tracks["id"][rows] == 0, tracks["missed"][rows] == 1
+        costs += lost * (_LOST_COST + _ENTRY_COST * entering) + _UNCONFIRMED_COST * on_trial
+        costs -= _KICK_WORTH * (fresh & (weak == 0) & ~(on_trial | entering))
         faint = tracks["strength"][rows] < 0
         chosen = best_pairs(rows, columns, (_WORTH - costs) * np.where(faint, _LEFTOVERS, 1))
         return rows[chosen], columns[chosen]
@@ -162,15 +165,23 @@ class ManyObjects:
         if not len(rows):
             return
         whole, is_part = _completed(boxes, self._boxes()[rows], self._tracks["jitter"][rows])
+        outward, lengths = _outward(boxes, scene.shape), self._tracks["sides"][rows]
+        if outward.any():  # the inner edge of a box at the border says where the object is
+            middles = centers(boxes) + outward * (lengths - sides(boxes)) / 2
+            whole = np.where(np.tile(outward, 2), around(middles, lengths), whole)
         cut_off = is_part | at_border(centers(boxes), sides(boxes), scene.shape).any(1)
         cut_off |= crowded(self._tracks)[rows]
-        resized = np.log(sides(boxes) / self._tracks["sides"][rows])
+        resized = np.log(sides(boxes) / lengths)
         self._move(rows, whole, 3 * BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
         seen = self._tracks[rows]
         seen["patch"], seen["framed"] = patches_of(scene.image, boxes), sides(boxes)
         seen["hits"], seen["is_part"] = seen["hits"] + 1, is_part
         early, trust = 1 / seen["hits"], np.where(cut_off, 0.2, 1)
-        seen["sides"] *= np.exp(resized * (np.maximum(early, _SIZE_RATE) * trust)[:, None])
+        entering = (outward != 0) & (resized > 0)  # it is at least as large as what shows of it
+        seen["sides"] *= np.exp(
+            resized * np.where(entering, 1, (np.maximum(early, _SIZE_RATE) * trust)[:, None])
+        )
+        seen["center"] += outward * (seen["sides"] - lengths) / 2
         rates = np.maximum(early, _LOOK_RATE) * trust
         seen["jitter"] += (
             _LOOK_RATE * trust * (np.minimum(abs(resized).mean(1), _MOST_JITTER) - seen["jitter"])
@@ -271,3 +282,8 @@ def _completed(boxes: Boxes, expected: Boxes, jitters: Array) -> tuple[Boxes, Ma
     opposite, lengths = inward[:, [2, 3, 0, 1]], sides(expected)[:, [0, 1, 0, 1]]
     hidden = (inward + opposite > _HIDDEN * jitters[:, None] * lengths) & (inward > 2 * abs(opposite))
     return boxes - hidden * (inward + opposite) * _INWARD, hidden.any(1)
+
+
+def _outward(boxes: Boxes, shape: tuple[int, int]) -> Array:
+    """Along x and y, -1 or 1 for a box that the lower or the upper border alone cuts off, and else 0."""
+    return np.asarray((boxes[:, 2:] > np.subtract(shape[::-1], 1)).astype(int) - (boxes[:, :2] < 1))
