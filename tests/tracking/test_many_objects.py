@@ -103,10 +103,10 @@ def test_an_object_that_bounces_off_the_border_keeps_its_id(ball, film):
     assert {number for x in xs for number in tracker.update(film((x, 80), post=(90, 150))).id} == {1}
 
 
-@pytest.mark.parametrize("kick", [30, 35])
-def test_an_object_that_is_kicked_from_rest_keeps_its_id(ball, film, kick):
+@pytest.mark.parametrize("kick", [10, 35, 80])
+def test_an_object_that_is_kicked_from_rest_keeps_its_id_and_its_box(ball, film, kick):
     tracker, xs = vocus.Tracker(ball), [40] * 30 + [*range(40, 300, kick)]
-    assert {number for x in xs for number in tracker.update(film((x, 80))).id} == {1}
+    assert {id_at(tracker.update(film((x, 80))), (x, 80), 3) for x in xs} == {1}
 
 
 def test_the_box_of_an_object_that_enters_keeps_up_with_it(ball, film):

@@ -20,17 +20,18 @@ from vocus.tracking.courses import Courses
 from vocus.tracking.looks import differences, looks_of
 from vocus.tracking.matching import find_patches, patches_of
 from vocus.tracking.space import Remap
-from vocus.tracking.tracks import BOX_ERROR, TRACK, at_border, coast, crowded, sizes_of, unlikeness
+from vocus.tracking.tracks import BOX_ERROR, TRACK, at_border, coast, correct, crowded, sizes_of, unlikeness
 
 # In sizes of the object, and frames.
-_LEAST_AGILITY, _FIRST_AGILITY, _MOST_AGILITY = 0.006, 0.04, 0.5
+_FIRST_AGILITY = 0.04
+_REACH = 3.0  # of a kick
 _SIZE_RATE = 0.3
 _FIRST_JITTER, _MOST_JITTER = 0.1, 0.3
 _HIDDEN = 3.0  # jitters by which a side must fall short for the object to count as partly hidden
 
 _WORTH = 5.0  # what a pair gains before its costs
 _WEAK_COST, _LOST_COST, _ENTRY_COST, _UNCONFIRMED_COST = 4.0, 1.0, 3.0, 1.5
-_KICK_WORTH = 3.0  # what more for an object that just showed: it is rather kicked than replaced by another
+_KICK_WORTH = 5.0  # what more for an object that just showed: it is rather kicked than replaced by another
 _TURN_COST, _TURN_SPREAD = 1.0, 0.5  # for coming back where it vanished, and the squared sizes around that
 _LEFTOVERS = 0.01  # the share of its gains that a track has before it reaches the threshold
 _SURPRISE = 2.0  # from which a track may have taken another object's box
@@ -82,7 +83,7 @@ class ManyObjects:
         if not sweeps:
             held, places = self._matched(scene, tracks["missed"] > 0, halves=False)
         held &= tracks["missed"] > 0
-        self._move(np.flatnonzero(held), places[held], 0.0)
+        correct(tracks, np.flatnonzero(held), places[held], 0.0)
         self._note_unclear(scene, predicted)
         detections = np.full(len(tracks), -1)
         if len(found):
@@ -126,7 +127,7 @@ class ManyObjects:
         tracks, middles = self._tracks, centers(boxes)
         sizes = sizes_of(tracks["sides"])
         spreads = tracks["covariance"][:, 0] / sizes**2 + BOX_ERROR**2
-        rows, columns = pairs_within(tracks["center"], (4 * np.sqrt(spreads) + 2) * sizes, middles)
+        rows, columns = pairs_within(tracks["center"], (4 * np.sqrt(spreads) + _REACH) * sizes, middles)
         distances = ((middles[columns] - tracks["center"][rows]) ** 2).sum(1) / sizes[rows] ** 2
         costs = np.log(spreads[rows]) + 3 * np.log1p(distances / (4 * spreads[rows]))
         vanished = (tracks["center"] - tracks["velocity"] * tracks["away"][:, None])[rows]
@@ -143,23 +144,6 @@ class ManyObjects:
         chosen = best_pairs(rows, columns, (_WORTH - costs) * np.where(faint, _LEFTOVERS, 1))
         return rows[chosen], columns[chosen]
 
-    def _move(self, rows: Array, boxes: Boxes, doubts: Array | float) -> None:
-        """The Kalman update by a box for each of these tracks. `doubts` add to its variance, in sizes."""
-        if not len(rows):
-            return
-        tracks = self._tracks
-        misses, (place, both, speed) = centers(boxes) - tracks["center"][rows], tracks["covariance"][rows].T
-        total = place + tracks["sides"][rows].prod(1) * (BOX_ERROR**2 + doubts)
-        tracks["center"][rows] += misses * (place / total)[:, None]
-        tracks["velocity"][rows] += misses * (both / total)[:, None]
-        kept = 1 - place / total
-        tracks["covariance"][rows] = np.transpose([place * kept, both * kept, speed - both**2 / total])
-        surprise = np.minimum((misses**2).sum(1) / (2 * total), 8)
-        tracks["surprise"][rows] = surprise
-        agility = tracks["agility"][rows] * np.exp(0.1 * (surprise - 1))
-        tracks["agility"][rows] = np.minimum(np.maximum(agility, _LEAST_AGILITY), _MOST_AGILITY)
-        tracks["missed"][rows] = 0
-
     def _take(self, rows: Array, scene: Scene, boxes: Boxes, looks: Floats, labels: Array) -> None:
         """Give tracks their detections. One that another track or the border may cut off says less."""
         if not len(rows):
@@ -172,7 +156,7 @@ class ManyObjects:
         cut_off = is_part | at_border(centers(boxes), sides(boxes), scene.shape).any(1)
         cut_off |= crowded(self._tracks)[rows]
         resized = np.log(sides(boxes) / lengths)
-        self._move(rows, whole, 3 * BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
+        correct(self._tracks, rows, whole, 3 * BOX_ERROR**2 * cut_off + (resized**2).mean(1) / 4)
         seen = self._tracks[rows]
         seen["patch"], seen["framed"] = patches_of(scene.image, boxes), sides(boxes)
         seen["hits"], seen["is_part"] = seen["hits"] + 1, is_part

@@ -1,8 +1,9 @@
-"""A track as a record of numbers: its Kalman filter's prediction, and how unlike it a box looks."""
+"""A track as a record of numbers: its Kalman filter, and how unlike it a box looks."""
 
 import numpy as np
 
-from vocus.kernels.arrays import Array, Floats, Mask
+from vocus.core.boxes import centers
+from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.jit import kernel
 from vocus.tracking.clock import Clock
 from vocus.tracking.looks import LENGTH, differences
@@ -41,6 +42,8 @@ TRACK = np.dtype(
 
 # In sizes of the object, and frames.
 BOX_ERROR, FIRST_SPEED = 0.06, 0.5
+_LEAST_AGILITY, _MOST_AGILITY = 0.006, 0.5
+_KICKED = 8.0  # the surprise from which an object has left its course
 _SIZE_ERROR, _LEAST_SIZE_ERROR, _GROWTH = 0.2, 0.03, 0.001
 _LABEL_COST, _LOOK_COST, _LOOK_NOISE = 2.5, 2.0, 0.015
 _TOUCHING, _LATELY = 0.4, 10  # of two boxes' sides together, between their centers
@@ -63,6 +66,27 @@ def coast(tracks: Array, clock: Clock, remap: Remap) -> None:
     tracks["away"] += step
     tracks["missed"] += 1
     tracks["undetected"] += 1
+
+
+def correct(tracks: Array, rows: Array, boxes: Boxes, doubts: Array | float) -> None:
+    """The Kalman update by a box for each of these rows. `doubts` add to its variance, in sizes."""
+    if not len(rows):
+        return
+    misses, (place, both, speed) = centers(boxes) - tracks["center"][rows], tracks["covariance"][rows].T
+    far, error = (misses**2).sum(1), tracks["sides"][rows].prod(1) * (BOX_ERROR**2 + doubts)
+    surprise = np.minimum(far / (2 * (place + error)), _KICKED)
+    kicked = (surprise == _KICKED) & (tracks["undetected"][rows] == 1)
+    if kicked.any():  # its velocity changed at once, and a smoothed box would trail it for many frames
+        kick, step = far * kicked, tracks["away"][rows]
+        place, both, speed = place + kick, both + kick / step, speed + kick / step**2
+    total = place + error
+    tracks["center"][rows] += misses * (place / total)[:, None]
+    tracks["velocity"][rows] += misses * (both / total)[:, None]
+    kept = 1 - place / total
+    tracks["covariance"][rows] = np.transpose([place * kept, both * kept, speed - both**2 / total])
+    agility = tracks["agility"][rows] * np.exp(0.1 * (surprise - 1))
+    tracks["agility"][rows] = np.minimum(np.maximum(agility, _LEAST_AGILITY), _MOST_AGILITY)
+    tracks["surprise"][rows], tracks["missed"][rows] = surprise, 0
 
 
 def unlikeness(tracks: Array, rows: Array, lengths: Array, looks: Floats, labels: Array) -> Array:
