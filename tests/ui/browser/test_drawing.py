@@ -4,11 +4,12 @@ import pytest
 
 def test_a_box_drawn_from_a_corner_of_the_focus_is_the_box_that_was_drawn(visit, taught, balls):
     tab = visit(taught, "1.png")
-    start = tab.shape(".asked")[:2]
+    focus = tab.shape(".asked")
+    box = focus - [0, 0, *(0.35 * (focus[2:] - focus[:2]))]  # too small to pass for drawing the focus again
     tab.click(balls[1])  # picking the focus gives it no handles either
-    tab.drag(*start, *balls[1][2:])
+    tab.drag(*box)
     tab.saved()
-    assert taught.boxes("1.png") == [pytest.approx((*start, *balls[1][2:]), abs=0.6)]
+    assert taught.boxes("1.png") == [pytest.approx(box, abs=0.6)]
 
     tab.click(balls[1])
     tab("#question").to_contain_text("Your box")

@@ -133,7 +133,7 @@ def test_imported_labels_can_be_corrected(visit, taught, start, folder, balls, t
     tab.click(balls[2])
     tab.press("Delete")
     tab.saved()
-    assert session.boxes("images/2.png") == []
+    assert (session.boxes("images/2.png"), session.marks("images/2.png").complete) == ([], True)
     assert iou(np.array(session.boxes("images/3.png")), np.array([balls[3]])) > 0.6
     assert {path: path.read_bytes() for path in before} == before
 

@@ -1,7 +1,7 @@
 // The bar under the picture, which always says what to do next.
 
 import { UNNAMED } from "./classes.js";
-import { $, colorOf, counted, fill, rectangle, sentence, svg, write } from "./dom.js";
+import { $, colorOf, counted, fill, outline, sentence, svg, write } from "./dom.js";
 import { centerOf, isSame, longerSide } from "./geometry.js";
 
 const BUTTONS = ["accept", "reject", "accept-all", "remove", "keep", "clear", "complete", "follow", "onward"];
@@ -85,7 +85,7 @@ function showLoupe(card, picture, box, kind) {
   $("loupe").setAttribute("viewBox", box ? [...centerOf(box).map((value) => value - side / 2), side, side].join(" ") : "0 0 32 32");
   fill($("loupe"), [picture, box, kind], () =>
     box
-      ? [svg("image", { href: picture, width: card.size[0], height: card.size[1], preserveAspectRatio: "none" }), svg("g", { class: kind }, rectangle(box, "box"))]
+      ? [svg("image", { href: picture, width: card.size[0], height: card.size[1], preserveAspectRatio: "none" }), outline(box, kind)]
       : [svg("image", { href: "icon.svg", width: 32, height: 32 })],
   );
 }
