@@ -69,6 +69,17 @@ def test_times_bridge_skipped_frames(ball, film):
     assert [id_at(tracks, place) for place in places] == first
 
 
+@pytest.mark.parametrize("burst", [3, 7])
+def test_frames_that_are_timed_as_they_arrive_in_bursts_swap_no_ids(ball, film, burst):
+    tracker, ids = vocus.Tracker(ball), set()
+    for step in range(36):
+        places = (30 + 6 * step, 80), (66 + 6 * step, 80), (290 - 6 * step, 90)
+        tracks = tracker.update(film(*places), time=step // burst * burst / 25 + step % burst * 0.002)
+        if step in (0, 35):
+            ids.add(tuple(id_at(tracks, place, 3) for place in places))
+    assert [sorted(one) for one in ids] == [[1, 2, 3]]
+
+
 @pytest.mark.parametrize(("gap", "later_id"), [(1.5, 1), (60, 2)])
 def test_tracks_carry_on_after_a_short_drop_only(ball, film, gap, later_id):
     tracker, image = vocus.Tracker(ball), film((100, 80))

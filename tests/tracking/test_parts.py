@@ -10,6 +10,7 @@ from vocus.core.boxes import around, iou
 from vocus.demo.rooms import room
 from vocus.tracking.assignment import best_pairs, pairs_within
 from vocus.tracking.camera_motion import CameraMotion
+from vocus.tracking.clock import Clock
 from vocus.tracking.discriminant import Whitening
 from vocus.tracking.looks import differences, looks_of
 from vocus.tracking.matching import find_patches, patches_of
@@ -116,3 +117,20 @@ def test_crowded_tracks_are_those_that_overlap_one_with_an_id(count):
     boxes = around(tracks["center"], 0.8 * tracks["sides"])
     overlapping = (iou(boxes, boxes) > 0) & (tracks["id"] > 0) & ~np.eye(count, dtype=bool)
     assert crowded(tracks).tolist() == overlapping.any(1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("steps", "last"),
+    [
+        ([0.002, 0.002, 0.116] * 5, 0.04),  # bursts
+        ([0.002, 0.002, 0.116] * 5 + [2], 2),  # and then a drop
+        ([0.04, 0.04, 0.04, 0.4] * 5, 0.4),  # skipped frames
+        ([0.001, 0.001, 0.003] * 5, 0.003),  # the same from a fast camera
+        ([0.2, 0.2, 600] * 5, 600),  # a camera trap
+    ],
+)
+def test_the_clock_evens_out_bursts_and_keeps_real_gaps(steps, last):
+    clock = Clock()
+    for time in np.cumsum([0, *steps]):
+        clock.tick(time)
+    assert clock.step == pytest.approx(last)

@@ -96,6 +96,7 @@ class OneObject:
         shift = self._backdrop.shift(scene.image, boxes_of(self._pose[None]))
         self._pose[:2] = self._pose[:2] + shift if remap is None else remap(self._pose[None, :2])[0]
         before = self._pose[:2].copy()
+        self._velocity *= clock.tempo
         self._pose[:2] += self._velocity * min(clock.step, 10 * clock.interval)
         self._pose[:2] = self._pose[:2].clip(0, scene.shape[::-1])  # it may come back where it left
         self._leap = self._pose[:2] - before if clock.step > _PAUSE * clock.interval else None

@@ -55,6 +55,9 @@ def coast(tracks: Array, clock: Clock, remap: Remap) -> None:
     if not len(tracks):
         return
     step, sizes = clock.step, sizes_of(tracks["sides"])
+    if clock.tempo != 1:
+        tracks["velocity"] *= clock.tempo
+        tracks["covariance"] *= clock.tempo ** np.arange(3)
     tracks["center"] = remap(tracks["center"]) + tracks["velocity"] * step
     noise = (tracks["agility"] * sizes) ** 2 / clock.interval**3
     place, both, speed = tracks["covariance"].T
