@@ -139,7 +139,8 @@ class ManyObjects:
         entering = at_border(middles, sides(boxes), scene.shape)[columns].any(1)
         on_trial, fresh = tracks["id"][rows] == 0, tracks["missed"][rows] == 1
         costs += lost * (_LOST_COST + _ENTRY_COST * entering) + _UNCONFIRMED_COST * on_trial
-        costs -= _KICK_WORTH * (fresh & (weak == 0) & ~(on_trial | entering))
+        if not self._lookout.sweeps(scene):  # a sweep meets too many newcomers for that
+            costs -= _KICK_WORTH * (fresh & (weak == 0) & ~(on_trial | entering))
         faint = tracks["strength"][rows] < 0
         chosen = best_pairs(rows, columns, (_WORTH - costs) * np.where(faint, _LEFTOVERS, 1))
         return rows[chosen], columns[chosen]

@@ -78,7 +78,7 @@ def correct(tracks: Array, rows: Array, boxes: Boxes, doubts: Array | float) -> 
     misses, (place, both, speed) = centers(boxes) - tracks["center"][rows], tracks["covariance"][rows].T
     far, error = (misses**2).sum(1), tracks["sides"][rows].prod(1) * (BOX_ERROR**2 + doubts)
     surprise = np.minimum(far / (2 * (place + error)), _KICKED)
-    kicked = (surprise == _KICKED) & (tracks["undetected"][rows] == 1)
+    kicked = surprise == _KICKED
     if kicked.any():  # its velocity changed at once, and a smoothed box would trail it for many frames
         kick, step = far * kicked, tracks["away"][rows]
         place, both, speed = place + kick, both + kick / step, speed + kick / step**2
