@@ -83,7 +83,7 @@ class ManyObjects:
         if not sweeps:
             held, places = self._matched(scene, tracks["missed"] > 0, halves=False)
         held &= tracks["missed"] > 0
-        correct(tracks, np.flatnonzero(held), places[held], 0.0)
+        correct(tracks, np.flatnonzero(held), places[held], np.zeros(len(tracks)))
         self._note_unclear(scene, predicted)
         detections = np.full(len(tracks), -1)
         if len(found):

@@ -1,8 +1,9 @@
 """A track as a record of numbers: its Kalman filter, and how unlike it a box looks."""
 
+import math
+
 import numpy as np
 
-from vocus.core.boxes import centers
 from vocus.kernels.arrays import Array, Boxes, Floats, Mask
 from vocus.kernels.jit import kernel
 from vocus.tracking.clock import Clock
@@ -52,44 +53,50 @@ _LOOK_CHANGE = 0.04  # the most that is expected from a time out of sight
 
 def coast(tracks: Array, clock: Clock, remap: Remap) -> None:
     """Move the tracks on to the next frame, as yet unseen. `remap` says how the picture moved."""
-    if not len(tracks):
-        return
-    step, sizes = clock.step, sizes_of(tracks["sides"])
-    if clock.tempo != 1:
-        tracks["velocity"] *= clock.tempo
-        tracks["covariance"] *= clock.tempo ** np.arange(3)
-    tracks["center"] = remap(tracks["center"]) + tracks["velocity"] * step
-    noise = (tracks["agility"] * sizes) ** 2 / clock.interval**3
-    place, both, speed = tracks["covariance"].T
-    new = speed == 0  # set only now, since the first frame does not tell the frame rate
-    speed[new] = (FIRST_SPEED * sizes[new] / clock.interval) ** 2
-    place += step * (2 * both + step * speed) + noise * step**3 / 3
-    both += step * speed + noise * step**2 / 2
-    speed += noise * step
-    tracks["away"] += step
-    tracks["missed"] += 1
-    tracks["undetected"] += 1
+    if len(tracks):
+        tracks["center"] = remap(tracks["center"])
+        _coast(tracks, clock.step, clock.interval, clock.tempo)
 
 
-def correct(tracks: Array, rows: Array, boxes: Boxes, doubts: Array | float) -> None:
+@kernel(brief=True, allocates=False)
+def _coast(tracks: Array, step: float, interval: float, tempo: float) -> None:
+    for track in tracks:
+        for axis in range(2):
+            track.velocity[axis] *= tempo
+            track.center[axis] += track.velocity[axis] * step
+        area, covariance = track.sides[0] * track.sides[1], track.covariance
+        place, both, speed = covariance[0], covariance[1] * tempo, covariance[2] * tempo**2
+        if speed == 0:  # set only now, since the first frame does not tell the frame rate
+            speed = area * (FIRST_SPEED / interval) ** 2
+        noise = area * track.agility**2 / interval**3
+        covariance[0] = place + step * (2 * both + step * speed) + noise * step**3 / 3
+        covariance[1] = both + step * speed + noise * step**2 / 2
+        covariance[2] = speed + noise * step
+        track.away += step
+        track.missed += 1
+        track.undetected += 1
+
+
+@kernel(brief=True, allocates=False)
+def correct(tracks: Array, rows: Array, boxes: Boxes, doubts: Array) -> None:
     """The Kalman update by a box for each of these rows. `doubts` add to its variance, in sizes."""
-    if not len(rows):
-        return
-    misses, (place, both, speed) = centers(boxes) - tracks["center"][rows], tracks["covariance"][rows].T
-    far, error = (misses**2).sum(1), tracks["sides"][rows].prod(1) * (BOX_ERROR**2 + doubts)
-    surprise = np.minimum(far / (2 * (place + error)), _KICKED)
-    kicked = surprise == _KICKED
-    if kicked.any():  # its velocity changed at once, and a smoothed box would trail it for many frames
-        kick, step = far * kicked, tracks["away"][rows]
-        place, both, speed = place + kick, both + kick / step, speed + kick / step**2
-    total = place + error
-    tracks["center"][rows] += misses * (place / total)[:, None]
-    tracks["velocity"][rows] += misses * (both / total)[:, None]
-    kept = 1 - place / total
-    tracks["covariance"][rows] = np.transpose([place * kept, both * kept, speed - both**2 / total])
-    agility = tracks["agility"][rows] * np.exp(0.1 * (surprise - 1))
-    tracks["agility"][rows] = np.minimum(np.maximum(agility, _LEAST_AGILITY), _MOST_AGILITY)
-    tracks["surprise"][rows], tracks["missed"][rows] = surprise, 0
+    for index in range(len(rows)):
+        track, box = tracks[rows[index]], boxes[index]
+        misses = (box[0] + box[2]) / 2 - track.center[0], (box[1] + box[3]) / 2 - track.center[1]
+        far, covariance = misses[0] ** 2 + misses[1] ** 2, track.covariance
+        place, both, speed = covariance[0], covariance[1], covariance[2]
+        error = track.sides[0] * track.sides[1] * (BOX_ERROR**2 + doubts[index])
+        track.surprise, track.missed = min(far / (2 * (place + error)), _KICKED), 0
+        if track.surprise == _KICKED:  # its velocity changed at once, and a smoothed box would trail it
+            place, both, speed = place + far, both + far / track.away, speed + far / track.away**2
+        total = place + error
+        for axis in range(2):
+            track.center[axis] += misses[axis] * place / total
+            track.velocity[axis] += misses[axis] * both / total
+        covariance[0], covariance[1] = place * error / total, both * error / total
+        covariance[2] = speed - both**2 / total
+        agility = track.agility * math.exp(0.1 * (track.surprise - 1))
+        track.agility = min(max(agility, _LEAST_AGILITY), _MOST_AGILITY)
 
 
 def unlikeness(tracks: Array, rows: Array, lengths: Array, looks: Floats, labels: Array) -> Array:
@@ -110,9 +117,8 @@ def unlikeness(tracks: Array, rows: Array, lengths: Array, looks: Floats, labels
 
 def crowded(tracks: Array) -> Mask:
     """Which tracks overlap another that was lately seen."""
-    order, found = tracks["center"][:, 0].argsort(), np.zeros(len(tracks), np.bool_)
-    counted = (tracks["id"] > 0) & (tracks["missed"] < _LATELY)
-    _mark_overlaps(tracks["center"].copy(), tracks["sides"].copy(), order, counted, found)
+    found = np.zeros(len(tracks), np.bool_)
+    _mark_overlaps(tracks, tracks["center"][:, 0].argsort(), found)
     return found
 
 
@@ -127,17 +133,18 @@ def sizes_of(lengths: Array) -> Array:
 
 
 @kernel(brief=True, allocates=False)
-def _mark_overlaps(middles: Array, lengths: Array, order: Array, counted: Mask, out: Mask) -> None:
+def _mark_overlaps(tracks: Array, order: Array, out: Mask) -> None:
     """A sweep from left to right, in `order`, so that a large crowd costs little."""
     widest = 0.0
-    for one in order:
-        widest = max(widest, lengths[one, 0])
-    for place, one in enumerate(order):
-        for other in order[place + 1 :]:
-            across, down = middles[other, 0] - middles[one, 0], abs(middles[other, 1] - middles[one, 1])
+    for track in tracks:
+        widest = max(widest, track.sides[0])
+    for place, row in enumerate(order):
+        for later in order[place + 1 :]:
+            one, other = tracks[row], tracks[later]
+            across, down = other.center[0] - one.center[0], abs(other.center[1] - one.center[1])
             if across >= 2 * _TOUCHING * widest:
                 break
-            width, height = lengths[one, 0] + lengths[other, 0], lengths[one, 1] + lengths[other, 1]
+            width, height = one.sides[0] + other.sides[0], one.sides[1] + other.sides[1]
             if across < _TOUCHING * width and down < _TOUCHING * height:
-                out[one] |= counted[other]
-                out[other] |= counted[one]
+                out[row] |= other.id > 0 and other.missed < _LATELY
+                out[later] |= one.id > 0 and one.missed < _LATELY
