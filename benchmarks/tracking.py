@@ -15,7 +15,7 @@ import psutil
 import vocus
 from benchmarks.batches import peak_memory, repeated, working_in
 from benchmarks.common import parser, print_table
-from vocus.core.boxes import centers, iou
+from vocus.core.boxes import centers, iou, sides
 from vocus.demo.scenes import scenes
 from vocus.demo.videos import ToyVideo
 from vocus.io.results import Result
@@ -186,19 +186,19 @@ def crossings(frames, places):
 
 
 def passes(paths, places):
-    """The same for `paths` of centers, by plain changes of side. NaN is a center that is not known."""
+    """The same by plain changes of side. A path has rows of x, and of how far from a line that counts."""
     total = np.zeros((len(places), 2), int)
-    for path in paths:
-        changes = np.diff(1 * (path[~np.isnan(path), None] > places), axis=0)
-        total += np.transpose([(changes > 0).sum(0), (changes < 0).sum(0)])
+    for path, (line, place) in product(filter(len, paths), enumerate(places)):
+        xs, reaches = path.T
+        changes = np.diff(1 * (np.r_[xs[0], xs[abs(xs - place) > reaches], xs[-1]] > place))
+        total[line] += (changes > 0).sum(), (changes < 0).sum()
     return total
 
 
 def labelled_paths(truths):
-    paths = np.full((max(one.id.max(initial=0) for one in truths), len(truths)), np.nan)
-    for at, one in enumerate(truths):
-        paths[one.id - 1, at] = centers(one.xyxy)[:, 0]
-    return paths
+    labels = vocus.Regions.concatenate(truths)
+    rows = np.column_stack([centers(labels.xyxy)[:, 0], sides(labels.xyxy)[:, 0] / 2])
+    return [rows[labels.id == one] for one in np.unique(labels.id)]
 
 
 def crowd_figures(frames, target, options, paths=None):
@@ -218,7 +218,8 @@ def crowd_figures(frames, target, options, paths=None):
     real = wanted = passes(labelled_paths(truths), places)
     if paths is not None:
         near = abs(paths[..., 1] - image.shape[0] / 2) < image.shape[0] / 2 + 10
-        real = np.maximum(wanted, passes(np.where(near, paths[..., 0], np.nan).T, places))
+        whole = [paths[shown, toy] * (1, 0) for toy, shown in enumerate(near.T)]
+        real = np.maximum(wanted, passes(whole, places))
     for peer, own in tracks.items():
         counted = crossings(own, places)
         errors = np.maximum([wanted, wanted - counted, counted - wanted, counted - real], 0).sum(2)
