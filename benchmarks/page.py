@@ -89,9 +89,10 @@ def photos(count, zoom=1.0, shape=(480, 640), size=(40, 60)):
         yield folder, [examples[number % _DISTINCT].boxes * zoom for number in range(count)]
 
 
-def teaching(name, count, rounds, method, complete=True, **options):
+def teaching(name, count, rounds, method, looking, complete=True, **options):
     with photos(count, **options) as (folder, boxes), started(folder, method) as page:
-        state = page.wait_until()  # the user is still looking for the object
+        state = page.wait_until()
+        time.sleep(looking)
         questions, waits, work = [], [], []
         for number in range(rounds):
             page.open(_key(number))
@@ -144,9 +145,10 @@ def main():
     arguments.add_argument("--only", choices=["teaching", "opening"])
     arguments.add_argument("--method", choices=["neural", "appearance"])
     arguments.add_argument("--cases", type=int, nargs="+", default=range(5), help="the rows to time, from 0")
+    arguments.add_argument("--looking", type=float, default=5, help="seconds before the first box is drawn")
     given = arguments.parse_args()
     method = given.method or ("appearance" if given.quick else "neural")
-    count, rounds = (4, 2) if given.quick else (50, 10)
+    count, rounds, looking = (4, 2, 0) if given.quick else (50, 10, given.looking)
     cases = {
         "640×480, object 50 px": {},
         "The same, left unfinished": {"complete": False},
@@ -166,7 +168,9 @@ def main():
             "MB",
         ]
         chosen = [list(cases.items())[row] for row in ([0] if given.quick else given.cases)]
-        print_table(header, (teaching(name, count, rounds, method, **options) for name, options in chosen))
+        print_table(
+            header, (teaching(name, count, rounds, method, looking, **options) for name, options in chosen)
+        )
     if given.only != "teaching":
         header = ["Photos", "Command to first screen, s", "Box to the first 50 results, s"]
         print_table(header, (opening(size, method) for size in ([20] if given.quick else [50, 1000, 10_000])))

@@ -1,4 +1,5 @@
 import shlex
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from vocus.ui.catalog import Shot
 pytest.importorskip("filelock")
 
 from vocus.ui.overview import Overview
+from vocus.ui.picture_cache import PictureCache
 from vocus.ui.saving import TargetSaver
 
 
@@ -88,6 +90,38 @@ def test_only_what_has_changed_is_computed_again(start, folder, desks, balls):
     assert session.worker.round is learned
     target = TargetSaver(session).target(session.taught())
     assert (target.labels, target.min_score) == (("ball",), 0.9)
+
+
+def test_pictures_are_decoded_once_and_before_the_first_box(start, folder, balls, monkeypatch):
+    decoded, decode, done = [], PictureCache._decode, threading.Event()
+
+    def noted(cache, shot, reduction):
+        decoded.append(shot.file)
+        if shot.file == "5.png":
+            done.set()
+        return decode(cache, shot, reduction)
+
+    monkeypatch.setattr(PictureCache, "_decode", noted)
+    (folder / "2.png").write_bytes(b"broken")
+    session = start(folder)
+    assert done.wait(60)
+    assert session.worker.phase == "idle"
+    session.mark("0.png", balls[0])
+    assert iou(best_box(session, "5.png"), np.array([balls[5]])) > 0.6
+    assert [file for file in decoded if file != "2.png"] == [f"{number}.png" for number in (0, 1, 3, 4, 5)]
+
+
+def test_a_marked_picture_may_be_renamed_while_it_is_learned(start, folder, balls, monkeypatch):
+    def learn(examples, **options):
+        if len(examples) == 1 and (folder / "0.png").exists():
+            (folder / "0.png").rename(folder / "ball.png")
+        return vocus.learn(examples, **options)
+
+    session = start(folder)
+    session.worker.wait()
+    monkeypatch.setattr("vocus.ui.teaching.learn", learn)
+    session.mark("0.png", balls[0])
+    assert list(session.taught().marks) == [Shot("0.png")]
 
 
 def test_a_picture_that_cannot_be_read_does_not_stop_learning(start, folder, balls):

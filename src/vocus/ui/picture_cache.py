@@ -62,10 +62,13 @@ class DecodedShot(NamedTuple):
 
 
 class PictureCache:
-    """Decodes the catalog's pictures, and again only if their files change. Safe across threads."""
+    """Decodes the catalog's pictures, and again only if their files change. Safe across threads.
 
-    def __init__(self, catalog: Catalog, budget: int) -> None:
-        self._catalog = catalog
+    It shares the pixels of those that a `lender` has already.
+    """
+
+    def __init__(self, catalog: Catalog, budget: int, lender: "PictureCache | None" = None) -> None:
+        self._catalog, self._lender = catalog, lender
         self._kept: MemoryCache[Shot, DecodedShot] = MemoryCache(budget, _bytes_of)
         self._recent: deque[DecodedShot] = deque(maxlen=_MOST_RECENT)
         self._turns = [threading.Lock() for _ in range(256)]
@@ -73,10 +76,10 @@ class PictureCache:
     def exact(self, shot: Shot, reduction: Reduction | None = None) -> DecodedShot:
         """The very pixels that a batch gets with this `reduction`."""
         with self._turn(shot):
-            for known in self._known(shot):
+            for known in self._known(shot) + (self._lender._known(shot) if self._lender else []):
                 factor = _factor(reduction, known.size)
                 if known.factor == factor or (known.factor > 1 and not known.is_reduced):
-                    return known
+                    return self._kept.put(shot, known)
             return self._kept.put(shot, self._decode(shot, reduction))
 
     def at_least(self, shot: Shot, reduction: Reduction) -> DecodedShot:
@@ -88,6 +91,10 @@ class PictureCache:
                     return one
             decoded = self._decode(shot, reduction)
             return decoded if known else self._kept.put(shot, decoded)
+
+    def kept(self, shot: Shot) -> DecodedShot | None:
+        """The picture if there was room for it, whatever has become of its file since."""
+        return self._kept.get(shot)
 
     def keep_only(self, shots: Collection[Shot]) -> None:
         """Free the room of all others."""

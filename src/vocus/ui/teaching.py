@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -83,8 +84,8 @@ class Teacher:
     def __init__(self, catalog: Catalog, choice: MethodChoice) -> None:
         self._catalog, self.choice = catalog, choice
         budget = min(int(_MEMORY_SHARE * psutil.virtual_memory().total), _MOST_BYTES)
-        self.marked = PictureCache(catalog, budget // 4)
         self.searched = PictureCache(catalog, budget * 5 // 8)
+        self.marked = PictureCache(catalog, budget // 4, lender=self.searched)
         self._maps = KeptMaps(budget // 8)
 
     def teach(self, material: Material) -> Taught | None:
@@ -112,6 +113,12 @@ class Teacher:
         foci = taught.finder.find_in(scene, shot.title) or search(scene, taught.target, foci=1)
         return picture, taught.by_id(foci).transformed(picture.scale)
 
+    def read_ahead(self, shot: Shot) -> bool:
+        """Decode a picture in full, as the search for a small object will need it. False once memory is full."""
+        with suppress(Exception):  # its search will say what is wrong with it
+            return self.searched.exact(shot) is self.searched.kept(shot)
+        return True
+
     def _likely_choice(self) -> MethodChoice:
         """A folder of scans needs no network, and so should not wait for its download."""
         catalog = self._catalog
@@ -122,7 +129,7 @@ class Teacher:
 
     def _example(self, shot: Shot, marks: Marks, names: Mapping[int, str]) -> Example:
         return Example(
-            lambda: self.marked.exact(shot).example_image(),
+            lambda: (self.marked.kept(shot) or self.marked.exact(shot)).example_image(),
             marks.regions().with_label([names[one.class_id] for one in marks.boxes]),
             ignore=marks.ignored,
             rejected=marks.rejected,

@@ -19,6 +19,8 @@ from vocus.ui.teaching import Material, Taught, Teacher
 
 Phase = Literal["learning", "searching", "idle"]
 
+_READ_AHEAD = 50  # pictures that are decoded while the user looks for the first object
+
 
 class Guesses(NamedTuple):
     """The foci in a picture by the target of one `round`, or the `problem` that prevented a search."""
@@ -55,6 +57,7 @@ class BackgroundWorker:
         self._material: Material | None = None
         self._stamps: dict[Shot, str] = {}
         self._waiting: deque[Shot] = deque()
+        self._unread: deque[Shot] = deque()
         self._search_until = 0.0
         self._is_working = self._is_closed = False
         self._turn = threading.Condition()
@@ -112,18 +115,24 @@ class BackgroundWorker:
 
     def _next_step(self) -> Callable[[], object] | None:
         with self._turn:
+            self.version += self._is_working
             self._is_working = False
-            self.version += 1
             self._turn.notify_all()
-            self._turn.wait_for(lambda: self._is_closed or self.phase != "idle")
+            self._turn.wait_for(lambda: self._is_closed or self.phase != "idle" or self._unread)
             if self._is_closed or self._material is None:
                 return None
+            if self.phase == "idle":
+                return partial(self._read_ahead, self._unread.popleft())
             self._is_working = True
             if self.phase == "learning" and not (self._waiting and time.monotonic() < self._search_until):
                 return partial(self._learn, self._material)
             shots = [self._waiting.popleft() for _ in range(min(2 * thread_count(), len(self._waiting)))]
             pairs = [(shot, self._stamps[shot]) for shot in shots]
             return partial(parallel_map, lambda pair: self.search_now(*pair), pairs)
+
+    def _read_ahead(self, shot: Shot) -> None:
+        if not self.teacher.read_ahead(shot):
+            self._unread.clear()
 
     def _learn(self, material: Material) -> None:
         start, taught, problem = time.monotonic(), None, ""
@@ -135,7 +144,7 @@ class BackgroundWorker:
         with self._turn:
             self.round = LearningRound(self.round.number + 1, material, taught, problem)
             if not taught:
-                self.guesses, self.qualities = {}, []
+                self.guesses, self.qualities = {}, self.qualities if problem else []
             elif taught.target.quality:
                 self.qualities.append(taught.target.quality)
             # Searching gets as much time as learning took, or quick answers would leave it none.
@@ -149,7 +158,11 @@ class BackgroundWorker:
         def urgency(shot: Shot) -> tuple[bool, int]:
             return shot not in shown, self.guesses.get(shot, Guesses()).round
 
-        self._waiting = deque(sorted(self._stamps, key=urgency) if self.round.taught else ())
+        shots, taught = sorted(self._stamps, key=urgency), self.round.taught
+        self._waiting, self._unread = (
+            deque(shots if taught else ()),
+            deque(() if taught else shots[:_READ_AHEAD]),
+        )
 
 
 def _explained(error: Exception) -> str:
