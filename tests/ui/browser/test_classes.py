@@ -76,6 +76,14 @@ def test_yes_to_all_takes_the_class_that_the_question_shows(visit, taught):
     assert [one.class_id for one in taught.marks("1.png").boxes] == [2]
 
 
+def test_a_reload_keeps_the_chosen_class(visit, taught):
+    taught.change(lambda lesson: lesson.with_name(1, "ball").with_name(2, "sign"))
+    tab = visit(taught, "1.png")
+    tab.press("2")
+    tab.page.reload()
+    tab(".chip[aria-pressed=true] bdi").to_have_text("sign")
+
+
 def test_many_classes_scroll_and_the_chosen_one_stays_in_view(visit, start, folder):
     session = start(folder)
     for number in range(1, 13):

@@ -4,11 +4,12 @@ import { $, button, colorOf, counted, fill, html, toast } from "./dom.js";
 import { clamp } from "./geometry.js";
 
 export const UNNAMED = "target";
+const CHOSEN = `${location.pathname}class`;
 
 export class ClassBar {
   // `send(name, body)` saves a change, and `onChoose(id)` reports the user's choice.
   constructor({ send, onChoose }) {
-    Object.assign(this, { send, onChoose, classes: [], chosen: null, naming: null });
+    Object.assign(this, { send, onChoose, classes: [], chosen: JSON.parse(sessionStorage.getItem(CHOSEN)), naming: null });
     const input = $("class-name");
     input.onfocus = () => (this.naming ??= { id: this.active.id, is_new: false });
     input.onblur = () => this.finish();
@@ -17,7 +18,10 @@ export class ClassBar {
       if (event.key === "Escape" || (event.key === "Enter" && !event.isComposing)) input.blur();
     };
     $("classes").onwheel = ({ deltaY }) => void ($("classes").scrollLeft += deltaY);
-    addEventListener("pagehide", () => this.finish());
+    addEventListener("pagehide", () => {
+      this.finish();
+      sessionStorage.setItem(CHOSEN, JSON.stringify(this.chosen)); // or the boxes after a reload would get another class
+    });
     $("add-class").onclick = () => this.begin({ id: Math.max(...this.classes.map(({ id }) => id)) + 1, is_new: true }, "");
     $("rename-class").onclick = () => this.begin({ id: this.active.id, is_new: false }, this.active.name);
     $("remove-class").onclick = () => {
