@@ -239,36 +239,23 @@ def many_objects(options):
         frames = ((frame.image, frame.regions) for frame in video)
         for peer, own in crowd_figures(frames, target, options, video.paths):
             figures[f"Toys, {'swaying' if seed % 2 else 'still'} camera", peer].append(own)
-    ids, counts = [], []
-    for names, videos in figures.items():
-        scores, switches, errors = map(np.array, zip(*videos, strict=True))
-        ids.append(
-            [
-                *names,
-                f"{scores.mean():.3f}",
-                f"{scores.min():.3f}",
-                f"{(scores >= 0.95).sum()} of {len(scores)}",
-                f"{switches.mean():.1f}",
-            ]
-        )
-        exact, (total, *wrong) = ~errors[:, 1:3].any(1), errors.sum((0, 2))
-        shares = (f"{100 * count / max(total, 1):.2f}" for count in wrong)
-        counts.append(
-            [*names, f"{exact[:, len(LINES) // 2].sum()} of {len(exact)}", f"{exact.mean():.0%}", *shares]
-        )
-    print_table(["Videos", "Tracker", "Mean IDF1", "Lowest", "0.95 or more", "Switches a video"], ids)
-    print_table(
-        [
-            "Videos",
-            "Tracker",
-            "Exact: middle line",
-            "All lines",
-            "Missed in 100",
-            "Extra",
-            "Extra and unreal",
-        ],
-        counts,
-    )
+    header = ["Videos", "Tracker", "Mean IDF1", "Lowest", "0.95 or more", "Switches a video"]
+    print_table(header, ([*names, *id_cells(videos)] for names, videos in figures.items()))
+    header[2:] = "Exact: middle line", "All lines", "Missed in 100", "Extra", "Extra and unreal"
+    print_table(header, ([*names, *count_cells(videos)] for names, videos in figures.items()))
+
+
+def id_cells(videos):
+    scores, switches = np.array([one[:2] for one in videos]).T
+    good = f"{(scores >= 0.95).sum()} of {len(scores)}"
+    return f"{scores.mean():.3f}", f"{scores.min():.3f}", good, f"{switches.mean():.1f}"
+
+
+def count_cells(videos):
+    errors = np.array([one[2] for one in videos])
+    exact, (total, *wrong) = ~errors[:, 1:3].any(1), errors.sum((0, 2))
+    shares = (f"{100 * count / max(total, 1):.2f}" for count in wrong)
+    return f"{exact[:, len(LINES) // 2].sum()} of {len(exact)}", f"{exact.mean():.0%}", *shares
 
 
 def beside_search(target, video):

@@ -114,7 +114,7 @@ class Teacher:
         return picture, taught.by_id(foci).transformed(picture.scale)
 
     def read_ahead(self, shot: Shot) -> bool:
-        """Decode a picture in full, as the search for a small object will need it. False once memory is full."""
+        """Decode a picture in full, as a search for a small object needs it. False once memory is full."""
         with suppress(Exception):  # its search will say what is wrong with it
             return self.searched.exact(shot) is self.searched.kept(shot)
         return True

@@ -159,10 +159,8 @@ class BackgroundWorker:
             return shot not in shown, self.guesses.get(shot, Guesses()).round
 
         shots, taught = sorted(self._stamps, key=urgency), self.round.taught
-        self._waiting, self._unread = (
-            deque(shots if taught else ()),
-            deque(() if taught else shots[:_READ_AHEAD]),
-        )
+        self._waiting = deque(shots if taught else ())
+        self._unread = deque(() if taught else shots[:_READ_AHEAD])
 
 
 def _explained(error: Exception) -> str:
