@@ -140,6 +140,9 @@ class _Cores(Executor[_Task, Iterable[Outcome]]):
         finally:  # after a second Ctrl-C, Python's exit would wait for the processes for ever
             for end in self._lifeline:
                 os.close(end)
+            # It would also race with the pool's thread for a pipe. An interrupted join cannot be repeated.
+            while getattr(self._pool, "_executor_manager_thread", None) in threading.enumerate():
+                time.sleep(0.005)
 
     def _classified(self, part: Part) -> tuple[str, Iterable[Part]]:
         if part.source.kind == "image":
