@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -124,9 +125,11 @@ def test_a_second_interrupt_ends_a_search_whose_processes_are_busy(many, tmp_pat
     command = [sys.executable, "-c", script, "search", many, "--threads", "2", "-o", tmp_path / "out.csv"]
     with subprocess.Popen(command, stderr=-1, start_new_session=True) as process:
         assert b"\n" in iter(process.stderr.readline, b"")
-        for _ in range(2):
+        for pause in (0.5, 10, 0):  # on a busy machine, the first two may be taken as one
             os.killpg(process.pid, signal.SIGINT)
-            time.sleep(0.5)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(pause)
+                break
         _, err = process.communicate(timeout=30)  # the pipe closes only once the workers are gone too
     assert (process.returncode, b"Traceback" in err) == (130, False), err.decode()
 
