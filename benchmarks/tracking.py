@@ -46,8 +46,8 @@ def labelled_video(path):
         yield frame.image, vocus.Regions(own[:, 2:6], id=own[:, 1])
 
 
-def generated_video(seed, **options):
-    return ((frame.image, frame.regions) for frame in ToyVideo(seed, **options))
+def toy_frames(video):
+    return ((frame.image, frame.regions) for frame in video)
 
 
 def changed_video(frames, how):
@@ -106,7 +106,7 @@ def one_object_videos(options):
     """Each one's name and frames."""
     paths = sorted(options.data.glob("sequences/one/*.mp4")) if options.data else []
     videos = {path.stem: labelled_video(path) for path in paths[: 1 if options.quick else None]}
-    videos = videos or {"generated": generated_video(0, count=1, frames=40, shape=(240, 320))}
+    videos = videos or {"generated": toy_frames(ToyVideo(0, count=1, frames=40, shape=(240, 320)))}
     for name, frames in videos.items():
         frames = list(islice(frames, 40 if options.quick else None))
         yield name, frames[next(at for at, (_, truth) in enumerate(frames) if len(truth)) :]
@@ -236,8 +236,7 @@ def many_objects(options):
     target = vocus.learn(scenes(4, 100, size=(30, 42)), method=options.method)
     for seed in options.seeds[: 1 if options.quick else None]:
         video = ToyVideo(seed, frames=20 if options.quick else 300, sway=30 * (seed % 2))
-        frames = ((frame.image, frame.regions) for frame in video)
-        for peer, own in crowd_figures(frames, target, options, video.paths):
+        for peer, own in crowd_figures(toy_frames(video), target, options, video.paths):
             figures[f"Toys, {'swaying' if seed % 2 else 'still'} camera", peer].append(own)
     header = ["Videos", "Tracker", "Mean IDF1", "Lowest", "0.95 or more", "Switches a video"]
     print_table(header, ([*names, *id_cells(videos)] for names, videos in figures.items()))
@@ -277,7 +276,7 @@ def full_hd(options):
         target = vocus.learn(scenes(3, 100, size=size, shape=FULL_HD), method=options.method)
         how = {"count": count, "frames": 6 if options.quick else 61, "shape": FULL_HD, "size": size}
         seeds = options.seeds[: 1 if options.quick else 4]
-        runs = [beside_search(target, generated_video(seed, **how)) for seed in seeds]
+        runs = [beside_search(target, toy_frames(ToyVideo(seed, **how))) for seed in seeds]
         times, delays = (np.concatenate(column) for column in zip(*runs, strict=True))
         searching, tracking = 1e3 * times.mean(0)
         name = f"{count} toys of {size[0]} to {size[1]} px"

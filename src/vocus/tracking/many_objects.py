@@ -82,8 +82,8 @@ class ManyObjects:
             tracks["strength"][rows] = np.maximum(strengths[columns], tracks["strength"][rows])
         if not sweeps:
             held, places = self._matched(scene, tracks["missed"] > 0, halves=False)
-        held &= tracks["missed"] > 0
-        correct(tracks, np.flatnonzero(held), places[held], np.zeros(len(tracks)))
+        bridged = np.flatnonzero(held & (tracks["missed"] > 0))
+        correct(tracks, bridged, places[bridged], np.zeros(len(bridged)))
         self._note_unclear(scene, predicted)
         detections = np.full(len(tracks), -1)
         if len(found):
@@ -149,11 +149,8 @@ class ManyObjects:
         """Give tracks their detections. One that another track or the border may cut off says less."""
         if not len(rows):
             return
-        whole, is_part = _completed(boxes, self._boxes()[rows], self._tracks["jitter"][rows])
         outward, lengths = _outward(boxes, scene.shape), self._tracks["sides"][rows]
-        if outward.any():  # the inner edge of a box at the border says where the object is
-            middles = centers(boxes) + outward * (lengths - sides(boxes)) / 2
-            whole = np.where(np.tile(outward, 2), around(middles, lengths), whole)
+        whole, is_part = _completed(boxes, self._tracks[rows], outward)
         cut_off = is_part | at_border(centers(boxes), sides(boxes), scene.shape).any(1)
         cut_off |= crowded(self._tracks)[rows]
         resized = np.log(sides(boxes) / lengths)
@@ -163,9 +160,8 @@ class ManyObjects:
         seen["hits"], seen["is_part"] = seen["hits"] + 1, is_part
         early, trust = 1 / seen["hits"], np.where(cut_off, 0.2, 1)
         entering = (outward != 0) & (resized > 0)  # it is at least as large as what shows of it
-        seen["sides"] *= np.exp(
-            resized * np.where(entering, 1, (np.maximum(early, _SIZE_RATE) * trust)[:, None])
-        )
+        size_rates = np.where(entering, 1, (np.maximum(early, _SIZE_RATE) * trust)[:, None])
+        seen["sides"] *= np.exp(resized * size_rates)
         seen["center"] += outward * (seen["sides"] - lengths) / 2
         rates = np.maximum(early, _LOOK_RATE) * trust
         seen["jitter"] += (
@@ -257,16 +253,21 @@ class ManyObjects:
         return Regions(boxes, peaks, tracks["score"][rows], labels, id=tracks["id"][rows], angle=angles)
 
 
-def _completed(boxes: Boxes, expected: Boxes, jitters: Array) -> tuple[Boxes, Mask]:
-    """Boxes of partly hidden objects, extended to their `expected` sides, and which of them that concerns.
+def _completed(boxes: Boxes, tracks: Array, outward: Array) -> tuple[Boxes, Mask]:
+    """The boxes, extended to their tracks' sides where they are cut short, and which are partly hidden.
 
     One edge of such a box is where it was expected, and the other is further in. Taken as it is, the box
-    would slow the track down just before it has to coast.
+    would slow the track down just before it has to coast. A box at the border is extended `outward`.
     """
+    expected, jitters = around(tracks["center"], tracks["sides"]), tracks["jitter"]
     inward = (boxes - expected) * _INWARD
     opposite, lengths = inward[:, [2, 3, 0, 1]], sides(expected)[:, [0, 1, 0, 1]]
     hidden = (inward + opposite > _HIDDEN * jitters[:, None] * lengths) & (inward > 2 * abs(opposite))
-    return boxes - hidden * (inward + opposite) * _INWARD, hidden.any(1)
+    whole = boxes - hidden * (inward + opposite) * _INWARD
+    if outward.any():
+        middles = centers(boxes) + outward * (tracks["sides"] - sides(boxes)) / 2
+        whole = np.where(np.tile(outward, 2), around(middles, tracks["sides"]), whole)
+    return whole, hidden.any(1)
 
 
 def _outward(boxes: Boxes, shape: tuple[int, int]) -> Array:
