@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -120,16 +119,17 @@ def test_a_second_interrupt_ends_a_search_whose_processes_are_busy(many, tmp_pat
         "def slow(*given):\n"
         "    if os.getpid() != parent: print(file=sys.stderr, flush=True); time.sleep(100)\n"
         "    return find(*given)\n"
+        "from vocus.batch.local import _Cores; close = _Cores.close\n"
+        "_Cores.close = lambda cores: (os.write(2, b'closing\\n'), close(cores))\n"
         f"vocus.Finder.find_in = slow; import vocus.cli.main; vocus.cli.main._TIDYING_SECONDS = 0.2\n{start}"
     )
     command = [sys.executable, "-c", script, "search", many, "--threads", "2", "-o", tmp_path / "out.csv"]
     with subprocess.Popen(command, stderr=-1, start_new_session=True) as process:
         assert b"\n" in iter(process.stderr.readline, b"")
-        for pause in (0.5, 10, 0):  # on a busy machine, the first two may be taken as one
-            os.killpg(process.pid, signal.SIGINT)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(pause)
-                break
+        os.killpg(process.pid, signal.SIGINT)
+        assert b"closing\n" in iter(process.stderr.readline, b"")  # or the two might be taken as one
+        time.sleep(0.5)
+        os.killpg(process.pid, signal.SIGINT)
         _, err = process.communicate(timeout=30)  # the pipe closes only once the workers are gone too
     assert (process.returncode, b"Traceback" in err) == (130, False), err.decode()
 
